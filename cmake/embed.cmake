@@ -1,0 +1,15 @@
+# Writes FILES (relative to ROOT) to OUTPUT as the table that core/base/embedded.h declares.
+set(arrays "")
+set(rows "")
+set(count 0)
+foreach(path IN LISTS FILES)
+  file(READ ${ROOT}/${path} hex HEX)
+  string(LENGTH "${hex}" digits)
+  math(EXPR length "${digits} / 2")
+  string(REGEX REPLACE "(..)" "0x\\1," bytes "${hex}")
+  string(APPEND arrays "static const unsigned char file${count}[] = {${bytes}0};\n")
+  string(APPEND rows "    {\"${path}\", (const char *)file${count}, ${length}},\n")
+  math(EXPR count "${count} + 1")
+endforeach()
+file(WRITE ${OUTPUT} "#include \"core/base/embedded.h\"\n${arrays}"
+     "const struct embedded_file embedded_files[] = {\n${rows}    {NULL, NULL, 0},\n};\n")
