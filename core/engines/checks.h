@@ -1,0 +1,24 @@
+/* Holds one expectation against what a run's log says. */
+#ifndef CW_ENGINES_CHECKS_H
+#define CW_ENGINES_CHECKS_H
+#include "core/base/error.h"
+#include "core/engines/reading.h"
+
+enum check_status { CHECK_PASS, CHECK_FAIL, CHECK_PENDING, CHECK_UNKNOWN };
+extern const char *const check_status_names[CHECK_UNKNOWN + 1];
+
+/* Borrows from the expectation and the reading, until the next line is fed. */
+struct check {
+    const struct expectation *expected;
+    enum check_status status;
+    const struct setting *actual; /* With its evidence; NULL unless it passed or failed. */
+    char note[160];               /* Why it is unknown, with the nearest key; else "". */
+};
+
+/* settled: the start is over, so what the log has not said by now it will not say. */
+struct check check_evaluate(const struct reading *reading, const struct expectation *expected,
+                            bool settled);
+
+/* Refuses what could never be decided: a bad pattern, or >= with no number. */
+bool check_validate(const char *key, const char *value, struct error *error);
+#endif

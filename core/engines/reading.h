@@ -1,0 +1,45 @@
+/* Reads the log of one run, line by line, into a summary. No I/O, no clock. */
+#ifndef CW_ENGINES_READING_H
+#define CW_ENGINES_READING_H
+#include "core/base/strbuf.h"
+#include "core/config/spec.h"
+#include "core/engines/summary.h"
+#include "core/event/service_events.h"
+
+struct reading;
+
+enum line_level { LEVEL_DEBUG, LEVEL_INFO, LEVEL_WARNING, LEVEL_ERROR };
+
+/* How a viewer should treat one line. */
+struct line_marks {
+    enum line_level level;
+    int rank;    /* -1 if it names none. */
+    size_t body; /* The offset at which the text begins, after time, rank and pid. */
+    bool noise;  /* Known to be harmless and dull, or caused by a health probe. */
+    bool bar;    /* A step of a progress bar. */
+};
+
+/* engine and ready (a pattern) are the fleet file's, and may be NULL. */
+struct reading *reading_new(const struct profiles *profiles, const char *engine, const char *ready);
+void reading_free(struct reading *reading); /* Accepts NULL. */
+
+/* Detects the engine, and takes from the flags what the log has not stated. May be called again. */
+void reading_set_command_line(struct reading *reading, const char *command_line);
+
+/* For a file that several runs wrote to: whether this line, not fed yet, opens another run. */
+bool reading_is_next_run(const struct reading *reading, const struct log_line *line);
+
+/* A line whose written_ms is UNKNOWN is dated by its own prefix, where that is possible. */
+void reading_feed(struct reading *reading, const struct log_line *line);
+
+/* Lines are missing here, so a marker that was not seen proves nothing. */
+void reading_skip(struct reading *reading);
+
+const struct summary *reading_summary(const struct reading *reading); /* Stays current. */
+
+/* Changes nothing, so it serves for any line of the run at any time. */
+struct line_marks reading_marks(const struct reading *reading, const char *text, size_t length);
+
+/* Appends one sentence of advice, with this run's figures and this engine's flag names. */
+void reading_advise(const struct reading *reading, enum cause cause, struct strbuf *out);
+#endif

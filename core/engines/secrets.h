@@ -1,0 +1,15 @@
+/* Masks keys, tokens and passwords in log lines, command lines and environments. */
+#ifndef CW_ENGINES_SECRETS_H
+#define CW_ENGINES_SECRETS_H
+#include "core/base/strbuf.h"
+#include "core/engines/profiles.h"
+
+/* One per stream, starting as {0}: some engines print a key on the line after its name. */
+struct secrets_state {
+    bool value_follows;
+};
+
+/* Masks a clean line in place. state may be NULL for text that stands alone. */
+void secrets_mask(const struct profiles *profiles, struct secrets_state *state,
+                  struct strbuf *line);
+#endif

@@ -1,0 +1,95 @@
+/* What is seen of one service: its state and its log. Text is clean and masked.
+ * A time named *_ms is on the local timeline (see event.h) unless its name says wall. */
+#ifndef CW_EVENT_SERVICE_EVENTS_H
+#define CW_EVENT_SERVICE_EVENTS_H
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum unit_activity {
+    UNIT_UNREADABLE, /* Missing, masked, or we may not look: `problem` says which. */
+    UNIT_INACTIVE,
+    UNIT_ACTIVE, /* Its processes run, or are being started. */
+    UNIT_STOPPING,
+    UNIT_FAILED,
+    UNIT_AWAITING_RESTART, /* It ended, and its manager will start it again. */
+    UNIT_VANISHED,         /* A log-file service whose process is gone; only its log can say how. */
+    UNIT_UNOBSERVED,       /* A log-file service with no `process`: there is only the log. */
+};
+
+/* A unit, container or process as its manager sees it. Sent at first and whenever it changes. */
+struct unit_state {
+    enum unit_activity activity;
+    const char *problem;
+    /* Names the current or last run; NULL if there is none. Another id begins a new run, and is
+     * sent before any line of that run. */
+    const char *run_id;
+    int64_t started_ms;
+    int64_t ended_ms;
+    int64_t main_pid;
+    int64_t exit_status; /* Of a run that has ended: one of these two, or neither. */
+    int64_t exit_signal;
+    const char *result; /* In systemd's words: success, exit-code, oom-kill, start-limit-hit... */
+    int64_t restarts;   /* Automatic ones, since the last start by hand. */
+    bool needs_reload;  /* The unit file was edited, and the manager has not read it. */
+    bool edited;        /* The unit file was edited after this run began. */
+    const char *command_line;
+    const char *environment; /* NAME=VALUE lines for NCCL_*, GLOO_* and the like, if readable. */
+};
+
+enum log_origin { LOG_FROM_SERVICE, LOG_FROM_MANAGER };
+
+enum {
+    LOG_LINE_MAX_BYTES = 256 << 10
+}; /* A longer line is cut, and ends in a mark that says so. */
+
+/* One line, or one redraw of a `\r` bar. */
+struct log_line {
+    const char *run_id; /* NULL: the current run. */
+    const char *text;   /* NUL-terminated. */
+    size_t length;
+    enum log_origin origin;
+    bool redraw;        /* It followed a `\r`: on a terminal it overwrites the line before. */
+    int64_t written_ms; /* UNKNOWN for the backlog of a plain file, but for its last line. */
+    int64_t wall_ms;    /* By the host's clock, for display; may be UNKNOWN. */
+    int64_t position;   /* Never falls within a run; neighbours may share one. For log_request. */
+};
+
+enum log_gap_kind {
+    GAP_NOT_FETCHED, /* The middle of a long run at attach, or what a flood made us skip. */
+    GAP_SUPPRESSED,  /* journald's rate limit. */
+    GAP_LOST,        /* Vacuumed, rotated or truncated before we read it. */
+};
+
+struct log_gap {
+    const char *run_id;
+    enum log_gap_kind kind;
+    int64_t lines; /* May be UNKNOWN. */
+};
+
+/* After each connect: the backlog has been sent and the log is followed, or it cannot be read. */
+struct log_access {
+    const char *problem; /* NULL if all is well, else a sentence with the fix. */
+};
+
+enum log_direction { LOG_OLDER, LOG_NEWER };
+
+/* A page of a run's log that is not in memory: the lines nearest to `position` in one direction,
+ * those at `position` included. */
+struct log_request {
+    const char *run_id;
+    int64_t position; /* UNKNOWN: from the run's end if older, from its beginning if newer. */
+    enum log_direction direction;
+    size_t max_lines;
+    const char *containing; /* If set, only lines with this text, in any case. */
+};
+
+/* Borrowed for the call. */
+struct log_page {
+    const struct log_line *lines; /* Oldest first. */
+    size_t count;
+    bool exhausted; /* There is no more in that direction. */
+    const char *error;
+};
+typedef void log_page_fn(void *context, const struct log_page *page);
+#endif

@@ -1,0 +1,123 @@
+/* Model + now -> states, checks, time left and verdicts. No I/O, no clock, and no memory of its
+ * own: the same model at the same moment gets the same judgement. */
+#ifndef CW_JUDGE_JUDGE_H
+#define CW_JUDGE_JUDGE_H
+#include "core/engines/checks.h"
+#include "core/model/fleet.h"
+
+enum state {
+    STATE_UNKNOWN,
+    STATE_STOPPED,
+    STATE_RUNNING,
+    STATE_STARTING,
+    STATE_WAITING,
+    STATE_STUCK,
+    STATE_READY,
+    STATE_UNHEALTHY,
+    STATE_FAILED,
+    STATE_STOPPING,
+    STATE_COUNT,
+};
+extern const char *const state_names[STATE_COUNT];
+
+struct finding {
+    enum finding_id id;
+    const char *text;
+    const char *evidence; /* May be NULL. */
+};
+
+/* A string is NULL, and a figure UNKNOWN or NAN, where there is nothing to say. */
+struct service_status {
+    const struct service *service;
+    const struct engine *engine;
+    const struct group *group; /* NULL for a lone service. */
+    int64_t node_rank;
+    int64_t node_count;
+    bool counts;  /* False for a discovered service that is stopped. */
+    bool settled; /* All that a first look can tell has arrived, or never will. */
+
+    enum state state;
+    const char *reason; /* In plain words: "quiet 3m10s, working: reads 1.2 GB/s". */
+    enum phase phase;
+    bool phase_done;
+    double progress;
+    bool quiet;
+    int64_t elapsed_ms; /* Since the run began; until its end, if it is over. */
+    int64_t silent_ms;  /* Of the log. */
+    int64_t still_ms;   /* Of everything, and only as far as it was observed. */
+    int64_t eta_ms;
+    const char *pace; /* "3x its usual" */
+    const int *behind_ranks;
+    size_t behind_count;
+    uint64_t gpus; /* Bit i: host->gpus[i] is this service's. 0 if that cannot be told. */
+
+    enum cause cause;
+    const char *cause_line;
+    const struct run *cause_run; /* With cause_position, where in the log that line is. */
+    int64_t cause_position;
+    const char *advice;
+
+    struct serving_figures serving; /* Current ones: an idle engine shows 0, not its last line. */
+    const struct check *checks;
+    size_t check_count;
+    const struct finding *findings;
+    size_t finding_count;
+    const char *const *changes; /* Since the last good start: "context_length 32768 -> 65536". */
+    size_t change_count;
+    const struct past_start *previous_start; /* The last good one before this run. */
+};
+
+struct host_status {
+    const struct host *host;
+    bool current; /* Its link is up and it was heard lately. If not, show none of its figures. */
+    bool gpus_current;
+    bool settled;          /* As for a service, with its GPUs and all its services. */
+    const char *error;     /* Why it is not current. */
+    const char *gpu_error; /* Also when nvidia-smi has stopped answering. */
+    const struct service_status *services; /* As many as the host has, in its order. */
+    size_t service_count;
+};
+
+struct group {
+    const char *name;
+    const struct service_status *const *members; /* By node rank. */
+    size_t member_count;
+};
+
+/* One for each group, and one for each lone service in trouble. */
+struct verdict {
+    const struct group *group;            /* NULL for a lone service. */
+    const struct service_status *subject; /* The culprit if any, else the service to look at. */
+    enum state state;
+    bool trouble; /* Somebody should look. */
+    const char *text;
+    const struct host *const *culprits;
+    size_t culprit_count;
+    const char *const *evidence;
+    size_t evidence_count;
+};
+
+/* Borrows from the model: good until the next event is applied. */
+struct judgement {
+    const struct fleet *fleet;
+    int64_t now_ms;
+    const struct host_status *hosts;
+    size_t host_count;
+    const struct group *groups;
+    size_t group_count;
+    const struct verdict *verdicts; /* The worst first. */
+    size_t verdict_count;
+    size_t state_counts[STATE_COUNT]; /* Of the services that count. */
+};
+
+struct judgement *judge(const struct fleet *fleet, int64_t now_ms);
+void judgement_free(struct judgement *judgement); /* Accepts NULL. Safe after any event. */
+
+/* NULL if there is no such service. */
+const struct service_status *judgement_service(const struct judgement *judgement,
+                                               struct service_id id);
+
+/* How badly a state needs the user, for sorting: 0 for ready. */
+int state_urgency(enum state state);
+bool state_is_problem(enum state state); /* failed, stuck, unhealthy, unknown */
+#endif

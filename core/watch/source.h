@@ -1,0 +1,76 @@
+/* Whoever makes the events: live hosts, the demo or a replay. An operation that a source lacks is
+ * NULL. Each `done` is called once, from the loop and never from within the call, unless the source
+ * is closed first. */
+#ifndef CW_WATCH_SOURCE_H
+#define CW_WATCH_SOURCE_H
+#include <uv.h>
+
+#include "core/judge/judge.h"
+
+struct source;
+
+/* What a source is given. It lives as long as the source does. */
+struct source_context {
+    uv_loop_t *loop;
+    const struct profiles *profiles;
+    struct event_sink sink;
+    void (*reset)(void *sink_context);                  /* Empties the model, to seek back. */
+    void (*warn)(void *sink_context, const char *text); /* Tells the user, who may carry on. */
+};
+
+enum control_end {
+    CONTROL_DONE,
+    CONTROL_FAILED,
+    CONTROL_UNCERTAIN /* The link broke meanwhile. */
+};
+
+struct control_result {
+    enum control_end end;
+    const char *text; /* Unless done: why, with the fix. */
+};
+typedef void control_fn(void *context, const struct control_result *result);
+
+/* The stacks of one service's processes, as `py-spy dump` prints them, or what /proc offers. */
+struct stack_text {
+    const char *text;
+    const char *error;
+};
+typedef void stack_text_fn(void *context, const struct stack_text *stacks);
+
+/* Where a replay stands. */
+struct playback {
+    bool paused;
+    double speed;
+    int64_t position_ms; /* From the recording's beginning. */
+    int64_t length_ms;
+};
+
+struct source_ops {
+    void (*close)(struct source *source);        /* Memory is freed as the loop runs out. */
+    int64_t (*now)(const struct source *source); /* On the timeline of its events. */
+
+    /* Called with each fresh judgement, for a source whose work depends on it. */
+    void (*judged)(struct source *source, const struct judgement *judgement);
+
+    /* Done means that the command was accepted; the caller watches the model for its effect. */
+    void (*control)(struct source *source, const struct service *service, enum action_verb verb,
+                    control_fn *done, void *context);
+    void (*fetch_log)(struct source *source, const struct service *service,
+                      const struct log_request *request, log_page_fn *done, void *context);
+    void (*dump_stacks)(struct source *source, const struct service *service, stack_text_fn *done,
+                        void *context);
+    void (*reconnect)(struct source *source, size_t host);
+
+    struct playback (*playback)(const struct source *source);
+    void (*set_playback)(struct source *source, const struct playback *wanted);
+};
+
+/* The first member of each source's own struct. */
+struct source {
+    const struct source_ops *ops;
+};
+
+/* Opens a source; `options` is that source's own struct. It may send events before it returns. */
+typedef struct source *source_open_fn(const struct source_context *context, const void *options,
+                                      struct error *error);
+#endif

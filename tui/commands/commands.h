@@ -1,0 +1,25 @@
+/* One function per subcommand; each returns the exit code. */
+#ifndef CW_COMMANDS_COMMANDS_H
+#define CW_COMMANDS_COMMANDS_H
+#include "core/engines/profiles.h"
+#include "tui/cli/options.h"
+
+typedef enum exit_code command_fn(const struct options *options, const struct profiles *profiles);
+
+command_fn command_dashboard;
+command_fn command_demo;
+command_fn command_replay;
+command_fn command_status;
+command_fn command_wait;
+command_fn command_check;
+command_fn command_logs;
+command_fn command_restart;
+command_fn command_explain;
+command_fn command_init;
+command_fn command_doctor;
+command_fn command_report;
+
+/* Prints "coldwatch: TEXT" on stderr, cleaned, and gives back code. */
+__attribute__((format(printf, 2, 3))) enum exit_code command_fail(enum exit_code code,
+                                                                  const char *format, ...);
+#endif
