@@ -1,0 +1,43 @@
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from rig import Coldwatch, Lab
+
+
+@pytest.fixture
+def folder():
+    """A scratch folder whose path is short enough to hold sockets."""
+    with tempfile.TemporaryDirectory(prefix="cw-") as path:
+        yield Path(path)
+
+
+@pytest.fixture
+def idle_lab(folder):
+    lab = Lab(folder / "lab")
+    yield lab
+    lab.down()
+
+
+@pytest.fixture
+def lab(idle_lab):
+    if os.geteuid() != 0:
+        pytest.skip("test hosts need root: run `sudo ./dev test`")
+    return idle_lab
+
+
+@pytest.fixture
+def coldwatch(folder, idle_lab):
+    program = Coldwatch(folder, idle_lab)
+    yield program
+    program.close()
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    report = (yield).get_result()
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"a skip is a failure in CI: {report.longrepr[-1]}"
