@@ -1,0 +1,36 @@
+/* The last starts of each service, under $XDG_STATE_HOME/coldwatch/history.
+ * Loading and appending block, and are safe on any thread and beside other processes. */
+#ifndef CW_STORE_HISTORY_H
+#define CW_STORE_HISTORY_H
+#include "core/engines/summary.h"
+#include "core/event/past_start.h"
+
+/* Owns what it points to. */
+struct history {
+    struct past_start *starts; /* Oldest first. */
+    size_t count;
+    char *warning; /* A sentence for the user, or NULL. */
+};
+
+/* A service that was never seen has no starts and no warning. */
+struct history history_load(const char *host, const char *service);
+void history_clear(struct history *history);
+
+/* Adds those whose run_id is not there yet. Gives a warning that the caller frees, or NULL. */
+char *history_append(const char *host, const char *service, const struct past_start *starts,
+                     size_t count);
+
+/* How a run's start ended. Times are on the timeline of its summary. */
+struct start_outcome {
+    const char *run_id;
+    int64_t started_ms;
+    int64_t started_wall_ms;
+    int64_t ended_ms; /* When it became ready, or failed. */
+    bool ready;
+};
+
+/* False if there is nothing to learn: no id, no engine, or an unknown time. Else the caller frees
+ * *start with past_start_clear. */
+bool history_describe_start(const struct start_outcome *outcome, const struct summary *summary,
+                            struct past_start *start);
+#endif
