@@ -1,6 +1,7 @@
 /* Keeps the newest lines of one run's log within a byte budget. */
 #ifndef CW_MODEL_LOGRING_H
 #define CW_MODEL_LOGRING_H
+#include "core/base/strbuf.h"
 #include "core/event/service_events.h"
 
 struct logring;
@@ -21,6 +22,9 @@ struct log_entry {
     int64_t wall_ms;
     int64_t position;
 };
+
+struct log_entry log_entry_of_line(const struct log_line *line); /* Borrows its text. */
+void log_gap_describe(const struct log_gap *gap, struct strbuf *out);
 
 struct logring *logring_new(void);
 void logring_free(struct logring *ring); /* Accepts NULL. */
