@@ -56,6 +56,11 @@ struct service_status {
     const struct run *cause_run; /* With cause_position, where in the log that line is. */
     int64_t cause_position;
     const char *advice;
+    /* Set if its manager began this run because the one before it failed: how that one did. */
+    const char *last_failure;
+
+    /* The request that would tell something now: PROBE_HEALTH, PROBE_COMPLETION or PROBE_NONE. */
+    enum probe_mode probe_wanted;
 
     struct serving_figures serving; /* Current ones: an idle engine shows 0, not its last line. */
     const struct check *checks;
@@ -89,8 +94,8 @@ struct verdict {
     const struct group *group;            /* NULL for a lone service. */
     const struct service_status *subject; /* The culprit if any, else the service to look at. */
     enum state state;
-    bool trouble; /* Somebody should look. */
-    const char *text;
+    bool trouble;     /* Somebody should look. */
+    const char *text; /* Whole: it begins with the group's name, or with HOST/SERVICE. */
     const struct host *const *culprits;
     size_t culprit_count;
     const char *const *evidence;

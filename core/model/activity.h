@@ -6,10 +6,54 @@
 
 struct activity;
 
+/* The most telling first. A figure is per second, unless it is a count. */
+enum sign {
+    SIGN_COMPILERS, /* A count. */
+    SIGN_DOWNLOAD,  /* Bytes, as are the next two. */
+    SIGN_READS,
+    SIGN_WRITES,
+    SIGN_VRAM,   /* MiB; negative when it shrinks. */
+    SIGN_MEMORY, /* KiB; likewise. */
+    SIGN_FAULTS,
+    SIGN_CHILDREN, /* A count of those that began or ended. */
+    /* From here on it is effort, not progress: a hang can look the same. */
+    SIGN_CPU,      /* Percent of a core, while a GPU is idle or there is none. */
+    SIGN_GPU_LOAD, /* Watts on a GPU whose load is high or uneven. */
+    SIGN_RDMA,     /* Bytes, of the whole host, as is the next. */
+    SIGN_NETWORK,
+    SIGN_COUNT,
+};
+
+struct sighting {
+    int64_t at_ms; /* UNKNOWN if it was never seen. */
+    int64_t figure;
+};
+
+/* Each *_ms is UNKNOWN until it has happened. In a mask, bit i is the host's i-th GPU. */
+struct vitals {
+    struct sighting signs[SIGN_COUNT];
+    int64_t progress_ms; /* The last sign of progress, or else the first look. */
+    int64_t compared_ms; /* The last process sample that had an earlier one to compare with. */
+    bool io_hidden;      /* The login may not see what its processes read and write. */
+
+    uint64_t own_gpus;    /* Its processes are seen on them. */
+    uint64_t likely_gpus; /* Those, or if there are none, all that nobody else is seen on. */
+    int64_t spinning_ms;  /* Since when some of these have been fully busy without a break. */
+
+    int64_t stop_asked_ms; /* It began to stop with nothing wrong. */
+    int64_t end_seen_ms;   /* We saw it run, and learnt at this time that it had ended. */
+};
+
 struct activity *activity_new(void);
 void activity_free(struct activity *activity); /* Accepts NULL. */
 
 /* Takes every event about the run's host, and those about its own service, while it is the current
  * run of service number `service`; also EVENT_CLOCK. Ignores the kinds that it has no use for. */
 void activity_observe(struct activity *activity, size_t service, const struct event *event);
+
+const struct vitals *activity_vitals(const struct activity *activity); /* Stays current. */
+
+/* For how long the run was watched from since_ms (UNKNOWN: ever) up to the last sample. Time in
+ * which the link was down, the host was silent or we were blind is left out. */
+int64_t activity_watched(const struct activity *activity, int64_t since_ms);
 #endif

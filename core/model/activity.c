@@ -1,0 +1,444 @@
+#include "core/model/activity.h"
+
+#include <string.h>
+
+#include "core/base/mem.h"
+#include "core/base/text.h"
+
+/* What counts as a real amount, per second. A rank that waits for a missing node polls at 3.5 KB/s
+ * and 2% CPU; importing torch reads 7.9 MB/s and faults 23,000 pages. */
+enum {
+    REAL_BYTES = 48 << 10,
+    POLLING_BYTES = 8 << 10, /* Added for each process. */
+    REAL_RESIDENT_KIB = 256,
+    REAL_FAULTS = 150,
+    REAL_CPU_MS = 200,
+    REAL_NETWORK_BYTES = 1 << 20,
+    REAL_VRAM_MIB = 16, /* Since it last moved, however long ago. */
+    /* A `sleep 0.1` loop faults a thousand pages a second. */
+    CHORE_FAULT_DISCOUNT = 40,
+};
+
+enum {
+    GPU_IDLE_PERCENT = 20,
+    GPU_BUSY_PERCENT = 90,
+    GPU_SWING_PERCENT = 25,
+    GPU_HOT_PERCENT = 55, /* Of its power limit. A spinning collective draws about a fifth. */
+};
+
+enum { STRETCHES_MAX = 8, LONGEST_STEP_MS = 30000, SHORTEST_STEP_MS = 250 };
+
+struct stretch {
+    int64_t from_ms;
+    int64_t to_ms;
+};
+
+struct gpu_memo {
+    int index;
+    int utilization;
+    int64_t memory_mib;
+};
+
+struct activity {
+    struct vitals vitals;
+    struct stretch watched[STRETCHES_MAX]; /* Oldest first. */
+    size_t stretch_count;
+    bool watching;
+    bool seen_running;
+
+    struct process_sample *processes; /* By pid. */
+    size_t process_count;
+    int64_t processes_ms;
+
+    struct gpu_memo *gpus;
+    size_t gpu_count;
+    int64_t gpus_ms;
+    uint64_t own_indexes; /* By the driver's index, which skips a GPU that is gone. */
+    uint64_t other_indexes;
+    int busy_gpus;
+    int idle_gpus;
+
+    struct host_sample host;
+    int64_t host_ms;
+};
+
+/* What a tree of processes did between two samples. */
+struct work {
+    int64_t read_bytes;
+    int64_t written_bytes;
+    int64_t faults;
+    int64_t cpu_ms;
+    int64_t resident_moved_kib;
+    int64_t resident_grown_kib;
+    int children;
+    int compilers;
+    int busy;
+    bool downloading;
+};
+
+struct activity *activity_new(void)
+{
+    struct activity *activity = mem_alloc(1, sizeof *activity);
+    activity->vitals = (struct vitals){.progress_ms = UNKNOWN,
+                                       .compared_ms = UNKNOWN,
+                                       .spinning_ms = UNKNOWN,
+                                       .stop_asked_ms = UNKNOWN,
+                                       .end_seen_ms = UNKNOWN};
+    for (size_t i = 0; i < SIGN_COUNT; i++)
+        activity->vitals.signs[i].at_ms = UNKNOWN;
+    activity->processes_ms = activity->gpus_ms = activity->host_ms = UNKNOWN;
+    return activity;
+}
+
+void activity_free(struct activity *activity)
+{
+    if (!activity)
+        return;
+    free(activity->processes);
+    free(activity->gpus);
+    free(activity);
+}
+
+const struct vitals *activity_vitals(const struct activity *activity)
+{
+    return &activity->vitals;
+}
+
+int64_t activity_watched(const struct activity *activity, int64_t since_ms)
+{
+    int64_t total = 0;
+    for (size_t i = 0; i < activity->stretch_count; i++) {
+        const struct stretch *stretch = &activity->watched[i];
+        total +=
+            span_between(since_ms > stretch->from_ms ? since_ms : stretch->from_ms, stretch->to_ms);
+    }
+    return total;
+}
+
+static void keep_watch(struct activity *activity, int64_t at_ms)
+{
+    if (!is_known(activity->vitals.progress_ms))
+        activity->vitals.progress_ms = at_ms;
+    if (activity->watching) {
+        struct stretch *last = &activity->watched[activity->stretch_count - 1];
+        if (at_ms - last->to_ms <= LONGEST_STEP_MS) {
+            last->to_ms = at_ms;
+            return;
+        }
+    }
+    if (activity->stretch_count == STRETCHES_MAX)
+        memmove(activity->watched, activity->watched + 1,
+                --activity->stretch_count * sizeof *activity->watched);
+    activity->watched[activity->stretch_count++] = (struct stretch){at_ms, at_ms};
+    activity->watching = true;
+}
+
+static void sight(struct activity *activity, enum sign sign, int64_t at_ms, int64_t figure)
+{
+    activity->vitals.signs[sign] = (struct sighting){at_ms, figure};
+    if (sign < SIGN_CPU)
+        activity->vitals.progress_ms = at_ms;
+}
+
+/* No real counter comes near the cap, and sums of capped ones cannot overflow. */
+static int64_t counter(int64_t value)
+{
+    const int64_t cap = INT64_C(1) << 48;
+    return value < 0 ? 0 : value > cap ? cap : value;
+}
+
+static int64_t growth(int64_t before, int64_t after)
+{
+    return is_known(before) && after > before ? counter(counter(after) - counter(before)) : 0;
+}
+
+static int64_t per_second(int64_t amount, int64_t step_ms)
+{
+    return (amount < 0 ? -counter(-amount) : counter(amount)) * 1000 / step_ms;
+}
+
+/* A long step, as across a lost link, must not thin out a burst of work. */
+static bool is_real(int64_t amount, int64_t each_second, int64_t step_ms)
+{
+    return amount >= each_second * (step_ms > 3000 ? 3000 : step_ms) / 1000;
+}
+
+/* What wrapper scripts and health checks start over and over while nothing happens. */
+static bool is_chore(const struct process_sample *process)
+{
+    static const char *const names[] = {
+        "sh",  "bash", "dash", "ash", "zsh",  "sleep", "timeout", "date",       "cat",    "grep",
+        "awk", "sed",  "curl", "nc",  "ping", "ps",    "pgrep",   "nvidia-smi", "py-spy", "busybox",
+    };
+    return text_index(process->name, names, COUNT_OF(names)) >= 0;
+}
+
+static void add_process(struct work *work, const struct process_sample *before,
+                        const struct process_sample *after, int64_t step_ms)
+{
+    static const struct process_sample unborn = {0};
+    const struct process_sample *from = before ? before : &unborn;
+    int64_t cpu_ms = growth(from->cpu_ms, after->cpu_ms);
+    int64_t faults = growth(from->page_faults, after->page_faults);
+    int64_t written = growth(from->written_bytes, after->written_bytes);
+    work->read_bytes += growth(from->read_bytes, after->read_bytes);
+    work->written_bytes += written;
+    work->downloading |= after->role == PROCESS_DOWNLOADER && written > 0;
+    work->cpu_ms += cpu_ms;
+    work->busy += cpu_ms >= REAL_CPU_MS * step_ms / 1000;
+    if (is_chore(after)) {
+        work->faults += faults / CHORE_FAULT_DISCOUNT;
+        return;
+    }
+    int64_t grown = counter(after->resident_kib) - counter(from->resident_kib);
+    work->faults += faults;
+    work->resident_grown_kib += grown;
+    work->resident_moved_kib += llabs(grown);
+    work->children += !before;
+    work->compilers += after->role == PROCESS_COMPILER && (!before || cpu_ms >= step_ms / 20);
+}
+
+/* Its parent's counters now include its totals, which were counted as they grew. */
+static void remove_process(struct work *work, const struct process_sample *gone)
+{
+    work->read_bytes -= counter(gone->read_bytes);
+    work->written_bytes -= counter(gone->written_bytes);
+    if (is_chore(gone))
+        return;
+    work->cpu_ms -= counter(gone->cpu_ms);
+    work->children++;
+}
+
+static struct work compare_processes(const struct activity *activity,
+                                     const struct process_sample *now, size_t count,
+                                     int64_t step_ms)
+{
+    struct work work = {0};
+    const struct process_sample *before = activity->processes;
+    size_t next = 0;
+    for (size_t i = 0; i < count; i++) {
+        while (next < activity->process_count && before[next].pid < now[i].pid)
+            remove_process(&work, &before[next++]);
+        bool known = next < activity->process_count && before[next].pid == now[i].pid;
+        add_process(&work, known ? &before[next++] : NULL, &now[i], step_ms);
+    }
+    while (next < activity->process_count)
+        remove_process(&work, &before[next++]);
+    return work;
+}
+
+static void sight_work(struct activity *activity, const struct work *work, int64_t at_ms)
+{
+    int64_t step_ms = at_ms - activity->processes_ms;
+    int64_t real_bytes = REAL_BYTES + POLLING_BYTES * (int64_t)activity->process_count;
+    if (work->compilers)
+        sight(activity, SIGN_COMPILERS, at_ms, work->compilers);
+    if (is_real(work->read_bytes, real_bytes, step_ms))
+        sight(activity, SIGN_READS, at_ms, per_second(work->read_bytes, step_ms));
+    if (is_real(work->written_bytes, real_bytes, step_ms))
+        sight(activity, work->downloading ? SIGN_DOWNLOAD : SIGN_WRITES, at_ms,
+              per_second(work->written_bytes, step_ms));
+    if (is_real(work->resident_moved_kib, REAL_RESIDENT_KIB, step_ms))
+        sight(activity, SIGN_MEMORY, at_ms, per_second(work->resident_grown_kib, step_ms));
+    if (is_real(work->faults, REAL_FAULTS, step_ms))
+        sight(activity, SIGN_FAULTS, at_ms, per_second(work->faults, step_ms));
+    if (work->children)
+        sight(activity, SIGN_CHILDREN, at_ms, work->children);
+    /* A rank that waits in a collective keeps a core and its GPU busy. One more does something. */
+    if (work->busy > activity->busy_gpus && (!activity->busy_gpus || activity->idle_gpus))
+        sight(activity, SIGN_CPU, at_ms, per_second(work->cpu_ms, step_ms) / 10);
+}
+
+static int by_pid(const void *a, const void *b)
+{
+    int64_t left = ((const struct process_sample *)a)->pid;
+    int64_t right = ((const struct process_sample *)b)->pid;
+    return (left > right) - (left < right);
+}
+
+static void observe_processes(struct activity *activity, const struct event *event)
+{
+    size_t count = event->processes.count;
+    bool comparable = is_known(activity->processes_ms);
+    if (!count || (comparable && event->at_ms - activity->processes_ms < SHORTEST_STEP_MS))
+        return;
+    struct process_sample *now = mem_copy(event->processes.items, count, sizeof *now);
+    qsort(now, count, sizeof *now, by_pid);
+    if (comparable) {
+        struct work work =
+            compare_processes(activity, now, count, event->at_ms - activity->processes_ms);
+        sight_work(activity, &work, event->at_ms);
+        activity->vitals.compared_ms = event->at_ms;
+    }
+    activity->vitals.io_hidden = false;
+    for (size_t i = 0; i < count; i++)
+        activity->vitals.io_hidden |= now[i].state != 'Z' && !is_known(now[i].read_bytes);
+    free(activity->processes);
+    activity->processes = now;
+    activity->process_count = count;
+    activity->processes_ms = event->at_ms;
+}
+
+static uint64_t gpu_bit(int64_t index)
+{
+    return index >= 0 && index < GPUS_MAX ? UINT64_C(1) << index : 0;
+}
+
+static void map_gpus(struct activity *activity)
+{
+    uint64_t own = 0, unclaimed = 0;
+    for (size_t i = 0; i < activity->gpu_count; i++) {
+        uint64_t bit = gpu_bit(activity->gpus[i].index);
+        if (bit & activity->own_indexes)
+            own |= gpu_bit((int64_t)i);
+        else if (!(bit & activity->other_indexes))
+            unclaimed |= gpu_bit((int64_t)i);
+    }
+    activity->vitals.own_gpus = own;
+    activity->vitals.likely_gpus = own ? own : unclaimed;
+}
+
+static void observe_gpu_processes(struct activity *activity, size_t service,
+                                  const struct gpu_processes_event *processes)
+{
+    activity->other_indexes = 0;
+    /* Once its own, always its own: a lost GPU and a dead process both drop out of the list. */
+    for (size_t i = 0; i < processes->count; i++) {
+        const struct gpu_process *process = &processes->items[i];
+        if (process->owner == (int)service)
+            activity->own_indexes |= gpu_bit(process->gpu_index);
+        else if (process->owner >= 0)
+            activity->other_indexes |= gpu_bit(process->gpu_index);
+    }
+    map_gpus(activity);
+}
+
+static void remember_gpus(struct activity *activity, const struct gpus_event *gpus)
+{
+    activity->gpus = mem_resize(activity->gpus, gpus->count, sizeof *activity->gpus);
+    activity->gpu_count = gpus->count;
+    for (size_t i = 0; i < gpus->count; i++)
+        activity->gpus[i] = (struct gpu_memo){gpus->items[i].index, -1, UNKNOWN};
+    map_gpus(activity);
+}
+
+static void observe_gpu_load(struct activity *activity, struct gpu_memo *memo,
+                             const struct gpu_sample *gpu, int64_t at_ms)
+{
+    if (gpu->utilization < 0 || gpu->utilization > 100)
+        return;
+    int load = (int)gpu->utilization;
+    activity->busy_gpus += load >= GPU_BUSY_PERCENT;
+    activity->idle_gpus += load < GPU_IDLE_PERCENT;
+    bool hot = load >= GPU_IDLE_PERCENT && gpu->power_limit_w > 0 &&
+               counter(gpu->power_w) * 100 >= counter(gpu->power_limit_w) * GPU_HOT_PERCENT;
+    if (hot || (memo->utilization >= 0 && abs(load - memo->utilization) >= GPU_SWING_PERCENT))
+        sight(activity, SIGN_GPU_LOAD, at_ms, gpu->power_w);
+    memo->utilization = load;
+}
+
+static void observe_gpus(struct activity *activity, const struct event *event)
+{
+    const struct gpus_event *gpus = &event->gpus;
+    if (gpus->count && gpus->count != activity->gpu_count)
+        remember_gpus(activity, gpus);
+    int64_t grown_mib = 0;
+    bool moved = false;
+    activity->busy_gpus = activity->idle_gpus = 0;
+    for (size_t i = 0; i < gpus->count; i++) {
+        struct gpu_memo *memo = &activity->gpus[i];
+        const struct gpu_sample *gpu = &gpus->items[i];
+        bool likely = activity->vitals.likely_gpus & gpu_bit((int64_t)i);
+        if (likely)
+            observe_gpu_load(activity, memo, gpu, event->at_ms);
+        if (!is_known(gpu->memory_used_mib))
+            continue;
+        int64_t change = counter(gpu->memory_used_mib) - counter(memo->memory_mib);
+        /* Unified memory is the host's RAM, which everything on the host stirs. */
+        bool real = llabs(change) >= (gpu->unified ? 16 * REAL_VRAM_MIB : REAL_VRAM_MIB);
+        if (real && likely && is_known(memo->memory_mib)) {
+            moved = true;
+            grown_mib += change;
+        }
+        if (real || !is_known(memo->memory_mib))
+            memo->memory_mib = gpu->memory_used_mib;
+    }
+    int64_t step_ms = span_between(activity->gpus_ms, event->at_ms);
+    if (moved)
+        sight(activity, SIGN_VRAM, event->at_ms, per_second(grown_mib, step_ms > 0 ? step_ms : 1));
+    if (!activity->busy_gpus)
+        activity->vitals.spinning_ms = UNKNOWN;
+    else if (!is_known(activity->vitals.spinning_ms))
+        activity->vitals.spinning_ms = event->at_ms;
+    activity->gpus_ms = event->at_ms;
+}
+
+static void observe_host(struct activity *activity, const struct event *event)
+{
+    const struct host_sample *now = &event->host_sample;
+    int64_t step_ms = span_between(activity->host_ms, event->at_ms);
+    if (is_known(step_ms) && step_ms < SHORTEST_STEP_MS)
+        return;
+    if (is_known(step_ms)) {
+        int64_t received =
+            per_second(growth(activity->host.net_received_bytes, now->net_received_bytes), step_ms);
+        int64_t rdma = per_second(growth(activity->host.rdma_bytes, now->rdma_bytes), step_ms);
+        /* The traffic may be anybody's, but where it is all there is to go by, it has to do. */
+        bool sole_witness = activity->vitals.io_hidden || !activity->process_count;
+        if (received >= REAL_NETWORK_BYTES)
+            sight(activity, sole_witness ? SIGN_DOWNLOAD : SIGN_NETWORK, event->at_ms, received);
+        if (rdma >= REAL_NETWORK_BYTES)
+            sight(activity, SIGN_RDMA, event->at_ms, rdma);
+    }
+    activity->host = *now;
+    activity->host_ms = event->at_ms;
+}
+
+static void note_once(int64_t *slot, int64_t at_ms)
+{
+    if (!is_known(*slot))
+        *slot = at_ms;
+}
+
+static void observe_unit(struct activity *activity, const struct unit_state *unit, int64_t at_ms)
+{
+    /* systemd also passes through "stopping" after a crash, to clear away what is left. */
+    bool unharmed = !unit->result || !*unit->result || text_equal(unit->result, "success");
+    if (unit->activity == UNIT_STOPPING && unharmed)
+        note_once(&activity->vitals.stop_asked_ms, at_ms);
+    if (unit->activity == UNIT_ACTIVE || unit->activity == UNIT_STOPPING)
+        activity->seen_running = true;
+    else if (activity->seen_running && unit->activity != UNIT_UNREADABLE)
+        note_once(&activity->vitals.end_seen_ms, at_ms);
+}
+
+void activity_observe(struct activity *activity, size_t service, const struct event *event)
+{
+    switch (event->kind) {
+    case EVENT_CLOCK:
+        activity->watching &= event->clock.blind_ms <= 0;
+        break;
+    case EVENT_LINK:
+        activity->watching &= event->link.state == LINK_UP;
+        break;
+    case EVENT_HOST_SAMPLE:
+        keep_watch(activity, event->at_ms);
+        observe_host(activity, event);
+        break;
+    case EVENT_PROCESSES:
+        keep_watch(activity, event->at_ms);
+        observe_processes(activity, event);
+        break;
+    case EVENT_GPUS:
+        observe_gpus(activity, event);
+        break;
+    case EVENT_GPU_PROCESSES:
+        observe_gpu_processes(activity, service, &event->gpu_processes);
+        break;
+    case EVENT_UNIT:
+        observe_unit(activity, &event->unit, event->at_ms);
+        break;
+    default:
+        break;
+    }
+}
