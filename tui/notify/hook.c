@@ -1,0 +1,182 @@
+#include "tui/notify/hook.h"
+
+#include <string.h>
+
+#include "core/base/error.h"
+#include "core/base/mem.h"
+
+enum { RUNNING_MAX = 8, QUEUED_MAX = 4096, TIME_LIMIT_S = 60 };
+
+extern char **environ; // NOLINT(readability-redundant-declaration): macOS declares it nowhere.
+
+struct job {
+    struct job *next;
+    struct hook *hook;
+    char **variables;
+    size_t variable_count;
+    uv_process_t process;
+    uv_timer_t deadline;
+    int open_handles;
+};
+
+struct hook {
+    uv_loop_t *loop;
+    const char *command;
+    void (*warn)(void *context, const char *text);
+    void *context;
+    struct job *queue;
+    struct job **queue_end;
+    size_t queued;
+    struct job *running[RUNNING_MAX];
+    size_t jobs; /* Those not freed yet: the last one frees a closed hook. */
+    bool closed;
+};
+
+static void advance(struct hook *hook);
+
+static void complain(const struct hook *hook, const struct error *problem)
+{
+    if (hook->warn && !hook->closed)
+        hook->warn(hook->context, problem->text);
+}
+
+static void on_handle_closed(uv_handle_t *handle)
+{
+    struct job *job = handle->data;
+    struct hook *hook = job->hook;
+    if (--job->open_handles > 0)
+        return;
+    mem_free_strings(job->variables, job->variable_count);
+    free(job);
+    if (--hook->jobs == 0 && hook->closed)
+        free(hook);
+}
+
+static void release(struct job *job)
+{
+    for (size_t i = 0; i < RUNNING_MAX; i++)
+        if (job->hook->running[i] == job)
+            job->hook->running[i] = NULL;
+    job->open_handles = 2;
+    uv_close((uv_handle_t *)&job->process, on_handle_closed);
+    uv_close((uv_handle_t *)&job->deadline, on_handle_closed);
+}
+
+static void on_exit_of(uv_process_t *process, int64_t status, int signal)
+{
+    struct job *job = process->data;
+    struct error problem;
+    if (signal)
+        error_write(&problem, "the --on-change command was ended by signal %d (it may take %d s)",
+                    signal, TIME_LIMIT_S);
+    else
+        error_write(&problem, "the --on-change command exited with status %d%s", (int)status,
+                    status == 127 ? ": not found" : "");
+    if (signal || status)
+        complain(job->hook, &problem);
+    release(job);
+    advance(job->hook);
+}
+
+static void on_overdue(uv_timer_t *timer)
+{
+    const struct job *job = timer->data;
+    uv_kill(-job->process.pid, SIGKILL);
+}
+
+static bool is_set_by(const struct job *job, const char *variable)
+{
+    for (size_t i = 0; i < job->variable_count; i++)
+        if (strncmp(job->variables[i], variable, strcspn(job->variables[i], "=") + 1) == 0)
+            return true;
+    return false;
+}
+
+/* In a session of its own and with no terminal, so that it cannot write over the screen. */
+static int spawn(struct job *job)
+{
+    char **environment = NULL;
+    size_t count = 0;
+    for (char **variable = environ; *variable; variable++)
+        if (!is_set_by(job, *variable))
+            *ARRAY_PUSH(environment, count) = *variable;
+    for (size_t i = 0; i < job->variable_count; i++)
+        *ARRAY_PUSH(environment, count) = job->variables[i];
+    *ARRAY_PUSH(environment, count) = NULL;
+    char *arguments[] = {(char *)"sh", (char *)"-c", (char *)job->hook->command, NULL};
+    uv_process_options_t options = {.exit_cb = on_exit_of,
+                                    .file = "/bin/sh",
+                                    .args = arguments,
+                                    .env = environment,
+                                    .flags = UV_PROCESS_DETACHED};
+    int failure = uv_spawn(job->hook->loop, &job->process, &options);
+    free(environment);
+    return failure;
+}
+
+static void start_next(struct hook *hook, size_t slot)
+{
+    struct job *job = hook->queue;
+    hook->queue = job->next;
+    if (--hook->queued == 0)
+        hook->queue_end = &hook->queue;
+    hook->running[slot] = job;
+    uv_timer_init(hook->loop, &job->deadline);
+    int failure = spawn(job);
+    job->process.data = job->deadline.data = job;
+    uv_timer_start(&job->deadline, on_overdue, TIME_LIMIT_S * 1000, 0);
+    if (failure) {
+        struct error problem;
+        error_write(&problem, "cannot run the --on-change command: %s", uv_strerror(failure));
+        complain(hook, &problem);
+        release(job);
+    }
+}
+
+static void advance(struct hook *hook)
+{
+    for (size_t slot = 0; slot < RUNNING_MAX; slot++)
+        while (hook->queue && !hook->running[slot])
+            start_next(hook, slot);
+    for (size_t slot = 0; hook->closed && !hook->queue && slot < RUNNING_MAX; slot++)
+        if (hook->running[slot])
+            release(hook->running[slot]);
+}
+
+struct hook *hook_open(uv_loop_t *loop, const char *command,
+                       void (*warn)(void *context, const char *text), void *context)
+{
+    struct hook *hook = mem_alloc(1, sizeof *hook);
+    *hook = (struct hook){.loop = loop, .command = command, .warn = warn, .context = context};
+    hook->queue_end = &hook->queue;
+    return hook;
+}
+
+void hook_run(struct hook *hook, char **variables, size_t count)
+{
+    if (hook->queued == QUEUED_MAX) {
+        struct error problem;
+        error_write(&problem, "%d --on-change commands wait already: one was dropped", QUEUED_MAX);
+        complain(hook, &problem);
+        mem_free_strings(variables, count);
+        return;
+    }
+    struct job *job = mem_alloc(1, sizeof *job);
+    *job = (struct job){.hook = hook, .variables = variables, .variable_count = count};
+    *hook->queue_end = job;
+    hook->queue_end = &job->next;
+    hook->queued++;
+    hook->jobs++;
+    advance(hook);
+}
+
+void hook_close(struct hook *hook)
+{
+    if (!hook)
+        return;
+    hook->closed = true;
+    if (hook->jobs == 0)
+        free(hook);
+    else
+        advance(hook);
+}
