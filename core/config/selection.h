@@ -4,6 +4,8 @@
 #include "core/base/error.h"
 #include "core/config/spec.h"
 
+struct profiles;
+
 struct selection {
     const char *fleet_file; /* NULL: hosts.json in the config folder, if it is there. */
     char **targets;         /* None: the whole fleet file. */
@@ -12,6 +14,7 @@ struct selection {
     size_t expect_count;
     const char *via; /* Shell-like words, from --via. */
     bool sudo;
+    const struct profiles *profiles; /* If given, each "engine" must be one of them. */
 };
 
 /* With no target and no fleet file, succeeds with no hosts. */

@@ -7,10 +7,26 @@ const char *const service_kind_names[] = {"unit", "user_unit", "container", "log
 const char *const probe_mode_names[] = {"auto", "health", "completion", "none"};
 const char *const transport_choice_names[] = {"auto", "libssh", "ssh"};
 
+struct host_spec *fleet_spec_find(const struct fleet_spec *fleet, const char *name)
+{
+    for (size_t i = 0; i < fleet->host_count; i++)
+        if (text_equal(fleet->hosts[i].name, name))
+            return &fleet->hosts[i];
+    return NULL;
+}
+
+static bool same_key(const char *a, const char *b)
+{
+    for (; *a && *b; a++, b++)
+        if ((*a == '-' ? '_' : *a) != (*b == '-' ? '_' : *b))
+            return false;
+    return *a == *b;
+}
+
 void expectations_set(struct expectation **items, size_t *count, const char *key, const char *value)
 {
     for (size_t i = 0; i < *count; i++) {
-        if (text_equal((*items)[i].key, key)) {
+        if (same_key((*items)[i].key, key)) {
             mem_set_string(&(*items)[i].value, value);
             return;
         }
@@ -87,6 +103,15 @@ void service_spec_clear(struct service_spec *spec)
     *spec = (struct service_spec){0};
 }
 
+void host_spec_clear_services(struct host_spec *spec)
+{
+    for (size_t i = 0; i < spec->service_count; i++)
+        service_spec_clear(&spec->services[i]);
+    free(spec->services);
+    spec->services = NULL;
+    spec->service_count = 0;
+}
+
 void host_spec_clear(struct host_spec *spec)
 {
     free(spec->name);
@@ -98,9 +123,7 @@ void host_spec_clear(struct host_spec *spec)
     mem_free_strings(spec->tags, spec->tag_count);
     mem_free_strings(spec->discover_only, spec->discover_only_count);
     free_expectations(spec->expect, spec->expect_count);
-    for (size_t i = 0; i < spec->service_count; i++)
-        service_spec_clear(&spec->services[i]);
-    free(spec->services);
+    host_spec_clear_services(spec);
     *spec = (struct host_spec){0};
 }
 

@@ -69,12 +69,15 @@ struct fleet_spec {
 struct service_spec service_spec_copy(const struct service_spec *spec);
 struct host_spec host_spec_copy(const struct host_spec *spec);
 
-/* Sets one expectation, replacing any with the same key. */
+struct host_spec *fleet_spec_find(const struct fleet_spec *fleet, const char *name); /* Or NULL. */
+
+/* Sets one expectation, replacing any with the same key; - and _ are alike. */
 void expectations_set(struct expectation **items, size_t *count, const char *key,
                       const char *value);
 
 /* These free what the struct holds, and zero it. */
 void service_spec_clear(struct service_spec *spec);
+void host_spec_clear_services(struct host_spec *spec);
 void host_spec_clear(struct host_spec *spec);
 void fleet_spec_clear(struct fleet_spec *spec);
 #endif

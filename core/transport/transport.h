@@ -17,6 +17,7 @@ struct transport_options {
     struct prompter prompter; /* With no `ask`, whatever needs an answer fails and says why. */
 };
 
+/* Raises the limit on open files, and ignores SIGPIPE: a write to a closed pipe gives EPIPE. */
 struct transport *transport_new(uv_loop_t *loop, const struct transport_options *options);
 
 /* Close every link first. Memory is freed as the loop runs out. */
@@ -24,13 +25,15 @@ void transport_close(struct transport *transport);
 
 typedef void link_status_fn(void *context, const struct link_status *status);
 
-/* Borrows host until link_close. A link that is down stays so during its retries. */
+/* Borrows host until link_close. A link begins as connecting, which is not reported. Then each
+ * login and each failed attempt is: a link that is down stays so during its retries. Down is
+ * reported before its commands end. Any callback may close its link. */
 struct link *link_open(struct transport *transport, const struct host_spec *host,
                        link_status_fn *changed, void *context);
 void link_close(struct link *link); /* Cancels its commands. No callback follows. */
 
 /* For the layer above, which can tell a dead peer or a useless shell: drops the connection, reports
- * that, and retries with back-off. */
+ * that, and retries with back-off. Does nothing unless the link is up. */
 void link_fail(struct link *link, enum link_failure failure, const char *error);
 void link_retry(struct link *link); /* At once, if it is down; also after a refused login. */
 
@@ -47,12 +50,19 @@ struct command_result {
     const char *errors; /* The last few KiB of stderr as clean lines, or why it did not start. */
 };
 
-/* `sh -s` is run under the host's `via` and sudo, with a usable PATH, and reads the script from
- * stdin: so no part of a script is on a command line. What a login prints before it is dropped. */
+/* `[sudo -n] [VIA...] /bin/sh -s` reads the script from stdin. A caller can rely on this:
+ * - No part of the script is on a command line, and PATH includes the usual folders.
+ * - It is parsed whole before any of it runs: cut short or malformed, it is NOT_STARTED.
+ * - What the login printed before it, on stdout or stderr, is dropped.
+ * - Its stdin is /dev/null, or with keep_input exactly the bytes of command_write, which may be
+ *   called at once. There, stdin ends when the command is cancelled or this program dies.
+ * - It gets no signal. A cancel or a timeout only closes its pipes, so a script that may hang must
+ *   bound itself; and under sudo or `via`, $$ need not lead its process group.
+ * - What it leaves in the background must let go of stdout and stderr, or it may not end. */
 struct command_request {
     const char *script; /* Copied. */
     bool keep_input;    /* Long-lived: stdin stays open for command_write, and it is not queued. */
-    int64_t timeout_ms; /* 0: none. */
+    int64_t timeout_ms; /* From link_run on. 0: none, though sh must start within 30 s. */
     void (*output)(void *context, const char *bytes, size_t length);  /* stdout */
     void (*done)(void *context, const struct command_result *result); /* Once; frees the command. */
     void *context;

@@ -1,0 +1,98 @@
+#include "core/config/selection.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/base/files.h"
+#include "core/base/mem.h"
+#include "core/config/fleet_file.h"
+#include "core/config/names.h"
+#include "core/config/targets.h"
+#include "core/engines/checks.h"
+
+static bool read_listed(const struct selection *selection, struct fleet_spec *listed,
+                        struct error *error)
+{
+    const char *given = selection->fleet_file;
+    char *path = given ? files_expand_home(given) : files_config_path("hosts.json");
+    bool missing = access(path, F_OK) != 0 && (errno == ENOENT || errno == ENOTDIR);
+    bool sound = true;
+    if (!missing) {
+        struct jsonfile *file = jsonfile_read(path, error);
+        sound = file && fleet_file_read(file, selection->profiles, listed, error);
+        jsonfile_free(file);
+    } else if (given) {
+        sound = error_set(error,
+                          "%s: no such file; check the path, or write a fleet file with "
+                          "`coldwatch init HOST... > FILE`",
+                          path);
+    }
+    free(path);
+    return sound;
+}
+
+static void expect_everywhere(struct fleet_spec *fleet, const char *key, const char *value)
+{
+    for (size_t h = 0; h < fleet->host_count; h++) {
+        struct host_spec *host = &fleet->hosts[h];
+        expectations_set(&host->expect, &host->expect_count, key, value);
+        for (size_t i = 0; i < host->service_count; i++)
+            expectations_set(&host->services[i].expect, &host->services[i].expect_count, key,
+                             value);
+    }
+}
+
+/* KEY=VALUE; before an operator the = may be left out, as in kv_tokens>=1000. */
+static bool apply_expect(struct fleet_spec *fleet, const char *text, struct error *error)
+{
+    size_t length = strcspn(text, "=<>!~");
+    const char *value = text + length + (text[length] == '=');
+    if (!length || !*value || (text[length] == '!' && value[1] != '='))
+        return error_set(error,
+                         "--expect takes KEY=VALUE, such as kv_cache_dtype=bf16 or "
+                         "'kv_tokens>=100000', not \"%.100s\"",
+                         text);
+    char *key = mem_strndup(text, length);
+    struct error cause = {""};
+    bool sound = (*value != 0) || error_set(error, "--expect: %s", cause.text);
+    if (sound)
+        expect_everywhere(fleet, key, value);
+    free(key);
+    return sound;
+}
+
+static bool apply_via(struct fleet_spec *fleet, const char *text, struct error *error)
+{
+    struct names words = {0};
+    struct error cause;
+    bool sound = names_split_words(text, &words, &cause) &&
+                 (!words.count || names_check(words.items[0], "the program", &cause));
+    for (size_t i = 0; sound && i < fleet->host_count; i++) {
+        struct host_spec *host = &fleet->hosts[i];
+        mem_free_strings(host->via, host->via_count);
+        host->via = mem_copy_strings(words.items, words.count);
+        host->via_count = words.count;
+    }
+    names_clear(&words);
+    return sound || error_set(error, "--via: %s", cause.text);
+}
+
+bool selection_resolve(const struct selection *selection, struct fleet_spec *fleet,
+                       struct error *error)
+{
+    struct fleet_spec listed = {0};
+    *fleet = (struct fleet_spec){0};
+    bool sound = read_listed(selection, selection->target_count ? &listed : fleet, error);
+    for (size_t i = 0; sound && i < selection->target_count; i++)
+        sound = targets_add(&listed, selection->targets[i], fleet, error);
+    for (size_t i = 0; sound && i < selection->expect_count; i++)
+        sound = apply_expect(fleet, selection->expects[i], error);
+    sound = sound && (!selection->via || apply_via(fleet, selection->via, error));
+    for (size_t i = 0; i < fleet->host_count; i++)
+        fleet->hosts[i].sudo |= selection->sudo;
+    fleet_spec_clear(&listed);
+    if (!sound)
+        fleet_spec_clear(fleet);
+    return sound;
+}

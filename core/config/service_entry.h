@@ -1,0 +1,8 @@
+/* The "services" of a host in the fleet file. */
+#ifndef CW_CONFIG_SERVICE_ENTRY_H
+#define CW_CONFIG_SERVICE_ENTRY_H
+#include "core/config/fields.h"
+
+/* Replaces the host's services by those in the list. */
+bool service_entries_read(const struct fields *fields, const cJSON *list, struct host_spec *host);
+#endif

@@ -1,0 +1,221 @@
+#include "core/transport/child.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+#include "core/base/mem.h"
+#include "core/transport/descriptors.h"
+#include "core/transport/handles.h"
+#include "core/transport/list.h"
+
+enum {
+    /* One more than a pipe holds: libuv then reads once per wake-up, and a flood waits its turn. */
+    READ_BYTES = 65537,
+    MAX_FINAL_READS = 32,
+    SSH_FAILED = 255,
+};
+
+struct children {
+    uv_loop_t *loop;
+    struct list released; /* Closed, but still running. */
+    char buffer[READ_BYTES];
+};
+
+struct child {
+    struct channel channel;
+    struct children *children;
+    struct list_node node;
+    uv_process_t *process;
+    uv_pipe_t *pipes[3]; /* By the child's descriptor. */
+    struct channel_events events;
+    bool kill_on_close;
+    bool is_ssh;
+    bool exited;
+    bool closed;
+};
+
+struct children *children_new(uv_loop_t *loop)
+{
+    struct children *children = mem_alloc(1, sizeof *children);
+    children->loop = loop;
+    return children;
+}
+
+static void forget(struct child *child)
+{
+    list_remove(&child->children->released, &child->node);
+    handle_release_with_data(child->process);
+}
+
+void children_close(struct children *children)
+{
+    while (children->released.first)
+        forget(list_first(&children->released));
+    /* A callback that closes all may still be reading from the buffer. */
+    handle_release_with_data(handle_new_timer(children->loop, children));
+}
+
+static void close_pipe(struct child *child, int index)
+{
+    handle_release(child->pipes[index]);
+    child->pipes[index] = NULL;
+}
+
+static void lend_buffer(uv_handle_t *pipe, size_t suggested, uv_buf_t *buffer)
+{
+    (void)suggested;
+    const struct child *child = pipe->data;
+    *buffer = uv_buf_init(child->children->buffer, READ_BYTES);
+}
+
+static void on_read(uv_stream_t *pipe, ssize_t length, const uv_buf_t *buffer)
+{
+    struct child *child = pipe->data;
+    bool is_stderr = pipe == (uv_stream_t *)child->pipes[STDERR_FILENO];
+    if (length < 0)
+        close_pipe(child, is_stderr ? STDERR_FILENO : STDOUT_FILENO);
+    else if (length > 0)
+        child->events.data(child->events.context, is_stderr, buffer->base, (size_t)length);
+}
+
+/* Takes what is in the pipe now. Its end may never come: a grandchild can hold it open. */
+static void drain(struct child *child, int index)
+{
+    for (int i = 0; i < MAX_FINAL_READS && child->pipes[index]; i++) {
+        uv_os_fd_t fd = -1;
+        uv_fileno((uv_handle_t *)child->pipes[index], &fd);
+        ssize_t length = read(fd, child->children->buffer, READ_BYTES);
+        if (length <= 0)
+            break;
+        child->events.data(child->events.context, index == STDERR_FILENO, child->children->buffer,
+                           (size_t)length);
+    }
+    close_pipe(child, index);
+}
+
+static void on_process_exit(uv_process_t *process, int64_t status, int signal_number)
+{
+    struct child *child = process->data;
+    child->exited = true;
+    if (child->closed) {
+        forget(child);
+        return;
+    }
+    drain(child, STDOUT_FILENO);
+    drain(child, STDERR_FILENO);
+    int exit_status = signal_number ? 128 + signal_number : (int)status;
+    if (child->is_ssh && (signal_number || status == SSH_FAILED))
+        exit_status = CHANNEL_NO_STATUS;
+    if (!child->closed)
+        child->events.ended(child->events.context, exit_status);
+}
+
+static void child_write(struct channel *channel, const char *bytes, size_t length)
+{
+    struct child *child = (struct child *)channel;
+    if (child->pipes[STDIN_FILENO])
+        handle_write(child->pipes[STDIN_FILENO], bytes, length);
+}
+
+static void input_flushed(uv_shutdown_t *request, int status)
+{
+    if (status != UV_ECANCELED && !uv_is_closing((uv_handle_t *)request->handle))
+        close_pipe(request->handle->data, STDIN_FILENO);
+    free(request);
+}
+
+static void child_end_input(struct channel *channel)
+{
+    struct child *child = (struct child *)channel;
+    if (!child->pipes[STDIN_FILENO])
+        return;
+    uv_shutdown_t *request = mem_alloc(1, sizeof *request);
+    if (uv_shutdown(request, (uv_stream_t *)child->pipes[STDIN_FILENO], input_flushed) != 0) {
+        free(request);
+        close_pipe(child, STDIN_FILENO);
+    }
+}
+
+static void child_close(struct channel *channel)
+{
+    struct child *child = (struct child *)channel;
+    child->closed = true;
+    for (int i = 0; i < 3; i++)
+        close_pipe(child, i);
+    if (child->exited) {
+        handle_release_with_data(child->process);
+        return;
+    }
+    if (child->kill_on_close)
+        kill(-child->process->pid, SIGTERM);
+    uv_unref((uv_handle_t *)child->process);
+    list_append(&child->children->released, &child->node, child);
+}
+
+static const struct channel_ops child_ops = {child_write, child_end_input, child_close};
+
+/* Real pipes, as sshd gives: /dev/stdin and /dev/stderr cannot be opened on a socket. */
+static int make_pipe(struct child *child, int index, int *theirs)
+{
+    uv_file ends[2];
+    int failure = uv_pipe(ends, 0, 0);
+    if (failure)
+        return failure;
+    bool we_write = index == STDIN_FILENO;
+    *theirs = ends[!we_write];
+    child->pipes[index] = handle_new_pipe(child->children->loop, child);
+    return uv_pipe_open(child->pipes[index], ends[we_write]);
+}
+
+static int spawn(struct child *child, const struct child_request *request)
+{
+    uv_stdio_container_t stdio[3];
+    int theirs[3] = {-1, -1, -1};
+    int failure = 0;
+    for (int i = 0; i < 3 && !failure; i++) {
+        bool on_socket = request->socket && i != STDERR_FILENO;
+        failure = on_socket ? 0 : make_pipe(child, i, &theirs[i]);
+        stdio[i].flags = UV_INHERIT_FD;
+        stdio[i].data.fd = on_socket ? *request->socket : theirs[i];
+    }
+    if (!failure) {
+        uv_process_options_t options = {.exit_cb = on_process_exit,
+                                        .file = request->argv[0],
+                                        .args = (char **)request->argv,
+                                        .env = request->environment,
+                                        .flags = UV_PROCESS_DETACHED,
+                                        .stdio_count = 3,
+                                        .stdio = stdio};
+        child->process = mem_alloc(1, sizeof *child->process);
+        failure = uv_spawn(child->children->loop, child->process, &options);
+        child->process->data = child;
+    }
+    for (int i = 0; i < 3; i++)
+        if (theirs[i] >= 0)
+            close(theirs[i]);
+    return failure;
+}
+
+struct channel *child_start(struct children *children, const struct child_request *request,
+                            struct error *error)
+{
+    struct child *child = mem_alloc(1, sizeof *child);
+    *child = (struct child){.channel = {&child_ops},
+                            .children = children,
+                            .events = request->events,
+                            .kill_on_close = request->kill_on_close,
+                            .is_ssh = request->is_ssh};
+    int failure = spawn(child, request);
+    if (failure) {
+        error_write(error, "cannot run %s: %s", request->argv[0], descriptors_strerror(-failure));
+        for (int i = 0; i < 3; i++)
+            close_pipe(child, i);
+        handle_release(child->process);
+        free(child);
+        return NULL;
+    }
+    for (int i = STDOUT_FILENO; i <= STDERR_FILENO; i++)
+        if (child->pipes[i])
+            uv_read_start((uv_stream_t *)child->pipes[i], lend_buffer, on_read);
+    return &child->channel;
+}

@@ -1,0 +1,19 @@
+/* The commands of one link: their queue, and the talk with sh that gets a script running. */
+#ifndef CW_TRANSPORT_COMMAND_H
+#define CW_TRANSPORT_COMMAND_H
+#include "core/transport/connection.h"
+#include "core/transport/list.h"
+#include "core/transport/transport.h"
+
+struct commands {
+    uv_loop_t *loop;
+    const struct host_spec *host;
+    struct connection *connection; /* NULL unless the link is up. */
+    struct list all;
+    size_t short_running;
+};
+
+struct command *commands_run(struct commands *commands, const struct command_request *request);
+void commands_disconnect(struct commands *commands, const char *why); /* Each gets its `done`. */
+void commands_cancel(struct commands *commands);
+#endif

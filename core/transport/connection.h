@@ -1,0 +1,50 @@
+/* One live connection to a host, whatever carries it, and the shells that run over it. */
+#ifndef CW_TRANSPORT_CONNECTION_H
+#define CW_TRANSPORT_CONNECTION_H
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "core/base/error.h"
+#include "core/event/link_state.h"
+
+/* Every login shell reads this alike; all else travels on stdin. */
+#define REMOTE_SHELL "exec /bin/sh -s"
+
+enum { CHANNEL_NO_STATUS = -1 };
+
+/* None is called from within an operation, and any may close the channel. */
+struct channel_events {
+    void (*data)(void *context, bool is_stderr, const char *bytes, size_t length);
+    void (*ended)(void *context, int exit_status);
+    void *context;
+};
+
+/* Its owner closes it, also after it has ended, and before the connection. */
+struct channel {
+    const struct channel_ops *ops;
+};
+
+struct channel_ops {
+    void (*write)(struct channel *channel, const char *bytes, size_t length);
+    void (*end_input)(struct channel *channel);
+    void (*close)(struct channel *channel);
+};
+
+/* None is called from within an operation. After the last two, the owner closes the connection. */
+struct connection_events {
+    void (*up)(void *context);
+    void (*down)(void *context, enum link_failure failure, const char *error);
+    void (*unsupported)(void *context, const char *what); /* By libssh; the system ssh may do. */
+    void *context;
+};
+
+struct connection {
+    const struct connection_ops *ops;
+};
+
+struct connection_ops {
+    struct channel *(*open_shell)(struct connection *connection,
+                                  const struct channel_events *events, struct error *error);
+    void (*close)(struct connection *connection);
+};
+#endif
