@@ -57,6 +57,7 @@ struct host_event {
     char *const *tags;
     size_t tag_count;
     bool simulated;
+    const char *wrapper; /* What its commands run under, for display: "sudo -n". May be NULL. */
 };
 
 /* All GPUs at one moment. With no GPU and no error, the host has none. */

@@ -88,6 +88,7 @@ struct host {
     char *name;
     char **tags;
     size_t tag_count;
+    char *wrapper; /* As in host_event. */
     enum link_state link;
     enum link_failure link_failure;
     char *link_error;

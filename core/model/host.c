@@ -12,6 +12,7 @@ struct host *host_new(const struct event *declaration)
     host->name = mem_strdup(declaration->host.name);
     host->tags = mem_copy_strings(declaration->host.tags, declaration->host.tag_count);
     host->tag_count = declaration->host.tag_count;
+    host->wrapper = mem_strdup(declaration->host.wrapper);
     host->link = LINK_CONNECTING;
     host->link_changed_ms = declaration->at_ms;
     host->retry_at_ms = UNKNOWN;
@@ -45,6 +46,7 @@ void host_free(struct host *host)
     free(host->gpus);
     free(host->link_error);
     mem_free_strings(host->tags, host->tag_count);
+    free(host->wrapper);
     free(host->name);
     free(host);
 }

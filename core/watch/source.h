@@ -52,6 +52,9 @@ struct source_ops {
     /* Called with each fresh judgement, for a source whose work depends on it. */
     void (*judged)(struct source *source, const struct judgement *judgement);
 
+    /* Whether it is still reading something that a one-shot answer would be better for. */
+    bool (*is_learning)(const struct source *source);
+
     /* Done means that the command was accepted; the caller watches the model for its effect. */
     void (*control)(struct source *source, const struct service *service, enum action_verb verb,
                     control_fn *done, void *context);

@@ -15,7 +15,7 @@ struct watch_options {
     bool readonly;
 };
 
-/* Any member may be NULL. None is called before the loop runs. */
+/* Any function may be NULL. None is called before the loop runs, and none may close the watch. */
 struct watch_listener {
     /* Soon after events, at a capped rate, and at least once a second. */
     void (*changed)(void *context);
@@ -34,6 +34,7 @@ void watch_unlisten(struct watch *watch, const void *context);
  * never a pointer: a replay that seeks back builds the model again. */
 const struct judgement *watch_judgement(struct watch *watch);
 
+const struct fleet *watch_fleet(const struct watch *watch); /* The model, without judging. */
 struct source *watch_source(const struct watch *watch);
 uv_loop_t *watch_loop(const struct watch *watch);
 bool watch_is_readonly(const struct watch *watch); /* By --readonly, or because it is a replay. */
