@@ -1,6 +1,8 @@
 #include "tui/commands/commands.h"
 
+#include <poll.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "core/base/text.h"
 
@@ -17,4 +19,10 @@ enum exit_code command_fail(enum exit_code code, const char *format, ...)
     strbuf_free(&raw);
     strbuf_free(&clean);
     return code;
+}
+
+bool command_reader_has_left(void)
+{
+    struct pollfd output = {.fd = STDOUT_FILENO, .events = POLLOUT};
+    return poll(&output, 1, 0) > 0 && output.revents & (POLLERR | POLLHUP);
 }

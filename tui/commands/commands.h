@@ -18,8 +18,12 @@ command_fn command_explain;
 command_fn command_init;
 command_fn command_doctor;
 command_fn command_report;
+command_fn command_generate;
 
 /* Prints "coldwatch: TEXT" on stderr, cleaned, and gives back code. */
 __attribute__((format(printf, 2, 3))) enum exit_code command_fail(enum exit_code code,
                                                                   const char *format, ...);
+
+/* Whether stdout is a pipe that nobody reads any more, as after `| head`. That is no error. */
+bool command_reader_has_left(void);
 #endif

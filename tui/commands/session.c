@@ -1,0 +1,30 @@
+#include "tui/commands/session.h"
+
+#include "tui/commands/commands.h"
+
+struct watch *session_watch_source(const struct options *options, const struct profiles *profiles,
+                                   source_open_fn *open_source, const void *source_options)
+{
+    struct watch_options watch_options = {
+        .loop = uv_default_loop(),
+        .profiles = profiles,
+        .open_source = open_source,
+        .source_options = source_options,
+        .record_path = options->record,
+        .readonly = options->readonly,
+    };
+    struct error error;
+    struct watch *watch = watch_open(&watch_options, &error);
+    if (!watch)
+        command_fail(EXIT_USAGE, "%s", error.text);
+    return watch;
+}
+
+void session_end(struct watch *watch)
+{
+    if (watch)
+        watch_close(watch);
+    while (uv_run(uv_default_loop(), UV_RUN_DEFAULT))
+        continue; /* A uv_stop that is still pending ends the first run early. */
+    uv_loop_close(uv_default_loop());
+}
