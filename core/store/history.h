@@ -5,6 +5,13 @@
 #include "core/engines/summary.h"
 #include "core/event/past_start.h"
 
+enum {
+    HISTORY_STARTS_MAX = 10, /* For each service. */
+    HISTORY_PHASES_MAX = 64, /* These two for each start. */
+    HISTORY_SETTINGS_MAX = 1000,
+    HISTORY_SETTING_BYTES = 400,
+};
+
 /* Owns what it points to. */
 struct history {
     struct past_start *starts; /* Oldest first. */

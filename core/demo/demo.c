@@ -1,0 +1,174 @@
+/* Runs a simulation on the loop, as a source. */
+#include "core/demo/demo.h"
+
+#include "core/base/mem.h"
+#include "core/demo/sim_log.h"
+#include "core/demo/sim_samples.h"
+
+/* When a beat's work takes longer than its budget, simulated time slows, and keys still work. */
+enum { BEAT_MS = 50, BEAT_BUDGET_NS = 12000000 };
+
+/* What was asked between two beats. Exactly one callback is set. */
+struct demo_request {
+    struct service_id id;
+    control_fn *controlled;
+    log_page_fn *fetched;
+    stack_text_fn *dumped;
+    void *context;
+    enum action_verb verb;
+    struct log_request log; /* Owns its strings. */
+};
+
+struct demo {
+    struct source source;
+    struct simulation *simulation;
+    uv_timer_t timer;
+    double speed;
+    double now_ms;
+    uint64_t beat_ms;
+    struct demo_request *requests;
+    size_t request_count;
+};
+
+static void answer(struct demo *demo, const struct demo_request *request)
+{
+    const struct sim_node *node = demo->simulation->nodes[request->id.host];
+    const char *unreachable = node->link_is_up ? NULL : "the host cannot be reached";
+    if (request->controlled) {
+        struct error error;
+        struct control_result result = {CONTROL_DONE, NULL};
+        if (!simulation_control(demo->simulation, request->id, request->verb, &error))
+            result = (struct control_result){CONTROL_FAILED, error.text};
+        request->controlled(request->context, &result);
+    } else if (request->fetched && unreachable) {
+        request->fetched(request->context, &(struct log_page){.error = unreachable});
+    } else if (request->fetched) {
+        sim_log_fetch(demo->simulation, node, &request->log, request->fetched, request->context);
+    } else if (unreachable || !sim_is_running(node)) {
+        struct stack_text stacks = {.error = unreachable ? unreachable : "it has no processes"};
+        request->dumped(request->context, &stacks);
+    } else {
+        struct strbuf text = {0};
+        sim_samples_stacks(node, &text);
+        request->dumped(request->context, &(struct stack_text){.text = strbuf_text(&text)});
+        strbuf_free(&text);
+    }
+}
+
+static void free_requests(struct demo_request *requests, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        free((char *)requests[i].log.run_id);
+        free((char *)requests[i].log.containing);
+    }
+    free(requests);
+}
+
+static bool is_closed(const struct demo *demo)
+{
+    return uv_is_closing((const uv_handle_t *)&demo->timer);
+}
+
+static void on_beat(uv_timer_t *timer)
+{
+    struct demo *demo = timer->data;
+    struct demo_request *requests = demo->requests;
+    size_t count = demo->request_count;
+    demo->requests = NULL;
+    demo->request_count = 0;
+    for (size_t i = 0; i < count && !is_closed(demo); i++)
+        answer(demo, &requests[i]);
+    free_requests(requests, count);
+
+    double goal_ms = demo->now_ms + (double)(uv_now(timer->loop) - demo->beat_ms) * demo->speed;
+    uint64_t deadline_ns = uv_hrtime() + BEAT_BUDGET_NS;
+    demo->beat_ms = uv_now(timer->loop);
+    while (demo->now_ms < goal_ms && uv_hrtime() < deadline_ns && !is_closed(demo)) {
+        demo->now_ms = fmin(goal_ms, demo->now_ms + SIM_TICK_MS);
+        simulation_advance(demo->simulation, (int64_t)demo->now_ms);
+    }
+}
+
+static void ask(struct source *source, struct demo_request request)
+{
+    struct demo *demo = (struct demo *)source;
+    *ARRAY_PUSH(demo->requests, demo->request_count) = request;
+}
+
+static void demo_control(struct source *source, const struct service *service,
+                         enum action_verb verb, control_fn *done, void *context)
+{
+    ask(source, (struct demo_request){
+                    .id = service->id, .controlled = done, .context = context, .verb = verb});
+}
+
+static void demo_fetch_log(struct source *source, const struct service *service,
+                           const struct log_request *request, log_page_fn *done, void *context)
+{
+    struct log_request log = *request;
+    log.run_id = mem_strdup(request->run_id);
+    log.containing = mem_strdup(request->containing);
+    ask(source,
+        (struct demo_request){.id = service->id, .fetched = done, .context = context, .log = log});
+}
+
+static void demo_dump_stacks(struct source *source, const struct service *service,
+                             stack_text_fn *done, void *context)
+{
+    ask(source, (struct demo_request){.id = service->id, .dumped = done, .context = context});
+}
+
+static int64_t demo_now(const struct source *source)
+{
+    return (int64_t)((const struct demo *)source)->now_ms;
+}
+
+static void on_closed(uv_handle_t *timer)
+{
+    struct demo *demo = timer->data;
+    free_requests(demo->requests, demo->request_count);
+    simulation_free(demo->simulation);
+    free(demo);
+}
+
+static void drop_event(void *context, const struct event *event)
+{
+    (void)context;
+    (void)event;
+}
+
+static void demo_close(struct source *source)
+{
+    struct demo *demo = (struct demo *)source;
+    demo->simulation->sink.take = drop_event; /* It may be closed in the middle of a tick. */
+    uv_close((uv_handle_t *)&demo->timer, on_closed);
+}
+
+struct source *demo_open(const struct source_context *context, const void *options,
+                         struct error *error)
+{
+    static const struct source_ops ops = {.close = demo_close,
+                                          .now = demo_now,
+                                          .control = demo_control,
+                                          .fetch_log = demo_fetch_log,
+                                          .dump_stacks = demo_dump_stacks};
+    const struct demo_options *wanted = options;
+    uv_timeval64_t wall;
+    uv_gettimeofday(&wall);
+    struct simulation *simulation = simulation_new(
+        wanted, context->profiles, wall.tv_sec * 1000 + wall.tv_usec / 1000, context->sink, error);
+    if (!simulation)
+        return NULL;
+    simulation_advance(simulation, 0);
+
+    struct demo *demo = mem_alloc(1, sizeof *demo);
+    demo->source.ops = &ops;
+    demo->simulation = simulation;
+    demo->speed = wanted->speed > 0 ? wanted->speed : 1;
+    uv_update_time(context->loop);
+    demo->beat_ms = uv_now(context->loop);
+    uv_timer_init(context->loop, &demo->timer);
+    demo->timer.data = demo;
+    uv_timer_start(&demo->timer, on_beat, BEAT_MS, BEAT_MS);
+    return &demo->source;
+}

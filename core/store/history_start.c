@@ -1,0 +1,70 @@
+/* What history keeps of a run. */
+#include "core/store/history.h"
+
+#include <string.h>
+
+#include "core/base/mem.h"
+
+static bool has_setting(const struct past_start *start, size_t among, const char *key)
+{
+    for (size_t i = 0; i < among; i++)
+        if (strcmp(start->settings[i].key, key) == 0)
+            return true;
+    return false;
+}
+
+/* A fact hides the argument of the same name: it says what that resolved to. */
+static void add_settings(struct past_start *start, const struct setting *settings, size_t count)
+{
+    size_t earlier = start->setting_count;
+    for (size_t i = 0; i < count && start->setting_count < HISTORY_SETTINGS_MAX; i++) {
+        const struct setting *setting = &settings[i];
+        /* A value that was cut would seem to have changed at each start. */
+        if (setting->per_node ||
+            strlen(setting->key) + strlen(setting->value) > HISTORY_SETTING_BYTES ||
+            has_setting(start, earlier, setting->key))
+            continue;
+        *ARRAY_PUSH(start->settings, start->setting_count) =
+            (struct past_setting){mem_strdup(setting->key), mem_strdup(setting->value)};
+    }
+}
+
+static void add_phases(struct past_start *start, const struct start_outcome *outcome,
+                       const struct summary *summary)
+{
+    for (size_t i = 0; i < summary->span_count && start->phase_count < HISTORY_PHASES_MAX; i++) {
+        const struct phase_span *span = &summary->spans[i];
+        if (span->phase == PHASE_SERVING || span->begin_ms > outcome->ended_ms)
+            break;
+        /* Imports come before the first line. */
+        int64_t begin_ms =
+            i == 0 && span->phase == PHASE_LAUNCH ? outcome->started_ms : span->begin_ms;
+        int64_t end_ms = i + 1 < summary->span_count ? span[1].begin_ms : outcome->ended_ms;
+        if (!is_known(begin_ms) || !is_known(end_ms))
+            continue;
+        *ARRAY_PUSH(start->phases, start->phase_count) = (struct past_phase){
+            .phase = span->phase,
+            .begin_ms = span_between(outcome->started_ms, begin_ms),
+            .duration_ms =
+                span_between(begin_ms, end_ms < outcome->ended_ms ? end_ms : outcome->ended_ms),
+            .longest_silence_ms = span->longest_silence_ms};
+    }
+}
+
+bool history_describe_start(const struct start_outcome *outcome, const struct summary *summary,
+                            struct past_start *start)
+{
+    if (!outcome->run_id || !summary->engine || !is_known(outcome->started_ms) ||
+        !is_known(outcome->started_wall_ms) || !is_known(outcome->ended_ms))
+        return false;
+    *start =
+        (struct past_start){.run_id = mem_strdup(outcome->run_id),
+                            .engine = mem_strdup(summary->engine->name),
+                            .started_wall_ms = outcome->started_wall_ms,
+                            .duration_ms = span_between(outcome->started_ms, outcome->ended_ms),
+                            .ready = outcome->ready};
+    add_phases(start, outcome, summary);
+    add_settings(start, summary->facts, summary->fact_count);
+    add_settings(start, summary->args, summary->arg_count);
+    return true;
+}
