@@ -1,14 +1,18 @@
 /* Runs a simulation on the loop, as a source. */
 #include "core/demo/demo.h"
 
+#include <string.h>
+
+#include "core/base/clock.h"
 #include "core/base/mem.h"
+#include "core/base/timer.h"
 #include "core/demo/sim_log.h"
 #include "core/demo/sim_samples.h"
 
 /* When a beat's work takes longer than its budget, simulated time slows, and keys still work. */
 enum { BEAT_MS = 50, BEAT_BUDGET_NS = 12000000 };
 
-/* What was asked between two beats. Exactly one callback is set. */
+/* Waits for its answer. Exactly one callback is set. */
 struct demo_request {
     struct service_id id;
     control_fn *controlled;
@@ -22,7 +26,9 @@ struct demo_request {
 struct demo {
     struct source source;
     struct simulation *simulation;
-    uv_timer_t timer;
+    uv_loop_t *loop;
+    struct timer *beat;
+    struct timer *answering;
     double speed;
     double now_ms;
     uint64_t beat_ms;
@@ -55,35 +61,31 @@ static void answer(struct demo *demo, const struct demo_request *request)
     }
 }
 
-static void free_requests(struct demo_request *requests, size_t count)
+static void clear_request(const struct demo_request *request)
 {
-    for (size_t i = 0; i < count; i++) {
-        free((char *)requests[i].log.run_id);
-        free((char *)requests[i].log.containing);
-    }
-    free(requests);
+    free((char *)request->log.run_id);
+    free((char *)request->log.containing);
 }
 
-static bool is_closed(const struct demo *demo)
+/* One at a time, and as the last thing: whoever gets the answer may close the demo. */
+static void answer_next(void *context)
 {
-    return uv_is_closing((const uv_handle_t *)&demo->timer);
+    struct demo *demo = context;
+    struct demo_request request = demo->requests[0];
+    memmove(demo->requests, demo->requests + 1, --demo->request_count * sizeof request);
+    if (demo->request_count)
+        timer_set(demo->answering, 0, 0);
+    answer(demo, &request);
+    clear_request(&request);
 }
 
-static void on_beat(uv_timer_t *timer)
+static void on_beat(void *context)
 {
-    struct demo *demo = timer->data;
-    struct demo_request *requests = demo->requests;
-    size_t count = demo->request_count;
-    demo->requests = NULL;
-    demo->request_count = 0;
-    for (size_t i = 0; i < count && !is_closed(demo); i++)
-        answer(demo, &requests[i]);
-    free_requests(requests, count);
-
-    double goal_ms = demo->now_ms + (double)(uv_now(timer->loop) - demo->beat_ms) * demo->speed;
+    struct demo *demo = context;
+    double goal_ms = demo->now_ms + (double)(uv_now(demo->loop) - demo->beat_ms) * demo->speed;
     uint64_t deadline_ns = uv_hrtime() + BEAT_BUDGET_NS;
-    demo->beat_ms = uv_now(timer->loop);
-    while (demo->now_ms < goal_ms && uv_hrtime() < deadline_ns && !is_closed(demo)) {
+    demo->beat_ms = uv_now(demo->loop);
+    while (demo->now_ms < goal_ms && uv_hrtime() < deadline_ns) {
         demo->now_ms = fmin(goal_ms, demo->now_ms + SIM_TICK_MS);
         simulation_advance(demo->simulation, (int64_t)demo->now_ms);
     }
@@ -92,7 +94,9 @@ static void on_beat(uv_timer_t *timer)
 static void ask(struct source *source, struct demo_request request)
 {
     struct demo *demo = (struct demo *)source;
-    *ARRAY_PUSH(demo->requests, demo->request_count) = request;
+    demo->requests = mem_resize(demo->requests, demo->request_count + 1, sizeof request);
+    demo->requests[demo->request_count++] = request;
+    timer_set(demo->answering, 0, 0);
 }
 
 static void demo_control(struct source *source, const struct service *service,
@@ -123,25 +127,16 @@ static int64_t demo_now(const struct source *source)
     return (int64_t)((const struct demo *)source)->now_ms;
 }
 
-static void on_closed(uv_handle_t *timer)
-{
-    struct demo *demo = timer->data;
-    free_requests(demo->requests, demo->request_count);
-    simulation_free(demo->simulation);
-    free(demo);
-}
-
-static void drop_event(void *context, const struct event *event)
-{
-    (void)context;
-    (void)event;
-}
-
 static void demo_close(struct source *source)
 {
     struct demo *demo = (struct demo *)source;
-    demo->simulation->sink.take = drop_event; /* It may be closed in the middle of a tick. */
-    uv_close((uv_handle_t *)&demo->timer, on_closed);
+    timer_free(demo->beat);
+    timer_free(demo->answering);
+    for (size_t i = 0; i < demo->request_count; i++)
+        clear_request(&demo->requests[i]);
+    free(demo->requests);
+    simulation_free(demo->simulation);
+    free(demo);
 }
 
 struct source *demo_open(const struct source_context *context, const void *options,
@@ -153,10 +148,8 @@ struct source *demo_open(const struct source_context *context, const void *optio
                                           .fetch_log = demo_fetch_log,
                                           .dump_stacks = demo_dump_stacks};
     const struct demo_options *wanted = options;
-    uv_timeval64_t wall;
-    uv_gettimeofday(&wall);
-    struct simulation *simulation = simulation_new(
-        wanted, context->profiles, wall.tv_sec * 1000 + wall.tv_usec / 1000, context->sink, error);
+    struct simulation *simulation =
+        simulation_new(wanted, context->profiles, clock_wall_ms(), context->sink, error);
     if (!simulation)
         return NULL;
     simulation_advance(simulation, 0);
@@ -167,8 +160,9 @@ struct source *demo_open(const struct source_context *context, const void *optio
     demo->speed = wanted->speed > 0 ? wanted->speed : 1;
     uv_update_time(context->loop);
     demo->beat_ms = uv_now(context->loop);
-    uv_timer_init(context->loop, &demo->timer);
-    demo->timer.data = demo;
-    uv_timer_start(&demo->timer, on_beat, BEAT_MS, BEAT_MS);
+    demo->loop = context->loop;
+    demo->beat = timer_new(demo->loop, on_beat, demo);
+    demo->answering = timer_new(demo->loop, answer_next, demo);
+    timer_set(demo->beat, BEAT_MS, BEAT_MS);
     return &demo->source;
 }
