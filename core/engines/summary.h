@@ -83,7 +83,7 @@ struct summary {
     int64_t first_line_ms;
     int64_t last_line_ms;     /* Not counting the lines that probes cause. */
     int64_t last_progress_ms; /* The last new marker, or bar that moved. */
-    int64_t ready_ms;
+    int64_t ready_ms;         /* UNKNOWN if it serves but the line that said so was not seen. */
     const char *last_line; /* The last that means something, without its prefix; may be NULL. */
     int64_t line_count;
 
@@ -95,7 +95,7 @@ struct summary {
 
     const struct setting *facts; /* Among them, where known: engine_version, model, port, */
     size_t fact_count;           /* tp_size, nnodes, node_rank, rendezvous (HOST:PORT). */
-    const struct setting *args;
+    const struct arguments *arguments; /* Packed, being hundreds: read them with summary_arg. */
     size_t arg_count;
     const struct log_finding *findings;
     size_t finding_count;
@@ -105,4 +105,8 @@ struct summary {
 
 const struct setting *summary_fact(const struct summary *summary, const char *key); /* Or NULL. */
 int64_t summary_fact_int(const struct summary *summary, const char *key); /* Or UNKNOWN. */
+
+/* An engine argument, by an index below arg_count. Its strings are good until the next line. */
+struct setting summary_arg(const struct summary *summary, size_t index);
+bool summary_find_arg(const struct summary *summary, const char *key, struct setting *found);
 #endif
