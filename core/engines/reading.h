@@ -35,6 +35,10 @@ void reading_feed(struct reading *reading, const struct log_line *line);
 /* Lines are missing here, so a marker that was not seen proves nothing. */
 void reading_skip(struct reading *reading);
 
+/* For a saved log, which has no process to ask: a stop that has begun counts as done, and an error
+ * with which a start's log ends counts as fatal. */
+void reading_end(struct reading *reading);
+
 const struct summary *reading_summary(const struct reading *reading); /* Stays current. */
 
 /* Changes nothing, so it serves for any line of the run at any time. */

@@ -1,0 +1,259 @@
+/* Finds the root cause of a failure: the first specific error, past wrappers and cascades.
+ * An error is only a candidate until a fatal line proves that the run is over. */
+#include <ctype.h>
+#include <string.h>
+
+#include "core/base/mem.h"
+#include "core/engines/state.h"
+
+enum {
+    FRAME_REACH = 12,      /* Lines from a frame to its exception, when ranks interleave. */
+    EXCUSE_REACH = 3,      /* Lines from a harmless message to its traceback. */
+    AFTERMATH_MS = 120000, /* What comes later than this after an error does not explain it. */
+};
+
+struct suspect {
+    enum cause cause;
+    enum weight weight;
+    const struct literal_hit *hit;
+    bool continued;
+};
+
+static bool follows_frames(const struct reading *reading)
+{
+    return reading->blame.frame_line > 0 &&
+           reading->summary.line_count - reading->blame.frame_line <= FRAME_REACH;
+}
+
+bool blame_is_source_code(const struct reading *reading, const struct line *line)
+{
+    return line_starts_with(line, "│") ||
+           (follows_frames(reading) && line_starts_with(line, "    "));
+}
+
+/* "module.SomeError: text", or any class name right below the frames. */
+static bool is_exception(const struct reading *reading, const struct line *line)
+{
+    if (!follows_frames(reading))
+        return false;
+    const char *name = line->body;
+    const char *at = name;
+    const char *end = name + line->body_length;
+    for (; at < end && (isalnum((unsigned char)*at) || *at == '_' || *at == '.'); at++)
+        if (*at == '.')
+            name = at + 1;
+    size_t length = (size_t)(at - name);
+    if (length < 3 || (at < end && *at != ':') || !isupper((unsigned char)name[0]) ||
+        !islower((unsigned char)at[-1]) || memmem(name, length, "Warning", 7))
+        return false;
+    return memmem(name, length, "Error", 5) || memmem(name, length, "Exception", 9) ||
+           reading->summary.line_count - reading->blame.frame_line == 1;
+}
+
+static void follow_traceback(struct reading *reading, const struct line *line)
+{
+    struct blame *blame = &reading->blame;
+    int64_t number = reading->summary.line_count;
+    if (line->traits & IS_EXCUSE)
+        blame->excused_until = number + EXCUSE_REACH;
+    if (line_starts_with(line, "During handling of the above exception") ||
+        line_starts_with(line, "The above exception was the direct cause")) {
+        blame->chain_goes_on = true;
+        return;
+    }
+    bool frame = line_starts_with(line, "  File \"");
+    if (frame) {
+        blame->frame_cause = CAUSE_NONE;
+    } else if (line->traits & IS_TRACEBACK) {
+        if (!blame->chain_goes_on) {
+            blame->chain_line = number;
+            blame->chain_excused = number <= blame->excused_until;
+        }
+        blame->chain_goes_on = false;
+    } else if (!blame_is_source_code(reading, line)) {
+        return;
+    }
+    blame->frame_line = number;
+    if (blame->chain_excused)
+        blame->excused_until = number + 1;
+}
+
+static enum weight weigh(const struct rule *rule)
+{
+    if (rule->traits & IS_VAGUE)
+        return WEIGHT_VAGUE;
+    if (rule->traits & IS_WEAK)
+        return WEIGHT_LIKELY;
+    switch (rule->cause) {
+    case CAUSE_PEER_LOST:
+        return WEIGHT_VICTIM;
+    case CAUSE_NCCL:
+    case CAUSE_RENDEZVOUS:
+    case CAUSE_WATCHDOG:
+    case CAUSE_OTHER:
+        return WEIGHT_GENERAL;
+    default:
+        return WEIGHT_SPECIFIC;
+    }
+}
+
+static struct suspect find_suspect(struct reading *reading, const struct line *line, bool exception)
+{
+    struct blame *blame = &reading->blame;
+    for (size_t i = 0; i < line->hit_count; i++) {
+        const struct rule *rule = rule_of(reading, &line->hits[i]);
+        if (rule->cause && rule->traits & IS_FRAME)
+            blame->frame_cause = rule->cause;
+        else if (rule->cause && !(rule->cause == CAUSE_OTHER && line->traits & IS_WRAPPER) &&
+                 !(rule->cause == CAUSE_OTHER && exception))
+            return (struct suspect){rule->cause, weigh(rule), &line->hits[i],
+                                    rule->traits & IS_CONTINUED};
+    }
+    if (exception && !(line->traits & IS_WRAPPER))
+        return (struct suspect){blame->frame_cause ? blame->frame_cause : CAUSE_OTHER,
+                                blame->frame_cause ? WEIGHT_LIKELY : WEIGHT_GENERAL, NULL,
+                                line->body[line->body_length - 1] == ':'};
+    if (exception || line->traits & IS_FATAL)
+        return (struct suspect){CAUSE_OTHER, WEIGHT_CASCADE, NULL, false};
+    return (struct suspect){0};
+}
+
+static bool outweighs(const struct reading *reading, const struct line *line,
+                      const struct suspect *suspect)
+{
+    const struct blame *blame = &reading->blame;
+    const struct summary *summary = &reading->summary;
+    if (blame->weight < WEIGHT_GENERAL)
+        return suspect->weight > blame->weight;
+    if (reading->outcome == OUTCOME_FAILED && !(line->traits & IS_DECISIVE) &&
+        span_between(summary->failed_ms, line->at_ms) > AFTERMATH_MS)
+        return false;
+    if (blame->wrapped && !(line->traits & IS_WRAPPER) && suspect->cause == summary->cause)
+        return suspect->weight >= blame->weight;
+    if (summary->cause != CAUSE_OTHER)
+        return suspect->weight > blame->weight;
+    /* An exception that no profile knows is still this host's own error. It gives way to a sure
+     * cause, or to what its own chain of tracebacks goes on to say. */
+    bool same_chain = blame->line_number > blame->chain_line && follows_frames(reading);
+    return suspect->weight == WEIGHT_SPECIFIC ||
+           (same_chain && suspect->weight >= WEIGHT_GENERAL && suspect->cause != CAUSE_OTHER);
+}
+
+static void take_detail(struct reading *reading, const struct line *line)
+{
+    struct strbuf detail = {0};
+    for (size_t i = 0; i < line->hit_count && detail.length == 0; i++) {
+        const struct rule *rule = rule_of(reading, &line->hits[i]);
+        if (rule->detail &&
+            !template_expand(reading, rule->detail, rule->match, line->body, &detail))
+            strbuf_clear(&detail);
+    }
+    mem_set_string(&reading->blame.detail,
+                   detail.length && detail.length < EVIDENCE_SIZE ? detail.data : NULL);
+    strbuf_free(&detail);
+}
+
+static void accuse(struct reading *reading, const struct line *line, const struct suspect *suspect)
+{
+    struct blame *blame = &reading->blame;
+    char excerpt[CAUSE_LINE_SIZE];
+    line_excerpt(line, suspect->hit ? suspect->hit->start : 0, excerpt, sizeof excerpt);
+    mem_set_string(&blame->line, excerpt);
+    take_detail(reading, line);
+    blame->weight = suspect->weight;
+    blame->wrapped = line->traits & IS_WRAPPER;
+    blame->wants_next_line = suspect->continued;
+    blame->line_number = reading->summary.line_count;
+    reading->summary.cause = suspect->cause;
+    reading->summary.cause_line = (struct quote){blame->line, line->position, line->at_ms};
+}
+
+static void add_next_line(struct reading *reading, const struct line *line)
+{
+    struct blame *blame = &reading->blame;
+    blame->wants_next_line = false;
+    if (blame->chain_goes_on || blame->frame_line == reading->summary.line_count)
+        return;
+    char excerpt[EVIDENCE_SIZE];
+    line_excerpt(line, 0, excerpt, sizeof excerpt);
+    char *joined = mem_printf("%s %s", blame->line, excerpt);
+    free(blame->line);
+    reading->summary.cause_line.text = blame->line = joined;
+}
+
+void blame_acquit(struct reading *reading)
+{
+    struct blame *blame = &reading->blame;
+    if (blame->weight == WEIGHT_NONE)
+        return;
+    mem_set_string(&blame->line, NULL);
+    mem_set_string(&blame->detail, NULL);
+    blame->weight = WEIGHT_NONE;
+    blame->wants_next_line = false;
+    reading->summary.cause = CAUSE_NONE;
+    reading->summary.cause_line = (struct quote){NULL, UNKNOWN, UNKNOWN};
+}
+
+void blame_fail(struct reading *reading, int64_t at_ms)
+{
+    if (reading->outcome == OUTCOME_FAILED)
+        return;
+    reading->outcome = OUTCOME_FAILED;
+    reading->summary.failed_ms = at_ms;
+    ranks_publish(reading);
+}
+
+/* The fatal traceback begins: an earlier one that the run outlived makes way for it. */
+static void doom(struct reading *reading, const struct line *line)
+{
+    struct blame *blame = &reading->blame;
+    enum cause cause = reading->summary.cause;
+    bool same_chain = line_starts_with(line, "  ") && blame->line_number > blame->chain_line;
+    if (!blame->doomed && !same_chain && (cause == CAUSE_OTHER || cause == CAUSE_IMPORT_ERROR))
+        blame->weight = WEIGHT_VAGUE;
+    blame->doomed = true;
+    if (blame->weight == WEIGHT_NONE)
+        accuse(reading, line, &(struct suspect){CAUSE_OTHER, WEIGHT_CASCADE, NULL, false});
+}
+
+static bool is_excused(const struct reading *reading, const struct line *line)
+{
+    char level = line_level_letter(line);
+    if (line->traits & IS_HARMLESS)
+        return true;
+    if (line->traits & (IS_FATAL | IS_DOOM))
+        return false;
+    return reading->summary.line_count <= reading->blame.excused_until || level == 'W' ||
+           level == 'I' || level == 'D';
+}
+
+void blame_follow(struct reading *reading, const struct line *line)
+{
+    struct blame *blame = &reading->blame;
+    bool exception = is_exception(reading, line);
+    follow_traceback(reading, line);
+    if (blame->wants_next_line)
+        add_next_line(reading, line);
+    if (reading->outcome == OUTCOME_READY && blame->weight && !blame->doomed &&
+        span_between(reading->summary.cause_line.at_ms, line->at_ms) > AFTERMATH_MS)
+        blame_acquit(reading);
+    /* A stop tears processes down, and their cries are no failure. */
+    bool stopping = reading->outcome == OUTCOME_STOPPING || reading->outcome == OUTCOME_STOPPED;
+    if ((stopping && !(line->traits & IS_DECISIVE)) || is_excused(reading, line))
+        return;
+    if (line->traits & (IS_FATAL | IS_DOOM)) {
+        blame->excused_until = 0;
+        blame->chain_excused = false;
+    }
+    if (line->traits & IS_DOOM && reading->outcome != OUTCOME_FAILED)
+        doom(reading, line);
+    struct suspect suspect = find_suspect(reading, line, exception);
+    if (suspect.weight == WEIGHT_NONE)
+        return;
+    /* Of two cascade lines, an exception says more than the line that announced it. */
+    if (outweighs(reading, line, &suspect) ||
+        (exception && blame->weight == WEIGHT_CASCADE && reading->outcome != OUTCOME_FAILED))
+        accuse(reading, line, &suspect);
+    if (line->traits & IS_FATAL || (blame->doomed && exception))
+        blame_fail(reading, line->at_ms);
+}

@@ -1,0 +1,73 @@
+/* Dates lines, by the time that came with them or else by their own stamps. */
+#include <string.h>
+
+#include "core/engines/stamp.h"
+#include "core/engines/state.h"
+
+static void read_stamp(struct log_clock *clock, const struct line *line)
+{
+    bool dated = line->groups[GROUP_TIME].length > 0;
+    struct span span = line->groups[dated ? GROUP_TIME : GROUP_UPTIME];
+    const char *text = line->text + span.start;
+    if (span.length == 0 || span.length > sizeof clock->last_stamp ||
+        (span.length == clock->last_stamp_length &&
+         memcmp(text, clock->last_stamp, span.length) == 0))
+        return;
+    memcpy(clock->last_stamp, text, span.length);
+    clock->last_stamp_length = span.length;
+    int64_t stamp_ms =
+        dated ? stamp_date(text, span.length, clock->stamp_ms) : stamp_uptime(text, span.length);
+    if (is_known(stamp_ms))
+        clock->stamp_ms = stamp_ms;
+}
+
+static void shift(int64_t *time_ms, int64_t by_ms)
+{
+    if (is_known(*time_ms))
+        *time_ms += by_ms;
+}
+
+static void shift_all(struct reading *reading, int64_t by_ms)
+{
+    struct summary *summary = &reading->summary;
+    int64_t *const times[] = {
+        &summary->first_line_ms,    &summary->last_line_ms, &summary->last_progress_ms,
+        &summary->ready_ms,         &summary->failed_ms,    &summary->bar.at_ms,
+        &summary->cause_line.at_ms, &summary->serving.at_ms, &reading->throughput_ms,
+    };
+    for (size_t i = 0; i < sizeof times / sizeof times[0]; i++)
+        shift(times[i], by_ms);
+    for (size_t i = 0; i < reading->course.span_count; i++) {
+        shift(&reading->course.spans[i].begin_ms, by_ms);
+        shift(&reading->course.spans[i].done_ms, by_ms);
+    }
+    for (size_t i = 0; i < reading->facts->count; i++)
+        shift(&reading->facts->settings[i].evidence.at_ms, by_ms);
+    for (size_t i = 0; i < reading->facts->finding_count; i++)
+        shift(&reading->facts->findings[i].evidence.at_ms, by_ms);
+    for (size_t i = 0; i < reading->arguments.dump_count; i++)
+        shift(&reading->arguments.dumps[i].at_ms, by_ms);
+}
+
+int64_t clock_date(struct reading *reading, const struct line *line, int64_t written_ms)
+{
+    struct log_clock *clock = &reading->clock;
+    read_stamp(clock, line);
+    if (is_known(written_ms)) {
+        bool first = !is_known(clock->offset_ms);
+        if (is_known(clock->stamp_ms) && (first || line->groups[GROUP_TIME].length > 0 ||
+                                          line->groups[GROUP_UPTIME].length > 0)) {
+            clock->offset_ms = written_ms - clock->stamp_ms;
+            if (first && !clock->has_true_time)
+                shift_all(reading, clock->offset_ms);
+        }
+        clock->has_true_time = true;
+        clock->now_ms = written_ms;
+    } else if (is_known(clock->stamp_ms) && (is_known(clock->offset_ms) || !clock->has_true_time)) {
+        /* Ranks print out of order, and a clock may be put back: time here never is. */
+        int64_t at_ms = clock->stamp_ms + (is_known(clock->offset_ms) ? clock->offset_ms : 0);
+        if (at_ms > clock->now_ms)
+            clock->now_ms = at_ms;
+    }
+    return clock->now_ms;
+}

@@ -1,0 +1,57 @@
+/* Fills a profile's sentences and values with a run's figures. */
+#include <string.h>
+
+#include "core/base/text.h"
+#include "core/engines/state.h"
+
+/* field is NAME or NAME|FALLBACK. */
+static bool add_field(const struct reading *reading, char *field, const struct pattern *pattern,
+                      const char *subject, struct strbuf *out)
+{
+    char *fallback = strchr(field, '|');
+    if (fallback)
+        *fallback++ = '\0';
+    struct span span;
+    if (pattern && field[0] >= '0' && field[0] <= '9' && !field[1] &&
+        pattern_group(pattern, field[0] - '0', &span)) {
+        strbuf_add(out, subject + span.start, span.length);
+        return true;
+    }
+    const char *value =
+        text_equal(field, "detail") ? reading->blame.detail : facts_lookup(reading, field);
+    if (!value || text_equal(value, "null"))
+        value = fallback;
+    if (value)
+        strbuf_puts(out, value);
+    return value != NULL;
+}
+
+bool template_expand(const struct reading *reading, const char *template,
+                     const struct pattern *pattern, const char *subject, struct strbuf *out)
+{
+    bool whole = true;
+    bool optional = false;
+    bool part_known = true;
+    size_t part_at = 0;
+    for (const char *at = template; *at; at++) {
+        char field[128];
+        size_t length = *at == '{' ? strcspn(at + 1, "}") : sizeof field;
+        if (length < sizeof field && at[1 + length]) {
+            memcpy(field, at + 1, length);
+            field[length] = '\0';
+            if (!add_field(reading, field, pattern, subject, out))
+                *(optional ? &part_known : &whole) = false;
+            at += length + 1;
+        } else if (*at == '[') {
+            optional = part_known = true;
+            part_at = out->length;
+        } else if (*at == ']' && optional) {
+            if (!part_known)
+                strbuf_truncate(out, part_at);
+            optional = false;
+        } else {
+            strbuf_putc(out, *at);
+        }
+    }
+    return whole;
+}
