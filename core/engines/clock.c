@@ -31,8 +31,8 @@ static void shift_all(struct reading *reading, int64_t by_ms)
 {
     struct summary *summary = &reading->summary;
     int64_t *const times[] = {
-        &summary->first_line_ms,    &summary->last_line_ms, &summary->last_progress_ms,
-        &summary->ready_ms,         &summary->failed_ms,    &summary->bar.at_ms,
+        &summary->first_line_ms,    &summary->last_line_ms,  &summary->last_progress_ms,
+        &summary->ready_ms,         &summary->failed_ms,     &summary->bar.at_ms,
         &summary->cause_line.at_ms, &summary->serving.at_ms, &reading->throughput_ms,
     };
     for (size_t i = 0; i < sizeof times / sizeof times[0]; i++)

@@ -89,7 +89,7 @@ static uint64_t fingerprint(const struct line *line, bool with_digits)
     uint64_t hash = (uint64_t)line->rank;
     for (size_t i = 0; i < line->body_length; i++)
         if (with_digits || line->body[i] < '0' || line->body[i] > '9')
-        hash = (hash ^ (unsigned char)line->body[i]) * 0x100000001b3U;
+            hash = (hash ^ (unsigned char)line->body[i]) * 0x100000001b3U;
     return hash;
 }
 

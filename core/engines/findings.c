@@ -44,7 +44,8 @@ void findings_raise(struct reading *reading, enum finding_id id, struct quote ev
     struct strbuf text = {0};
     template_expand(reading, sentence ? sentence : finding_names[id], NULL, NULL, &text);
     evidence.text = mem_strdup(evidence.text);
-    facts->findings = mem_resize(facts->findings, facts->finding_count + 1, sizeof *facts->findings);
+    facts->findings =
+        mem_resize(facts->findings, facts->finding_count + 1, sizeof *facts->findings);
     facts->findings[facts->finding_count++] =
         (struct log_finding){id, strbuf_take(&text), evidence};
     reading->summary.settings_revision++;

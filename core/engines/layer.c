@@ -8,10 +8,14 @@
 enum { FORMAT_VERSION = 1 };
 
 static const char *const layer_keys[] = {
-    "version",  "name",     "title",     "shared",      "include",        "command",
-    "detect",   "track",    "port",      "ready_path",  "health_path",    "completion_path",
-    "completion_body",      "prefixes",  "rules",       "secrets",        "flags",
-    "facts",    "per_node", "spellings", "advice",      "every_rank_logs", "never_finds", "dumps_every_argument",
+    "version",         "name",        "title",
+    "shared",          "include",     "command",
+    "detect",          "track",       "port",
+    "ready_path",      "health_path", "completion_path",
+    "completion_body", "prefixes",    "rules",
+    "secrets",         "flags",       "facts",
+    "per_node",        "spellings",   "advice",
+    "every_rank_logs", "never_finds", "dumps_every_argument",
 };
 static const char *const text_keys[] = {"title", "ready_path", "health_path", "completion_path",
                                         "completion_body"};

@@ -23,7 +23,7 @@ static void take_prefix(struct line *line, const struct prefix *prefix)
 }
 
 static void line_read_prefixes(struct line *line, const struct profile *profile, const char *text,
-                        size_t length)
+                               size_t length)
 {
     line->text = line->body = text;
     line->length = line->body_length = length;

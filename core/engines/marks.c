@@ -19,7 +19,8 @@ static struct line_marks marks_of(const struct reading *reading, const struct li
 {
     unsigned traits = 0;
     bool names_cause = false;
-    for (size_t i = 0; i < line->hit_count && !(traits & (IS_FINAL | IS_HARMLESS | IS_PROBE)); i++) {
+    for (size_t i = 0; i < line->hit_count && !(traits & (IS_FINAL | IS_HARMLESS | IS_PROBE));
+         i++) {
         const struct rule *rule = rule_of(reading, &line->hits[i]);
         if (line_starts_with(line, "    ") && !(rule->traits & IS_BAR))
             continue;

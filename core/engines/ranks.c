@@ -50,7 +50,8 @@ static void add_silent_ranks(struct reading *reading)
     int64_t nodes = summary_fact_int(summary, "nnodes");
     int64_t node = summary_fact_int(summary, "node_rank");
     if (course->has_gap || course->rank_count != 2 || course->ranks[0].rank < 0 || nodes < 1 ||
-        node < 0 || node >= nodes || !cJSON_IsTrue(profile_item(reading->profile, "every_rank_logs")))
+        node < 0 || node >= nodes ||
+        !cJSON_IsTrue(profile_item(reading->profile, "every_rank_logs")))
         return;
     int64_t per_node = reading->facts->tp_size * reading->facts->pp_size / nodes;
     int64_t first = node * per_node;

@@ -51,7 +51,8 @@ struct reading *reading_new(const struct profiles *profiles, const char *engine,
     reading->ready = ready ? pattern_new(ready, PATTERN_PLAIN, &ignored) : NULL;
     reading->facts = mem_alloc(1, sizeof *reading->facts);
     reading->facts->tp_size = reading->facts->pp_size = 1;
-    reading->clock = (struct log_clock){.stamp_ms = UNKNOWN, .offset_ms = UNKNOWN, .now_ms = UNKNOWN};
+    reading->clock =
+        (struct log_clock){.stamp_ms = UNKNOWN, .offset_ms = UNKNOWN, .now_ms = UNKNOWN};
     reading->summary = (struct summary){
         .first_rank = -1,
         .last_line_ms = UNKNOWN,
@@ -300,8 +301,9 @@ void reading_end(struct reading *reading)
                       reading->summary.last_progress_ms <= reading->summary.cause_line.at_ms;
     if (reading->outcome == OUTCOME_STOPPING)
         reading->outcome = OUTCOME_STOPPED;
-    else if (reading->outcome == OUTCOME_STARTING ? blame->doomed || last_words
-                                                  : reading->outcome == OUTCOME_READY && blame->doomed)
+    else if (reading->outcome == OUTCOME_STARTING
+                 ? blame->doomed || last_words
+                 : reading->outcome == OUTCOME_READY && blame->doomed)
         blame_fail(reading, reading->summary.cause_line.at_ms);
     publish_outcome(reading);
 }

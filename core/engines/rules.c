@@ -3,16 +3,16 @@
 #include "core/engines/fields.h"
 
 static const char *const trait_names[] = {
-    "opener",  "reopener", "reload",  "per_rank", "resume",    "progress", "bar",
-    "ready",   "traffic",  "stopping", "stopped", "fatal",     "doom",     "decisive",
-    "retry",   "wrapper",  "weak",    "vague",    "continued", "harmless", "excuse",
-    "noise",   "probe",    "final",   "manager",  "frame",     "additive", "warning", "traceback",
+    "opener",  "reopener", "reload",    "per_rank", "resume",    "progress", "bar",   "ready",
+    "traffic", "stopping", "stopped",   "fatal",    "doom",      "decisive", "retry", "wrapper",
+    "weak",    "vague",    "continued", "harmless", "excuse",    "noise",    "probe", "final",
+    "manager", "frame",    "additive",  "warning",  "traceback",
 };
 static const char *const dump_names[] = {"commas", "spaces", "next_line", "block"};
 static const char *const figure_names[] = {"tokens_per_s", "running", "queued", "kv_usage"};
 static const char *const rule_keys[] = {
-    "text",  "match", "is",   "during", "id",     "if",    "unless",  "phase", "again",
-    "ends",  "unit",  "cause", "detail", "facts", "finding", "dump",  "figure",
+    "text", "match", "is",    "during", "id",    "if",      "unless", "phase",  "again",
+    "ends", "unit",  "cause", "detail", "facts", "finding", "dump",   "figure",
 };
 
 /* For the enums whose first value, 0, is none and has no name. */

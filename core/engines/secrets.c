@@ -12,8 +12,8 @@ static void hide_matches(const struct pattern *pattern, struct strbuf *line)
     size_t copied = 0;
     struct span whole;
     struct span secret;
-    for (size_t from = 0; pattern_find(pattern, line->data, line->length, from) &&
-                          pattern_group(pattern, 0, &whole);
+    for (size_t from = 0;
+         pattern_find(pattern, line->data, line->length, from) && pattern_group(pattern, 0, &whole);
          from = whole.start + (whole.length ? whole.length : 1)) {
         if (!pattern_group(pattern, 1, &secret) || secret.length == 0 || secret.start < copied)
             continue;

@@ -5,7 +5,8 @@
 #include <stdint.h>
 
 /* Milliseconds for "2026-03-06 14:02:11.250", "12/07/2025-00:20:15", "03-10 20:09:32" or
- * "Mar 10 20:09:32"; else UNKNOWN. A stamp with no year falls near `near_ms`, which may be UNKNOWN. */
+ * "Mar 10 20:09:32"; else UNKNOWN. A stamp with no year falls near `near_ms`, which may be UNKNOWN.
+ */
 int64_t stamp_date(const char *text, size_t length, int64_t near_ms);
 
 /* For "12.03.027.204": minutes, seconds and milliseconds since launch. */

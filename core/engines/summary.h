@@ -84,7 +84,7 @@ struct summary {
     int64_t last_line_ms;     /* Not counting the lines that probes cause. */
     int64_t last_progress_ms; /* The last new marker, or bar that moved. */
     int64_t ready_ms;         /* UNKNOWN if it serves but the line that said so was not seen. */
-    const char *last_line; /* The last that means something, without its prefix; may be NULL. */
+    const char *last_line;    /* The last that means something, without its prefix; may be NULL. */
     int64_t line_count;
 
     /* When failed, the root cause. A run that has not failed by its log alone holds here the best
@@ -93,8 +93,8 @@ struct summary {
     struct quote cause_line;
     int64_t failed_ms;
 
-    const struct setting *facts; /* Among them, where known: engine_version, model, port, */
-    size_t fact_count;           /* tp_size, nnodes, node_rank, rendezvous (HOST:PORT). */
+    const struct setting *facts;       /* Among them, where known: engine_version, model, port, */
+    size_t fact_count;                 /* tp_size, nnodes, node_rank, rendezvous (HOST:PORT). */
     const struct arguments *arguments; /* Packed, being hundreds: read them with summary_arg. */
     size_t arg_count;
     const struct log_finding *findings;

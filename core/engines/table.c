@@ -76,8 +76,9 @@ enum value_type value_classify(const char **value)
         const char *json;
         enum value_type type;
     } words[] = {
-        {"None", "null", VALUE_NULL}, {"null", "null", VALUE_NULL},   {"True", "true", VALUE_BOOL},
-        {"true", "true", VALUE_BOOL}, {"False", "false", VALUE_BOOL}, {"false", "false", VALUE_BOOL},
+        {"None", "null", VALUE_NULL},   {"null", "null", VALUE_NULL},
+        {"True", "true", VALUE_BOOL},   {"true", "true", VALUE_BOOL},
+        {"False", "false", VALUE_BOOL}, {"false", "false", VALUE_BOOL},
     };
     for (size_t i = 0; i < COUNT_OF(words); i++)
         if (strcmp(*value, words[i].word) == 0) {
