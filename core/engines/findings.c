@@ -1,7 +1,7 @@
 /* The warnings that a log raises unasked. */
 #include "core/base/mem.h"
 #include "core/base/text.h"
-#include "core/engines/fields.h"
+#include "core/engines/schema.h"
 #include "core/engines/state.h"
 
 static void publish(struct reading *reading)

@@ -3,7 +3,7 @@
 
 #include "core/base/mem.h"
 #include "core/base/text.h"
-#include "core/engines/fields.h"
+#include "core/engines/schema.h"
 
 enum { FORMAT_VERSION = 1 };
 
@@ -24,12 +24,12 @@ static const char *const derivation_keys[] = {"name",  "arg",     "match",
 static const char *const group_names[GROUP_COUNT] = {"time", "uptime", "level",
                                                      "rank", "stage",  "replica"};
 
-static void read_prefixes(struct fields *fields, struct layer *layer)
+static void read_prefixes(struct schema *schema, struct layer *layer)
 {
-    const cJSON *list = field(layer->root, "prefixes");
+    const cJSON *list = schema_item(layer->root, "prefixes");
     FOR_EACH_VALUE(item, list)
     {
-        struct pattern *pattern = fields_pattern(fields, item);
+        struct pattern *pattern = schema_pattern(schema, item);
         if (!pattern)
             return;
         struct prefix *prefix = ARRAY_PUSH(layer->prefixes, layer->prefix_count);
@@ -39,31 +39,31 @@ static void read_prefixes(struct fields *fields, struct layer *layer)
     }
 }
 
-static void read_derivations(struct fields *fields, struct layer *layer)
+static void read_derivations(struct schema *schema, struct layer *layer)
 {
-    const cJSON *list = fields_list(fields, layer->root, "facts");
+    const cJSON *list = schema_list(schema, layer->root, "facts");
     FOR_EACH_VALUE(item, list)
     {
-        if (!fields_known(fields, item, "a fact", derivation_keys, COUNT_OF(derivation_keys)))
+        if (!schema_known(schema, item, "a fact", derivation_keys, COUNT_OF(derivation_keys)))
             return;
         struct derivation *derivation = ARRAY_PUSH(layer->derivations, layer->derivation_count);
-        derivation->fact = fields_text(fields, item, "name");
-        derivation->arg = fields_text(fields, item, "arg");
-        derivation->match = fields_pattern(fields, field(item, "match"));
-        derivation->value = fields_text(fields, item, "value");
-        derivation->fallback = fields_text(fields, item, "default");
-        derivation->needs_log = fields_bool(fields, item, "needs_log");
+        derivation->fact = schema_text(schema, item, "name");
+        derivation->arg = schema_text(schema, item, "arg");
+        derivation->match = schema_pattern(schema, schema_item(item, "match"));
+        derivation->value = schema_text(schema, item, "value");
+        derivation->fallback = schema_text(schema, item, "default");
+        derivation->needs_log = schema_bool(schema, item, "needs_log");
         if (!derivation->fact)
-            fields_fail(fields, item, "a fact needs a \"name\"");
+            schema_fail(schema, item, "a fact needs a \"name\"");
         if (!derivation->arg)
             derivation->arg = derivation->fact;
     }
 }
 
 /* Its keys are a finding, a cause, or CAUSE/PHASE. */
-static void check_advice(struct fields *fields, const cJSON *root)
+static void check_advice(struct schema *schema, const cJSON *root)
 {
-    const cJSON *table = fields_table(fields, root, "advice");
+    const cJSON *table = schema_table(schema, root, "advice");
     for (const cJSON *item = table ? table->child : NULL; item; item = item->next) {
         char topic[64];
         text_copy(topic, sizeof topic, item->string);
@@ -72,48 +72,48 @@ static void check_advice(struct fields *fields, const cJSON *root)
             *phase++ = '\0';
         if (text_index(topic, cause_names + 1, CAUSE_COUNT - 1) < 0 &&
             text_index(topic, finding_names, FINDING_COUNT) < 0)
-            fields_fail(fields, item, "\"%s\" is no cause or finding; did you mean \"%s\"?", topic,
+            schema_fail(schema, item, "\"%s\" is no cause or finding; did you mean \"%s\"?", topic,
                         text_nearest(topic, cause_names + 1, CAUSE_COUNT - 1));
         if (phase && text_index(phase, phase_names + 1, PHASE_COUNT - 1) < 0)
-            fields_fail(fields, item, "\"%s\" is no phase; did you mean \"%s\"?", phase,
+            schema_fail(schema, item, "\"%s\" is no phase; did you mean \"%s\"?", phase,
                         text_nearest(phase, phase_names + 1, PHASE_COUNT - 1));
     }
 }
 
-static void check_identity(struct fields *fields, const struct layer *layer)
+static void check_identity(struct schema *schema, const struct layer *layer)
 {
-    const cJSON *version = field(layer->root, "version");
+    const cJSON *version = schema_item(layer->root, "version");
     if (version && cJSON_GetNumberValue(version) != FORMAT_VERSION)
-        fields_fail(fields, version, "this coldwatch reads profiles of version %d", FORMAT_VERSION);
+        schema_fail(schema, version, "this coldwatch reads profiles of version %d", FORMAT_VERSION);
     const char *name = layer->name;
     if (!name)
-        fields_fail(fields, layer->root, "a profile needs the \"name\" of its engine");
+        schema_fail(schema, layer->root, "a profile needs the \"name\" of its engine");
     else if (!*name || strlen(name) > 32 ||
              name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_.-")])
-        fields_fail(fields, field(layer->root, "name"),
+        schema_fail(schema, schema_item(layer->root, "name"),
                     "a name is up to 32 small letters, digits, dots, dashes and underscores");
-    const cJSON *port = field(layer->root, "port");
+    const cJSON *port = schema_item(layer->root, "port");
     if (port && !(cJSON_IsNumber(port) && port->valueint > 0 && port->valueint < 65536))
-        fields_fail(fields, port, "\"port\" must be a number from 1 to 65535");
+        schema_fail(schema, port, "\"port\" must be a number from 1 to 65535");
 }
 
 /* These are looked up in the JSON when they are needed. */
-static void check_settings(struct fields *fields, const cJSON *root)
+static void check_settings(struct schema *schema, const cJSON *root)
 {
     for (size_t i = 0; i < COUNT_OF(text_keys); i++)
-        fields_text(fields, root, text_keys[i]);
-    fields_bool(fields, root, "shared");
-    fields_bool(fields, root, "dumps_every_argument");
-    fields_bool(fields, root, "every_rank_logs");
-    fields_texts(fields, root, "include");
-    fields_table(fields, root, "flags");
-    fields_table(fields, root, "spellings");
-    fields_words(fields, field(root, "never_finds"), finding_names, FINDING_COUNT);
-    const cJSON *track = fields_list(fields, root, "track");
-    fields_words(fields, track, phase_names + 1, PHASE_COUNT - 1);
+        schema_text(schema, root, text_keys[i]);
+    schema_bool(schema, root, "shared");
+    schema_bool(schema, root, "dumps_every_argument");
+    schema_bool(schema, root, "every_rank_logs");
+    schema_texts(schema, root, "include");
+    schema_table(schema, root, "flags");
+    schema_table(schema, root, "spellings");
+    schema_words(schema, schema_item(root, "never_finds"), finding_names, FINDING_COUNT);
+    const cJSON *track = schema_list(schema, root, "track");
+    schema_words(schema, track, phase_names + 1, PHASE_COUNT - 1);
     if (cJSON_GetArraySize(track) >= PROFILE_TRACK_MAX)
-        fields_fail(fields, track, "a track has fewer than %d phases", PROFILE_TRACK_MAX);
-    check_advice(fields, root);
+        schema_fail(schema, track, "a track has fewer than %d phases", PROFILE_TRACK_MAX);
+    check_advice(schema, root);
 }
 
 struct layer *layer_new(struct jsonfile *file, struct error *error)
@@ -122,24 +122,24 @@ struct layer *layer_new(struct jsonfile *file, struct error *error)
     const cJSON *root = jsonfile_root(file);
     layer->file = file;
     layer->root = root;
-    struct fields fields = {file, error, false};
-    if (fields_known(&fields, root, "a profile", layer_keys, COUNT_OF(layer_keys))) {
-        layer->name = fields_text(&fields, root, "name");
-        check_identity(&fields, layer);
-        check_settings(&fields, root);
-        layer->command = fields_pattern(&fields, field(root, "command"));
-        layer->per_node = fields_pattern(&fields, field(root, "per_node"));
-        fields_rules(&fields, root, "rules", &layer->rules);
-        fields_rules(&fields, root, "detect", &layer->signs);
-        fields_rules(&fields, root, "secrets", &layer->secrets);
-        read_prefixes(&fields, layer);
-        read_derivations(&fields, layer);
+    struct schema schema = {file, error, false};
+    if (schema_known(&schema, root, "a profile", layer_keys, COUNT_OF(layer_keys))) {
+        layer->name = schema_text(&schema, root, "name");
+        check_identity(&schema, layer);
+        check_settings(&schema, root);
+        layer->command = schema_pattern(&schema, schema_item(root, "command"));
+        layer->per_node = schema_pattern(&schema, schema_item(root, "per_node"));
+        schema_rules(&schema, root, "rules", &layer->rules);
+        schema_rules(&schema, root, "detect", &layer->signs);
+        schema_rules(&schema, root, "secrets", &layer->secrets);
+        read_prefixes(&schema, layer);
+        read_derivations(&schema, layer);
     }
     for (size_t i = 0; i < layer->secrets.count; i++)
         if (!layer->secrets.items[i].match)
-            fields_fail(&fields, cJSON_GetArrayItem(field(root, "secrets"), (int)i),
+            schema_fail(&schema, cJSON_GetArrayItem(schema_item(root, "secrets"), (int)i),
                         "a secret needs \"match\", whose first group is what to hide");
-    if (!fields.failed)
+    if (!schema.failed)
         return layer;
     layer_free(layer);
     return NULL;

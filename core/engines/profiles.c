@@ -5,7 +5,7 @@
 #include "core/base/files.h"
 #include "core/base/mem.h"
 #include "core/base/text.h"
-#include "core/engines/fields.h"
+#include "core/engines/schema.h"
 
 static const char common_name[] = "common";
 
@@ -85,9 +85,9 @@ static void describe_engine(struct profile *profile)
     const struct layer *own = NULL;
     for (size_t i = 0; !own && i < profile->layer_count; i++)
         if (text_equal(profile->layers[i]->name, engine->name) &&
-            field(profile->layers[i]->root, "title"))
+            schema_item(profile->layers[i]->root, "title"))
             own = profile->layers[i];
-    engine->title = own ? field(own->root, "title")->valuestring : engine->name;
+    engine->title = own ? schema_item(own->root, "title")->valuestring : engine->name;
     const cJSON *port = profile_item(profile, "port");
     engine->default_port = port ? port->valueint : 0;
     engine->ready_path = cJSON_GetStringValue(profile_item(profile, "ready_path"));
@@ -113,7 +113,7 @@ static bool assemble(const struct profiles *profiles, struct profile *profile, c
     stack(profiles, profile, name);
     for (size_t i = 0; i < profile->layer_count; i++) {
         const struct layer *layer = profile->layers[i];
-        const cJSON *includes = field(layer->root, "include");
+        const cJSON *includes = schema_item(layer->root, "include");
         FOR_EACH_VALUE(included, includes)
         {
             if (!stack(profiles, profile, included->valuestring))
@@ -141,7 +141,7 @@ static bool defines_engine(const struct profiles *profiles, size_t index)
     for (size_t i = 0; i < index; i++)
         if (text_equal(profiles->layers[i]->name, profiles->layers[index]->name))
             return false;
-    return !cJSON_IsTrue(field(profiles->layers[index]->root, "shared"));
+    return !cJSON_IsTrue(schema_item(profiles->layers[index]->root, "shared"));
 }
 
 /* The user's engines come first: one may be a fork that also prints a built-in engine's lines. */
@@ -269,7 +269,7 @@ const cJSON *profile_item(const struct profile *profile, const char *key)
 {
     const cJSON *item = NULL;
     for (size_t i = 0; !item && i < profile->layer_count; i++)
-        item = field(profile->layers[i]->root, key);
+        item = schema_item(profile->layers[i]->root, key);
     return item;
 }
 
@@ -277,6 +277,6 @@ const char *profile_text(const struct profile *profile, const char *section, con
 {
     const cJSON *item = NULL;
     for (size_t i = 0; !item && i < profile->layer_count; i++)
-        item = field(field(profile->layers[i]->root, section), key);
+        item = schema_item(schema_item(profile->layers[i]->root, section), key);
     return cJSON_GetStringValue(item);
 }
