@@ -65,6 +65,9 @@ bool history_describe_start(const struct start_outcome *outcome, const struct su
                             .ready = outcome->ready};
     add_phases(start, outcome, summary);
     add_settings(start, summary->facts, summary->fact_count);
-    add_settings(start, summary->args, summary->arg_count);
+    for (size_t i = 0; i < summary->arg_count; i++) {
+        struct setting argument = summary_arg(summary, i);
+        add_settings(start, &argument, 1);
+    }
     return true;
 }

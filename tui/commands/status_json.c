@@ -81,8 +81,11 @@ static void add_configuration(cJSON *object, const struct service_status *status
     for (size_t i = 0; i < fact_count; i++)
         if (summary->facts[i].requested)
             json_add_text(requested, summary->facts[i].key, summary->facts[i].requested);
-    if (with_args)
-        add_settings(object, "args", summary->args, is_current ? summary->arg_count : 0);
+    cJSON *args = with_args ? cJSON_AddObjectToObject(object, "args") : NULL;
+    for (size_t i = 0; args && is_current && i < summary->arg_count; i++) {
+        struct setting argument = summary_arg(summary, i);
+        cJSON_AddItemToObject(args, argument.key, typed_value(argument.type, argument.value));
+    }
     add_texts(object, "changes", status->changes, status->change_count);
 }
 
