@@ -9,7 +9,7 @@ struct action;
 
 struct action_listener {
     struct prompter prompter; /* For a question on the way; with no `ask` the answer is no. */
-    /* Once, later; it frees the action. The report has a line per service if they differ. */
+    /* Once, later; it frees the action. The report is as from action_standing. */
     void (*done)(void *context, bool succeeded, const char *report);
     void *context;
 };
@@ -18,6 +18,9 @@ struct action_listener {
  * being acted on. */
 struct action *action_begin(struct watch *watch, struct plan *plan,
                             const struct action_listener *listener, struct error *error);
+
+/* Where each service stands, a line each. The caller frees it. */
+char *action_standing(const struct action *action);
 
 /* Sends no further command and frees it; `done` is not called. Only just before watch_close. */
 void action_abandon(struct action *action);

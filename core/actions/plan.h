@@ -25,4 +25,6 @@ struct plan {
 struct plan *plan_new(const struct judgement *judgement, enum action_verb verb,
                       const struct service_id *ids, size_t count, struct error *error);
 void plan_free(struct plan *plan); /* Accepts NULL. */
+
+bool plan_finds_running(const struct service *service); /* It has processes, or may have. */
 #endif

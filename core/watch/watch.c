@@ -129,6 +129,9 @@ void watch_close(struct watch *watch)
 {
     if (watch->source)
         watch->source->ops->close(watch->source);
+    for (size_t i = 0; i < watch->listener_count; i++)
+        if (watch->listeners[i].closed)
+            watch->listeners[i].closed(watch->listeners[i].context);
     timer_free(watch->tick);
     timer_free(watch->notice);
     judgement_free(watch->judgement);
@@ -159,7 +162,7 @@ const struct judgement *watch_judgement(struct watch *watch)
 {
     if (watch->judgement_is_stale || !watch->judgement) {
         judgement_free(watch->judgement);
-        watch->judgement = judge(watch->fleet, watch->source->ops->now(watch->source));
+        watch->judgement = judge(watch->fleet, watch_now(watch));
         watch->judgement_is_stale = false;
     }
     return watch->judgement;
@@ -168,6 +171,11 @@ const struct judgement *watch_judgement(struct watch *watch)
 const struct fleet *watch_fleet(const struct watch *watch)
 {
     return watch->fleet;
+}
+
+int64_t watch_now(const struct watch *watch)
+{
+    return watch->source->ops->now(watch->source);
 }
 
 struct source *watch_source(const struct watch *watch)
@@ -187,6 +195,6 @@ bool watch_is_readonly(const struct watch *watch)
 
 void watch_send(struct watch *watch, struct event event)
 {
-    event.at_ms = watch->source->ops->now(watch->source);
+    event.at_ms = watch_now(watch);
     take_event(watch, &event);
 }

@@ -21,6 +21,7 @@ struct watch_listener {
     void (*changed)(void *context);
     void (*event)(void *context, const struct event *event); /* After the model has taken it. */
     void (*warned)(void *context, const char *text);
+    void (*closed)(void *context); /* After its source was: what that owed will not come. */
     void *context;
 };
 
@@ -35,6 +36,7 @@ void watch_unlisten(struct watch *watch, const void *context);
 const struct judgement *watch_judgement(struct watch *watch);
 
 const struct fleet *watch_fleet(const struct watch *watch); /* The model, without judging. */
+int64_t watch_now(const struct watch *watch);               /* On the timeline of its events. */
 struct source *watch_source(const struct watch *watch);
 uv_loop_t *watch_loop(const struct watch *watch);
 bool watch_is_readonly(const struct watch *watch); /* By --readonly, or because it is a replay. */

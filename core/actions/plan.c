@@ -1,0 +1,195 @@
+#include "core/actions/plan.h"
+
+#include "core/actions/wording.h"
+#include "core/base/format.h"
+#include "core/base/mem.h"
+
+static bool check_commands(const struct service *service, enum action_verb verb,
+                           struct error *error)
+{
+    const struct service_spec *spec = &service->spec;
+    if (spec->kind != SERVICE_LOG)
+        return true;
+    if (verb != ACTION_STOP && !spec->start)
+        return error_set(error, "%s/%s has no \"start\" command; add one in the fleet file",
+                         service->host->name, spec->name);
+    if (verb != ACTION_START && !spec->stop && !spec->process)
+        return error_set(error,
+                         "%s/%s cannot be stopped; add \"process\" or \"stop\" in the fleet file",
+                         service->host->name, spec->name);
+    return true;
+}
+
+static bool check_step(const struct judgement *judgement, const struct service_status *status,
+                       enum action_verb verb, struct error *error)
+{
+    const struct service *service = status->service;
+    const struct host_status *host = &judgement->hosts[service->id.host];
+    if (!host->current)
+        return error_set(error, "%s is unreachable, so nothing was changed: %s",
+                         service->host->name,
+                         host->error ? host->error : "it has not answered yet");
+    if (!service->unit_seen)
+        return error_set(error, "the state of %s/%s is not known yet, so nothing was changed",
+                         service->host->name, service->spec.name);
+    if (service->run->unit.activity == UNIT_UNREADABLE)
+        return error_set(error, "%s/%s: %s. Nothing was changed", service->host->name,
+                         service->spec.name, status->reason ? status->reason : "it cannot be read");
+    return check_commands(service, verb, error);
+}
+
+bool plan_finds_running(const struct service *service)
+{
+    enum unit_activity activity = service->run->unit.activity;
+    return activity == UNIT_ACTIVE || activity == UNIT_STOPPING;
+}
+
+/* Appends what the action would destroy, and gives whether the user should be asked about it. */
+static bool describe_loss(const struct service_status *status, struct strbuf *out)
+{
+    const struct serving_figures *serving = &status->serving;
+    switch (status->state) {
+    case STATE_FAILED:
+    case STATE_STUCK:
+    case STATE_STOPPED:
+        strbuf_printf(out, "is %s", state_names[status->state]);
+        return false;
+    case STATE_READY:
+    case STATE_UNHEALTHY:
+        strbuf_puts(out, status->state == STATE_READY ? "serves" : "is unhealthy");
+        if (serving->running > 0 || serving->queued > 0)
+            strbuf_printf(out, ": %s running and %s queued requests would be lost",
+                          format_count(serving->running).text,
+                          format_count(is_known(serving->queued) ? serving->queued : 0).text);
+        else if (is_known(serving->running))
+            strbuf_puts(out, ": its log shows no request in flight; its cache would be lost");
+        else
+            strbuf_puts(out, ": any requests in flight would be lost");
+        return true;
+    case STATE_STARTING:
+    case STATE_WAITING:
+        strbuf_printf(out, "is %s: %s of this start would be lost", state_names[status->state],
+                      format_span(status->elapsed_ms).text);
+        return true;
+    default:
+        strbuf_printf(out, "is %s: whatever it does would be lost", state_names[status->state]);
+        return true;
+    }
+}
+
+static void add_detail(struct plan *plan, struct strbuf *line)
+{
+    *ARRAY_PUSH(plan->details, plan->detail_count) = strbuf_take(line);
+}
+
+static void add_commands(struct plan *plan, const struct judgement *judgement,
+                         const struct service *service, enum action_verb verb)
+{
+    struct strbuf line = {0};
+    strbuf_puts(&line, "  ");
+    wording_commands(judgement->fleet->profiles, service, verb, &line);
+    add_detail(plan, &line);
+}
+
+static void describe_step(struct plan *plan, const struct judgement *judgement,
+                          const struct plan_step *step)
+{
+    const struct service_status *status = judgement_service(judgement, step->id);
+    const struct service *service = status->service;
+    struct strbuf line = {0};
+    strbuf_printf(&line, "%s/%s ", service->host->name, service->spec.name);
+    plan->needs_consent |= describe_loss(status, &line);
+    add_detail(plan, &line);
+    if (step->together)
+        add_commands(plan, judgement, service, ACTION_STOP);
+    add_commands(plan, judgement, service, step->together ? ACTION_START : plan->verb);
+}
+
+static void form_batches(struct plan *plan, const struct judgement *judgement)
+{
+    size_t *members = mem_alloc(judgement->group_count, sizeof *members);
+    for (size_t i = 0; i < plan->step_count; i++) {
+        const struct group *group = judgement_service(judgement, plan->steps[i].id)->group;
+        plan->steps[i].batch = group ? (size_t)(group - judgement->groups) : 0;
+        if (group)
+            members[plan->steps[i].batch]++;
+    }
+    for (size_t i = 0; i < plan->step_count; i++) {
+        struct plan_step *step = &plan->steps[i];
+        step->together = plan->verb == ACTION_RESTART &&
+                         judgement_service(judgement, step->id)->group && members[step->batch] > 1;
+        if (!step->together)
+            step->batch = judgement->group_count + i;
+    }
+    free(members);
+}
+
+static void pose_question(struct plan *plan, const struct judgement *judgement)
+{
+    const char *verb = verb_words[plan->verb].capital;
+    const struct service_status *first = judgement_service(judgement, plan->steps[0].id);
+    bool one_batch = true;
+    bool any_together = false;
+    for (size_t i = 0; i < plan->step_count; i++) {
+        one_batch &= plan->steps[i].batch == plan->steps[0].batch;
+        any_together |= plan->steps[i].together;
+    }
+    if (plan->step_count == 1)
+        plan->question =
+            mem_printf("%s %s/%s?", verb, first->service->host->name, first->service->spec.name);
+    else if (one_batch)
+        plan->question =
+            mem_printf("%s %zu services of %s?", verb, plan->step_count, first->group->name);
+    else
+        plan->question = mem_printf("%s %zu services?", verb, plan->step_count);
+    if (any_together)
+        *ARRAY_PUSH(plan->details, plan->detail_count) =
+            mem_strdup("A group is stopped whole, and started when its VRAM and ports are free.");
+}
+
+static bool add_steps(struct plan *plan, const struct judgement *judgement,
+                      const struct service_id *ids, size_t count, struct error *error)
+{
+    for (size_t i = 0; i < count; i++) {
+        const struct service_status *status = judgement_service(judgement, ids[i]);
+        if (!status)
+            continue;
+        if (!check_step(judgement, status, plan->verb, error))
+            return false;
+        if (plan->verb != ACTION_START || !plan_finds_running(status->service))
+            *ARRAY_PUSH(plan->steps, plan->step_count) =
+                (struct plan_step){.id = ids[i], .run_serial = status->service->run->serial};
+    }
+    if (plan->step_count)
+        return true;
+    if (plan->verb == ACTION_START && count)
+        return error_set(error, "%s already; restart instead", count > 1 ? "they run" : "it runs");
+    return error_set(error, "there is no service to %s", verb_words[plan->verb].plain);
+}
+
+struct plan *plan_new(const struct judgement *judgement, enum action_verb verb,
+                      const struct service_id *ids, size_t count, struct error *error)
+{
+    struct plan *plan = mem_alloc(1, sizeof *plan);
+    plan->verb = verb;
+    if (!add_steps(plan, judgement, ids, count, error)) {
+        plan_free(plan);
+        return NULL;
+    }
+    plan->needs_consent = plan->step_count > 1;
+    form_batches(plan, judgement);
+    for (size_t i = 0; i < plan->step_count; i++)
+        describe_step(plan, judgement, &plan->steps[i]);
+    pose_question(plan, judgement);
+    return plan;
+}
+
+void plan_free(struct plan *plan)
+{
+    if (!plan)
+        return;
+    mem_free_strings(plan->details, plan->detail_count);
+    free(plan->question);
+    free(plan->steps);
+    free(plan);
+}

@@ -1,0 +1,85 @@
+#include "core/actions/stacks.h"
+
+#include "core/actions/stack_folding.h"
+#include "core/base/mem.h"
+
+struct part {
+    struct stack_dump *dump;
+    const struct service *service;
+};
+
+struct stack_dump {
+    struct watch *watch;
+    struct part *parts;
+    size_t awaited;
+    struct stack_folder *folder; /* NULL once the report is made. */
+    struct stack_report report;
+    void (*done)(void *context); /* NULL once nobody wants the report. */
+    void *context;
+};
+
+static void destroy(void *context)
+{
+    struct stack_dump *dump = context;
+    watch_unlisten(dump->watch, dump);
+    if (dump->folder)
+        dump->report = stack_folder_finish(dump->folder);
+    stack_report_clear(&dump->report);
+    free(dump->parts);
+    free(dump);
+}
+
+static void on_stacks(void *context, const struct stack_text *stacks)
+{
+    const struct part *part = context;
+    struct stack_dump *dump = part->dump;
+    stack_folder_add(dump->folder, part->service->host->name, stacks->text, stacks->error);
+    if (--dump->awaited)
+        return;
+    dump->report = stack_folder_finish(dump->folder);
+    dump->folder = NULL;
+    if (dump->done)
+        dump->done(dump->context);
+    else
+        destroy(dump);
+}
+
+struct stack_dump *stack_dump_begin(struct watch *watch, const struct service_id *ids, size_t count,
+                                    void (*done)(void *context), void *context, struct error *error)
+{
+    struct source *source = watch_source(watch);
+    if (!source->ops->dump_stacks || !count) {
+        error_write(error, count ? "a recording holds no stacks" : "there is no service to dump");
+        return NULL;
+    }
+    struct stack_dump *dump = mem_alloc(1, sizeof *dump);
+    *dump = (struct stack_dump){.watch = watch,
+                                .parts = mem_alloc(count, sizeof *dump->parts),
+                                .awaited = count,
+                                .folder = stack_folder_new(),
+                                .done = done,
+                                .context = context};
+    for (size_t i = 0; i < count; i++) {
+        dump->parts[i] = (struct part){dump, fleet_service(watch_fleet(watch), ids[i])};
+        source->ops->dump_stacks(source, dump->parts[i].service, on_stacks, &dump->parts[i]);
+    }
+    return dump;
+}
+
+const struct stack_report *stack_dump_report(const struct stack_dump *dump)
+{
+    return dump->folder ? NULL : &dump->report;
+}
+
+void stack_dump_free(struct stack_dump *dump)
+{
+    if (!dump)
+        return;
+    if (!dump->awaited) {
+        destroy(dump);
+        return;
+    }
+    /* The source will still answer, unless it is closed first. */
+    dump->done = NULL;
+    watch_listen(dump->watch, &(struct watch_listener){.closed = destroy, .context = dump});
+}

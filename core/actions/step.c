@@ -1,0 +1,117 @@
+#include "core/actions/step.h"
+
+#include "core/actions/wording.h"
+#include "core/base/format.h"
+#include "core/base/mem.h"
+#include "core/base/text.h"
+
+enum { EFFECT_WITHIN_MS = 30000 };
+
+static void enter(struct step *step, enum step_stage stage)
+{
+    step->stage = stage;
+    step->since_ms = watch_now(step->watch);
+}
+
+static void send_stage(const struct step *step, enum action_stage stage, const char *text)
+{
+    watch_send(step->watch, (struct event){.kind = EVENT_ACTION,
+                                           .id = step->planned.id,
+                                           .action = {step->goal, stage, text}});
+}
+
+void step_tell(const struct step *step, const char *text)
+{
+    const struct action_record *told = &step->service->action;
+    if (told->stage != ACTION_RUNNING || !text_equal(told->text, text))
+        send_stage(step, ACTION_RUNNING, text);
+}
+
+void step_finish(struct step *step, bool succeeded, const char *outcome)
+{
+    enter(step, succeeded ? STEP_DONE : STEP_FAILED);
+    send_stage(step, succeeded ? ACTION_DONE : ACTION_FAILED, outcome);
+}
+
+static void fail_because(struct step *step, const char *why)
+{
+    const char *standing = "";
+    if (step->planned.together)
+        standing = step->command == ACTION_START ? "stopped, but " : "left as it was, ";
+    char *outcome = mem_printf("%snot %s: %s", standing, verb_words[step->command].past, why);
+    step_finish(step, false, outcome);
+    free(outcome);
+}
+
+static void on_answer(void *context, const struct control_result *result)
+{
+    struct step *step = context;
+    if (result->end == CONTROL_FAILED) {
+        fail_because(step, result->text);
+        return;
+    }
+    mem_set_string(&step->doubt, result->end == CONTROL_UNCERTAIN ? result->text : NULL);
+    enter(step, STEP_ACCEPTED);
+    step_tell(step, step->doubt ? "the link broke; looking whether the command ran"
+                                : verb_words[step->command].ongoing);
+}
+
+void step_send(struct step *step, enum action_verb command)
+{
+    struct source *source = watch_source(step->watch);
+    step->command = command;
+    step->run_serial = step->service->run->serial;
+    enter(step, STEP_SENT);
+    source->ops->control(source, step->service, command, on_answer, step);
+    step_tell(step, verb_words[command].ongoing);
+}
+
+static bool took_effect(const struct step *step)
+{
+    const struct service *service = step->service;
+    if (!service->unit_seen)
+        return false;
+    if (step->command == ACTION_STOP)
+        return !plan_finds_running(service) && service->run->unit.activity != UNIT_AWAITING_RESTART;
+    return service->run->serial != step->run_serial;
+}
+
+static void give_up(struct step *step)
+{
+    const char *why = step->doubt;
+    char *written = NULL;
+    if (!why && step->service->host->link != LINK_UP)
+        why = "the command was accepted, but the host was lost before its effect was seen";
+    if (why) {
+        written = mem_printf("unknown: %s", why);
+        step_finish(step, false, written);
+    } else {
+        written = mem_printf(
+            "the command was accepted, but after %s %s", format_span(EFFECT_WITHIN_MS).text,
+            step->command == ACTION_STOP ? "it still runs" : "there is no new run");
+        fail_because(step, written);
+    }
+    free(written);
+}
+
+void step_follow(struct step *step)
+{
+    if (step->stage != STEP_ACCEPTED)
+        return;
+    const struct service *service = step->service;
+    if (took_effect(step)) {
+        if (step->command == ACTION_STOP && step->goal == ACTION_RESTART)
+            enter(step, STEP_PARKED);
+        else
+            step_finish(step, true, verb_words[step->goal].past);
+    } else if (service->unit_seen && service->run->unit.activity == UNIT_STOPPING) {
+        enter(step, STEP_ACCEPTED); /* Its manager decides how long a stop may take. */
+    } else if (watch_now(step->watch) - step->since_ms > EFFECT_WITHIN_MS) {
+        give_up(step);
+    }
+}
+
+void step_clear(struct step *step)
+{
+    free(step->doubt);
+}

@@ -1,0 +1,35 @@
+/* One service's part in an action: send a command, then watch the model for its effect. */
+#ifndef CW_ACTIONS_STEP_H
+#define CW_ACTIONS_STEP_H
+#include "core/actions/leftovers.h"
+#include "core/actions/plan.h"
+#include "core/watch/watch.h"
+
+enum step_stage {
+    STEP_UNSENT,
+    STEP_SENT,
+    STEP_ACCEPTED,
+    STEP_PARKED, /* Stopped, until the rest of its group is. */
+    STEP_DONE,
+    STEP_FAILED,
+};
+
+struct step {
+    struct watch *watch;
+    const struct service *service;
+    struct plan_step planned;
+    enum action_verb goal;
+    enum action_verb command; /* The last that was sent. */
+    enum step_stage stage;
+    int64_t since_ms; /* When it entered the stage, or last showed that it is on its way. */
+    uint64_t run_serial;
+    struct footprint footprint;
+    char *doubt; /* Why we do not know whether the command ran. */
+};
+
+void step_send(struct step *step, enum action_verb command);
+void step_follow(struct step *step); /* Moves on if the effect shows, or is overdue. */
+void step_tell(const struct step *step, const char *text);
+void step_finish(struct step *step, bool succeeded, const char *outcome);
+void step_clear(struct step *step);
+#endif

@@ -1,0 +1,104 @@
+#include "core/actions/wording.h"
+
+#include <string.h>
+
+#include "core/base/mem.h"
+#include "core/base/text.h"
+#include "core/engines/secrets.h"
+
+const struct verb_forms verb_words[] = {
+    [ACTION_RESTART] = {"restart", "Restart", "restarting", "restarted"},
+    [ACTION_STOP] = {"stop", "Stop", "stopping", "stopped"},
+    [ACTION_START] = {"start", "Start", "starting", "started"},
+};
+
+static void unit_commands(const struct service *service, enum action_verb verb, struct strbuf *out)
+{
+    const char *tool = service->spec.kind == SERVICE_USER_UNIT ? "systemctl --user" : "systemctl";
+    if (verb != ACTION_STOP) {
+        if (service->run->unit.needs_reload)
+            strbuf_printf(out, "%s daemon-reload; ", tool);
+        strbuf_printf(out, "%s reset-failed ", tool);
+        strbuf_shell_word(out, service->spec.source);
+        strbuf_puts(out, "; ");
+    }
+    strbuf_printf(out, "%s %s --no-block ", tool, verb_words[verb].plain);
+    strbuf_shell_word(out, service->spec.source);
+}
+
+static void log_commands(const struct service *service, enum action_verb verb, struct strbuf *out)
+{
+    const struct service_spec *spec = &service->spec;
+    if (verb != ACTION_START && spec->stop) {
+        strbuf_puts(out, spec->stop);
+    } else if (verb != ACTION_START) {
+        strbuf_puts(out, "kill -TERM (after 30 s -KILL) what matches ");
+        strbuf_shell_word(out, spec->process);
+    }
+    if (verb == ACTION_STOP)
+        return;
+    strbuf_printf(out, "%ssetsid %s >>", verb == ACTION_RESTART ? "; " : "", spec->start);
+    strbuf_shell_word(out, spec->source);
+}
+
+void wording_commands(const struct profiles *profiles, const struct service *service,
+                      enum action_verb verb, struct strbuf *out)
+{
+    struct strbuf raw = {0};
+    if (service->spec.kind == SERVICE_LOG) {
+        log_commands(service, verb, &raw);
+    } else if (service->spec.kind == SERVICE_CONTAINER) {
+        strbuf_printf(&raw, "docker (or podman) %s ", verb_words[verb].plain);
+        strbuf_shell_word(&raw, service->spec.source);
+    } else {
+        unit_commands(service, verb, &raw);
+    }
+    struct strbuf shown = {0};
+    text_clean(&shown, raw.data, raw.length);
+    secrets_mask(profiles, NULL, &shown);
+    strbuf_puts(out, strbuf_text(&shown));
+    if (service->host->wrapper)
+        strbuf_printf(out, " (under %s)", service->host->wrapper);
+    strbuf_free(&shown);
+    strbuf_free(&raw);
+}
+
+static bool is_about_rights(const char *complaint)
+{
+    static const char *const signs[] = {"authentication", "access denied", "permission denied",
+                                        "not permitted"};
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (strcasestr(complaint, signs[i]))
+            return true;
+    return false;
+}
+
+void wording_missing_right(const struct service *service, const char *complaint, struct strbuf *out)
+{
+    /* A start script's own complaints about rights are not ours to explain. */
+    if (!is_about_rights(complaint) || text_starts_with(complaint, "the start command"))
+        return;
+    const char *login = *service->host->info.login ? service->host->info.login : "USER";
+    if (service->spec.kind == SERVICE_UNIT) {
+        strbuf_printf(out,
+                      "\nTo allow it, put this polkit rule in "
+                      "/etc/polkit-1/rules.d/50-coldwatch.rules on %s:\n"
+                      "  polkit.addRule(function(action, subject) { if (subject.user == \"%s\" && ",
+                      service->host->name, login);
+        if (strcasestr(complaint, "reload"))
+            strbuf_puts(out, "action.id == \"org.freedesktop.systemd1.reload-daemon\"");
+        else
+            strbuf_printf(out,
+                          "action.id == \"org.freedesktop.systemd1.manage-units\" && "
+                          "action.lookup(\"unit\") == \"%s\"",
+                          service->spec.source);
+        strbuf_puts(out, ") return polkit.Result.YES; });");
+    } else if (service->spec.kind == SERVICE_CONTAINER) {
+        strbuf_printf(out, "\nTo allow it, run on %s: usermod -aG docker %s", service->host->name,
+                      login);
+    } else {
+        strbuf_puts(out, "\nLog in as the user that it runs as.");
+    }
+    strbuf_printf(out, "\nOr use --sudo, with this in sudoers: %s ALL=(root) NOPASSWD: /bin/sh",
+                  login);
+}
