@@ -6,6 +6,7 @@
 #include "core/event/event.h"
 #include "core/model/activity.h"
 #include "core/model/logring.h"
+#include "core/model/memo.h"
 #include "core/model/series.h"
 
 enum { THROUGHPUT_POINTS = 32, KERNEL_LINES_MAX = 64, PAST_STARTS_MAX = 10 };
@@ -37,6 +38,7 @@ struct run {
     bool has_gap;             /* Some of its log was not read. */
     int64_t suppressed_lines; /* By journald. */
     struct activity *activity;
+    struct memo *memo;
     struct process_sample *processes;
     size_t process_count;
     int64_t processes_ms; /* UNKNOWN before the first sample. */
@@ -131,6 +133,8 @@ void fleet_free(struct fleet *fleet);                     /* Accepts NULL. */
 void fleet_apply(struct fleet *fleet, const struct event *event);
 
 const struct service *fleet_service(const struct fleet *fleet, struct service_id id); /* Or NULL. */
+
+bool service_is_current_run(const struct service *service, const char *run_id); /* NULL is. */
 
 /* The fleet file's port, else the run's own, else its engine's default; 0 if there is none. */
 int service_port(const struct service *service);

@@ -77,13 +77,19 @@ static void grow(struct logring *ring)
     free(old.slots);
 }
 
-void logring_trim(struct logring *ring, size_t max_bytes)
+void logring_drop_before(struct logring *ring, uint64_t number)
 {
-    while (ring->bytes > max_bytes && ring->end - ring->first > 1) {
+    while (ring->first < number && ring->first < ring->end) {
         struct log_entry *oldest = *slot_of(ring, ring->first++);
         ring->bytes -= cost(oldest);
         free(oldest);
     }
+}
+
+void logring_trim(struct logring *ring, size_t max_bytes)
+{
+    while (ring->bytes > max_bytes && ring->end - ring->first > 1)
+        logring_drop_before(ring, ring->first + 1);
 }
 
 void logring_push(struct logring *ring, const struct log_entry *entry, size_t max_bytes)

@@ -24,6 +24,7 @@ struct run *run_new(const struct profiles *profiles, const struct service_spec *
     run->summary = reading_summary(run->reading);
     run->log = logring_new();
     run->activity = activity_new();
+    run->memo = memo_new();
     run->processes_ms = UNKNOWN;
     run->probe.at_ms = UNKNOWN;
     run->probe.first_passed_ms = UNKNOWN;
@@ -47,6 +48,7 @@ void run_free(struct run *run)
     reading_free(run->reading);
     logring_free(run->log);
     activity_free(run->activity);
+    memo_free(run->memo);
     free(run->processes);
     free(run->processes_problem);
     free(run->probe.detail);

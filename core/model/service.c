@@ -41,10 +41,15 @@ void service_free(struct service *service)
     free(service);
 }
 
+bool service_is_current_run(const struct service *service, const char *run_id)
+{
+    return !run_id || text_equal(run_id, service->run->id);
+}
+
 /* NULL for a run that is neither the current nor the previous one: its events must not count. */
 static struct run *run_named(const struct service *service, const char *id)
 {
-    if (!id || text_equal(id, service->run->id))
+    if (service_is_current_run(service, id))
         return service->run;
     if (service->previous_run && text_equal(id, service->previous_run->id))
         return service->previous_run;
