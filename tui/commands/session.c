@@ -1,5 +1,6 @@
 #include "tui/commands/session.h"
 
+#include "core/watch/live.h"
 #include "tui/commands/commands.h"
 
 struct watch *session_watch_source(const struct options *options, const struct profiles *profiles,
@@ -18,6 +19,17 @@ struct watch *session_watch_source(const struct options *options, const struct p
     if (!watch)
         command_fail(EXIT_USAGE, "%s", error.text);
     return watch;
+}
+
+struct watch *session_watch_fleet(const struct options *options, const struct profiles *profiles,
+                                  struct prompter prompter, size_t tail_lines)
+{
+    struct live_options live = {
+        .selection = &options->selection,
+        .transport = {.ssh_config = options->ssh_config, .prompter = prompter},
+        .tail_lines = tail_lines,
+    };
+    return session_watch_source(options, profiles, live_open, &live);
 }
 
 void session_end(struct watch *watch)

@@ -1,0 +1,229 @@
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/actions/action.h"
+#include "core/base/mem.h"
+#include "core/base/text.h"
+#include "tui/commands/waiter.h"
+
+struct restart {
+    struct prompt prompt; /* First, so that an answer finds its restart. */
+    const struct options *options;
+    struct runner *runner; /* NULL until the hosts have answered. */
+    struct plan *plan;
+    struct strbuf question;
+    struct action *action;
+    struct prompt *granted; /* A question on the way, which --yes answers. */
+    struct waiter *waiter;
+};
+
+static void refuse(struct restart *restart, enum exit_code code, const char *why)
+{
+    runner_finish(restart->runner, command_fail(code, "%s", why));
+}
+
+static void on_done(void *context, bool succeeded, const char *report)
+{
+    struct restart *restart = context;
+    restart->action = NULL;
+    if (!succeeded) {
+        refuse(restart, EXIT_FAILED, report);
+        return;
+    }
+    puts(report);
+    fflush(stdout);
+    if (restart->options->wait)
+        restart->waiter = waiter_new(restart->options);
+    else
+        runner_finish(restart->runner, EXIT_DONE);
+}
+
+static void grant(void *context, struct prompt *prompt)
+{
+    struct restart *restart = context;
+    restart->granted = prompt;
+    printf("%s Yes, by --yes.\n", prompt->text);
+}
+
+static void forget_grant(void *context, struct prompt *prompt)
+{
+    (void)prompt;
+    ((struct restart *)context)->granted = NULL;
+}
+
+static void on_answer(struct prompt *prompt, const char *reply)
+{
+    struct restart *restart = (struct restart *)prompt;
+    if (!reply) {
+        refuse(restart, EXIT_FAILED, "nothing was changed");
+        return;
+    }
+    struct action_listener listener = {runner_prompter(restart->runner), on_done, restart};
+    if (restart->options->yes)
+        listener.prompter = (struct prompter){grant, forget_grant, restart};
+    struct plan *plan = restart->plan;
+    restart->plan = NULL;
+    struct error error;
+    restart->action = action_begin(runner_watch(restart->runner), plan, &listener, &error);
+    if (!restart->action)
+        refuse(restart, EXIT_FAILED, error.text);
+}
+
+static void ask(struct restart *restart)
+{
+    struct strbuf *question = &restart->question;
+    for (size_t i = 0; i < restart->plan->detail_count; i++)
+        strbuf_printf(question, "%s\n", restart->plan->details[i]);
+    struct prompter prompter = runner_prompter(restart->runner);
+    if (restart->options->yes) {
+        fputs(strbuf_text(question), stdout);
+        fflush(stdout);
+        on_answer(&restart->prompt, "yes");
+    } else if (prompter.ask) {
+        strbuf_puts(question, restart->plan->question);
+        restart->prompt = (struct prompt){PROMPT_CONFIRM, question->data, on_answer};
+        prompter.ask(prompter.context, &restart->prompt);
+    } else {
+        refuse(restart, EXIT_USAGE, "cannot ask on this terminal; add --yes");
+    }
+}
+
+/* The hosts that a target names with no service, group or tag. */
+static struct fleet_spec bare_hosts(const struct selection *selection)
+{
+    struct selection bare = {.fleet_file = selection->fleet_file};
+    for (size_t i = 0; i < selection->target_count; i++)
+        if (selection->targets[i][0] != '@' && !strchr(selection->targets[i], '/'))
+            *ARRAY_PUSH(bare.targets, bare.target_count) = selection->targets[i];
+    struct fleet_spec hosts = {0};
+    if (bare.target_count)
+        selection_resolve(&bare, &hosts, &(struct error){""});
+    free(bare.targets);
+    return hosts;
+}
+
+/* Appends the host's candidates unless there is just one thing that can be meant. */
+static void note_if_ambiguous(const struct host_status *host, struct strbuf *out)
+{
+    size_t counted = 0;
+    for (size_t i = 0; i < host->service_count; i++)
+        counted += host->services[i].counts;
+    if (counted == 1 || !host->current)
+        return;
+    const char *name = host->host->name;
+    strbuf_puts(out, out->length ? "\n" : "");
+    if (!host->service_count)
+        strbuf_printf(out, "no inference server was found on %s; name one as %s/UNIT", name, name);
+    else
+        strbuf_printf(out, "%s on %s, so nothing was changed; name one of these:",
+                      counted ? "there are several services" : "no service runs", name);
+    for (size_t i = 0; i < host->service_count; i++)
+        strbuf_printf(out, "\n  %s/%s (%s)", name, host->services[i].service->spec.name,
+                      state_names[host->services[i].state]);
+}
+
+static bool refuse_if_ambiguous(struct restart *restart, const struct judgement *judgement)
+{
+    struct fleet_spec bare = bare_hosts(&restart->options->selection);
+    struct strbuf why = {0};
+    for (size_t h = 0; h < judgement->host_count; h++)
+        for (size_t b = 0; b < bare.host_count; b++)
+            if (text_equal(bare.hosts[b].name, judgement->hosts[h].host->name))
+                note_if_ambiguous(&judgement->hosts[h], &why);
+    bool ambiguous = why.length > 0;
+    if (ambiguous)
+        refuse(restart, EXIT_USAGE, why.data);
+    strbuf_free(&why);
+    fleet_spec_clear(&bare);
+    return ambiguous;
+}
+
+static bool refuse_if_unreachable(struct restart *restart, const struct judgement *judgement)
+{
+    bool unreachable = false;
+    for (size_t i = 0; i < judgement->host_count; i++) {
+        const struct host_status *host = &judgement->hosts[i];
+        if (!host->current)
+            command_fail(EXIT_UNREACHABLE, "%s is unreachable: %s", host->host->name,
+                         host->error ? host->error : "it did not answer");
+        unreachable |= !host->current;
+    }
+    if (unreachable)
+        refuse(restart, EXIT_UNREACHABLE, "nothing was changed");
+    return unreachable;
+}
+
+static void make_plan(struct restart *restart)
+{
+    const struct judgement *judgement = watch_judgement(runner_watch(restart->runner));
+    if (refuse_if_ambiguous(restart, judgement) || refuse_if_unreachable(restart, judgement))
+        return;
+    struct service_id *ids = NULL;
+    size_t count = 0;
+    for (size_t h = 0; h < judgement->host_count; h++)
+        for (size_t s = 0; s < judgement->hosts[h].service_count; s++)
+            if (judgement->hosts[h].services[s].counts)
+                *ARRAY_PUSH(ids, count) = (struct service_id){h, s};
+    struct error error;
+    restart->plan = plan_new(judgement, ACTION_RESTART, ids, count, &error);
+    free(ids);
+    if (restart->plan)
+        ask(restart);
+    else
+        refuse(restart, EXIT_FAILED, error.text);
+}
+
+static void changed(struct runner *runner, void *context)
+{
+    struct restart *restart = context;
+    struct prompt *granted = restart->granted;
+    restart->granted = NULL;
+    if (granted) {
+        granted->answer(granted, "yes");
+    } else if (restart->waiter) {
+        waiter_changed(restart->waiter, runner);
+    } else if (!restart->runner && runner_has_answers(runner)) {
+        restart->runner = runner;
+        make_plan(restart);
+    }
+}
+
+static void timed_out(struct runner *runner, void *context)
+{
+    struct restart *restart = context;
+    if (restart->waiter)
+        waiter_timed_out(restart->waiter, runner);
+    else
+        command_fail(EXIT_TIMEOUT, "timed out%s", restart->action ? "" : "; nothing was changed");
+}
+
+static void end(struct runner *runner, void *context)
+{
+    struct restart *restart = context;
+    struct prompter prompter = runner_prompter(runner);
+    if (restart->plan && prompter.withdraw)
+        prompter.withdraw(prompter.context, &restart->prompt);
+    if (restart->action) {
+        char *standing = action_standing(restart->action);
+        command_fail(EXIT_FAILED, "no further command is sent. Where each stands:\n%s", standing);
+        free(standing);
+        action_abandon(restart->action);
+    }
+    waiter_free(restart->waiter);
+    plan_free(restart->plan);
+    strbuf_free(&restart->question);
+}
+
+enum exit_code command_restart(const struct options *options, const struct profiles *profiles)
+{
+    if (options->readonly)
+        return command_fail(EXIT_USAGE, "--readonly turns restart off; nothing was changed");
+    if (!options->yes && !isatty(STDIN_FILENO))
+        return command_fail(EXIT_USAGE, "there is no terminal to ask on; add --yes to restart");
+    struct restart restart = {.options = options};
+    return runner_run(
+        options, profiles,
+        &(struct task){
+            .changed = changed, .timed_out = timed_out, .end = end, .context = &restart});
+}
