@@ -81,6 +81,8 @@ struct activity *activity_new(void)
     struct activity *activity = mem_alloc(1, sizeof *activity);
     activity->vitals = (struct vitals){.progress_ms = UNKNOWN,
                                        .compared_ms = UNKNOWN,
+                                       .frozen_ms = UNKNOWN,
+                                       .blocked_ms = UNKNOWN,
                                        .spinning_ms = UNKNOWN,
                                        .stop_asked_ms = UNKNOWN,
                                        .end_seen_ms = UNKNOWN};
@@ -249,6 +251,34 @@ static void sight_work(struct activity *activity, const struct work *work, int64
         sight(activity, SIGN_CPU, at_ms, per_second(work->cpu_ms, step_ms) / 10);
 }
 
+static void note_once(int64_t *slot, int64_t at_ms)
+{
+    if (!is_known(*slot))
+        *slot = at_ms;
+}
+
+static void note_while(int64_t *since_ms, bool holds, int64_t at_ms)
+{
+    if (holds)
+        note_once(since_ms, at_ms);
+    else
+        *since_ms = UNKNOWN;
+}
+
+static void note_states(struct vitals *vitals, const struct processes_event *tree, int64_t at_ms)
+{
+    vitals->io_hidden = false;
+    vitals->frozen_count = vitals->blocked_count = 0;
+    for (size_t i = 0; i < tree->count; i++) {
+        const struct process_sample *process = &tree->items[i];
+        vitals->io_hidden |= process->state != 'Z' && !is_known(process->read_bytes);
+        vitals->frozen_count += process->state == 'T';
+        vitals->blocked_count += process->state == 'D';
+    }
+    note_while(&vitals->frozen_ms, vitals->frozen_count, at_ms);
+    note_while(&vitals->blocked_ms, vitals->blocked_count, at_ms);
+}
+
 static int by_pid(const void *a, const void *b)
 {
     int64_t left = ((const struct process_sample *)a)->pid;
@@ -270,9 +300,7 @@ static void observe_processes(struct activity *activity, const struct event *eve
         sight_work(activity, &work, event->at_ms);
         activity->vitals.compared_ms = event->at_ms;
     }
-    activity->vitals.io_hidden = false;
-    for (size_t i = 0; i < count; i++)
-        activity->vitals.io_hidden |= now[i].state != 'Z' && !is_known(now[i].read_bytes);
+    note_states(&activity->vitals, &event->processes, event->at_ms);
     free(activity->processes);
     activity->processes = now;
     activity->process_count = count;
@@ -295,6 +323,7 @@ static void map_gpus(struct activity *activity)
             unclaimed |= gpu_bit((int64_t)i);
     }
     activity->vitals.own_gpus = own;
+    activity->vitals.unclaimed_gpus = unclaimed;
     activity->vitals.likely_gpus = own ? own : unclaimed;
 }
 
@@ -366,10 +395,7 @@ static void observe_gpus(struct activity *activity, const struct event *event)
     int64_t step_ms = span_between(activity->gpus_ms, event->at_ms);
     if (moved)
         sight(activity, SIGN_VRAM, event->at_ms, per_second(grown_mib, step_ms > 0 ? step_ms : 1));
-    if (!activity->busy_gpus)
-        activity->vitals.spinning_ms = UNKNOWN;
-    else if (!is_known(activity->vitals.spinning_ms))
-        activity->vitals.spinning_ms = event->at_ms;
+    note_while(&activity->vitals.spinning_ms, activity->busy_gpus, event->at_ms);
     activity->gpus_ms = event->at_ms;
 }
 
@@ -394,19 +420,13 @@ static void observe_host(struct activity *activity, const struct event *event)
     activity->host_ms = event->at_ms;
 }
 
-static void note_once(int64_t *slot, int64_t at_ms)
-{
-    if (!is_known(*slot))
-        *slot = at_ms;
-}
-
 static void observe_unit(struct activity *activity, const struct unit_state *unit, int64_t at_ms)
 {
     /* systemd also passes through "stopping" after a crash, to clear away what is left. */
     bool unharmed = !unit->result || !*unit->result || text_equal(unit->result, "success");
     if (unit->activity == UNIT_STOPPING && unharmed)
         note_once(&activity->vitals.stop_asked_ms, at_ms);
-    if (unit->activity == UNIT_ACTIVE || unit->activity == UNIT_STOPPING)
+    if (unit->activity == UNIT_ACTIVE || (unit->activity == UNIT_STOPPING && unharmed))
         activity->seen_running = true;
     else if (activity->seen_running && unit->activity != UNIT_UNREADABLE)
         note_once(&activity->vitals.end_seen_ms, at_ms);

@@ -35,10 +35,15 @@ struct vitals {
     int64_t progress_ms; /* The last sign of progress, or else the first look. */
     int64_t compared_ms; /* The last process sample that had an earlier one to compare with. */
     bool io_hidden;      /* The login may not see what its processes read and write. */
+    int frozen_count;    /* Processes that are suspended, and since when some have been. */
+    int64_t frozen_ms;
+    int blocked_count; /* The same for D state. */
+    int64_t blocked_ms;
 
-    uint64_t own_gpus;    /* Its processes are seen on them. */
-    uint64_t likely_gpus; /* Those, or if there are none, all that nobody else is seen on. */
-    int64_t spinning_ms;  /* Since when some of these have been fully busy without a break. */
+    uint64_t own_gpus;       /* Its processes are seen on them. */
+    uint64_t unclaimed_gpus; /* No watched service is seen on them. */
+    uint64_t likely_gpus;    /* Its own, or if there are none, the unclaimed. */
+    int64_t spinning_ms;     /* Since when some of these have been fully busy without a break. */
 
     int64_t stop_asked_ms; /* It began to stop with nothing wrong. */
     int64_t end_seen_ms;   /* We saw it run, and learnt at this time that it had ended. */

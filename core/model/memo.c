@@ -11,6 +11,7 @@ void memo_clear(struct memo *memo)
 {
     mem_free_strings(memo->changes, memo->change_count);
     free(memo->checks);
+    free(memo->drift);
     *memo = (struct memo){0};
 }
 

@@ -12,7 +12,8 @@ struct memo {
     bool pipelined;      /* Its ranks hold different layers, so their VRAM differs by nature. */
     const char *rendezvous;
     const char *engine_version;
-    int port; /* 0 unless the fleet file or the run states it. */
+    int port;         /* 0 unless the fleet file or the run states it. */
+    bool args_dumped; /* They are from its log, not just its flags. */
     uint64_t args_hash;
     unsigned like_starts; /* Bit i: past_starts[i] is a good start of the same model. */
     unsigned same_starts; /* Those of them with no setting changed. */
@@ -21,6 +22,9 @@ struct memo {
 
     uint64_t check_inputs;
     struct check *checks;
+
+    uint64_t drift_inputs;
+    char *drift; /* How its arguments differ from those of its peers. */
 };
 
 struct memo *memo_new(void);

@@ -1,0 +1,179 @@
+#include "core/judge/judge.h"
+
+#include "core/base/format.h"
+#include "core/base/mem.h"
+#include "core/judge/groups.h"
+#include "core/judge/hearing.h"
+#include "core/judge/readiness.h"
+#include "core/judge/service.h"
+#include "core/judge/settings.h"
+#include "core/judge/verdict.h"
+
+/* A host sends a sample every second. */
+enum { HOST_SILENCE_MS = 8 * SECOND_MS, GPU_SILENCE_MS = 10 * SECOND_MS };
+
+const char *const state_names[STATE_COUNT] = {
+    [STATE_UNKNOWN] = "unknown",   [STATE_STOPPED] = "stopped",     [STATE_RUNNING] = "running",
+    [STATE_STARTING] = "starting", [STATE_WAITING] = "waiting",     [STATE_STUCK] = "stuck",
+    [STATE_READY] = "ready",       [STATE_UNHEALTHY] = "unhealthy", [STATE_FAILED] = "failed",
+    [STATE_STOPPING] = "stopping",
+};
+
+struct owned_judgement {
+    struct judgement judgement;
+    struct arena arena;
+};
+
+int state_urgency(enum state state)
+{
+    static const int urgencies[STATE_COUNT] = {
+        [STATE_READY] = 0,    [STATE_RUNNING] = 1, [STATE_STOPPED] = 2, [STATE_STOPPING] = 3,
+        [STATE_STARTING] = 4, [STATE_WAITING] = 5, [STATE_UNKNOWN] = 6, [STATE_UNHEALTHY] = 7,
+        [STATE_STUCK] = 8,    [STATE_FAILED] = 9,
+    };
+    return urgencies[state];
+}
+
+bool state_is_problem(enum state state)
+{
+    return state_urgency(state) >= state_urgency(STATE_UNKNOWN);
+}
+
+static void judge_gpus(struct arena *arena, struct host_status *status, int64_t now_ms)
+{
+    const struct host *host = status->host;
+    bool heard = host->gpus_ms >= host->link_changed_ms;
+    int64_t silent_ms = span_between(heard ? host->gpus_ms : host->link_changed_ms, host->heard_ms);
+    status->gpus_current = heard && (silent_ms < GPU_SILENCE_MS || !host->gpu_count);
+    if (status->gpus_current)
+        status->gpu_error = host->gpu_error;
+    else if (heard || !service_patience_lasts(host, now_ms))
+        status->gpu_error =
+            arena_printf(arena, "nvidia-smi has not answered for %s", format_span(silent_ms).text);
+}
+
+static struct host_status judge_host(struct arena *arena, const struct host *host, int64_t now_ms)
+{
+    struct host_status status = {.host = host, .service_count = host->service_count};
+    int64_t silent_ms = span_between(host->heard_ms, now_ms);
+    if (host->link != LINK_UP) {
+        const char *plain = host->link == LINK_DOWN ? "the link is down" : "connecting";
+        status.error = host->link_error ? host->link_error : plain;
+        status.settled = host->link == LINK_DOWN;
+    } else if (silent_ms >= HOST_SILENCE_MS) {
+        status.error =
+            arena_printf(arena, "nothing heard from it for %s", format_span(silent_ms).text);
+        status.settled = true;
+    } else {
+        status.current = true;
+        judge_gpus(arena, &status, now_ms);
+        bool gpus_told = status.gpus_current &&
+                         (!host->gpu_count || host->gpu_processes_ms >= host->link_changed_ms);
+        status.settled = (gpus_told || !service_patience_lasts(host, now_ms)) &&
+                         (host->services_listed || !service_long_patience_lasts(host, now_ms));
+    }
+    return status;
+}
+
+static int compare_verdicts(const void *left, const void *right)
+{
+    const struct verdict *a = left, *b = right;
+    struct service_id a_id = a->subject->service->id, b_id = b->subject->service->id;
+    if (a->trouble != b->trouble)
+        return b->trouble - a->trouble;
+    if (a->state != b->state)
+        return state_urgency(b->state) - state_urgency(a->state);
+    if (a_id.host != b_id.host)
+        return a_id.host < b_id.host ? -1 : 1;
+    return (a_id.service > b_id.service) - (a_id.service < b_id.service);
+}
+
+static void judge_group(struct arena *arena, const struct group *group, struct party members,
+                        struct verdict *verdict)
+{
+    struct hearing hearing = {.arena = arena, .group = group, .all = members, .verdict = verdict};
+    hearing_hold(&hearing);
+    for (size_t i = 0; i < members.count; i++)
+        service_finish(members.members[i]);
+    for (size_t i = 0; hearing.head && i < members.count; i++)
+        if (readiness_is_worker(members.members[i]) &&
+            members.members[i]->status->state != STATE_UNKNOWN)
+            settings_borrow_checks(members.members[i], hearing.head->status);
+}
+
+static void reach_verdicts(struct judgement *judgement, struct arena *arena,
+                           struct dossier *dossiers)
+{
+    size_t count = judgement->fleet->service_count;
+    struct grouping grouping = groups_form(arena, dossiers, count);
+    struct verdict *verdicts;
+    ARENA_ARRAY(arena, verdicts, count);
+    size_t reached = 0;
+    for (size_t i = 0; i < grouping.count; i++)
+        judge_group(arena, &grouping.groups[i], grouping.parties[i], &verdicts[reached++]);
+    for (size_t i = 0; i < count; i++) {
+        if (dossiers[i].status->group)
+            continue;
+        reached += verdict_for_lone(&dossiers[i], &verdicts[reached]);
+        service_finish(&dossiers[i]);
+    }
+    qsort(verdicts, reached, sizeof *verdicts, compare_verdicts);
+    judgement->groups = grouping.groups;
+    judgement->group_count = grouping.count;
+    judgement->verdicts = verdicts;
+    judgement->verdict_count = reached;
+}
+
+struct judgement *judge(const struct fleet *fleet, int64_t now_ms)
+{
+    struct owned_judgement *owned = mem_alloc(1, sizeof *owned);
+    struct arena *arena = &owned->arena, notes = {0};
+    struct host_status *hosts;
+    struct service_status *statuses;
+    struct dossier *dossiers;
+    ARENA_ARRAY(arena, hosts, fleet->host_count);
+    ARENA_ARRAY(arena, statuses, fleet->service_count);
+    ARENA_ARRAY(&notes, dossiers, fleet->service_count);
+    struct judgement *judgement = &owned->judgement;
+    *judgement = (struct judgement){
+        .fleet = fleet, .now_ms = now_ms, .hosts = hosts, .host_count = fleet->host_count};
+
+    size_t count = 0;
+    for (size_t h = 0; h < fleet->host_count; h++) {
+        const struct host *host = fleet->hosts[h];
+        hosts[h] = judge_host(arena, host, now_ms);
+        hosts[h].services = &statuses[count];
+        for (size_t s = 0; s < host->service_count; s++, count++) {
+            dossiers[count] = (struct dossier){.arena = arena,
+                                               .now_ms = now_ms,
+                                               .fleet = fleet,
+                                               .host = host,
+                                               .host_status = &hosts[h],
+                                               .service = host->services[s],
+                                               .status = &statuses[count]};
+            service_judge(&dossiers[count]);
+        }
+    }
+    reach_verdicts(judgement, arena, dossiers);
+    for (size_t i = 0; i < count; i++) {
+        hosts[dossiers[i].host->index].settled &= statuses[i].settled;
+        judgement->state_counts[statuses[i].state] += statuses[i].counts;
+    }
+    arena_free(&notes);
+    return judgement;
+}
+
+void judgement_free(struct judgement *judgement)
+{
+    if (judgement)
+        arena_free(&((struct owned_judgement *)judgement)->arena);
+    free(judgement);
+}
+
+const struct service_status *judgement_service(const struct judgement *judgement,
+                                               struct service_id id)
+{
+    if (id.host >= judgement->host_count || id.service >= judgement->hosts[id.host].service_count)
+        return NULL;
+    return &judgement->hosts[id.host].services[id.service];
+}

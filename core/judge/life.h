@@ -1,0 +1,26 @@
+/* Whether a start is alive, in plain words, and whether it has been still for too long. */
+#ifndef CW_JUDGE_LIFE_H
+#define CW_JUDGE_LIFE_H
+#include "core/judge/dossier.h"
+
+/* How long nothing may happen before it is worth a word. */
+int64_t life_quiet_after(const struct dossier *dossier);
+
+/* Takes the run as starting: measures its motion, and says what it does. */
+void life_assess(struct dossier *dossier);
+
+/* Whether it was watched for its whole allowance since the motion, which may be its peers' too. */
+bool life_is_overdue(const struct dossier *dossier, struct motion motion);
+
+/* Whether its processes have long been suspended, or blocked in the kernel. A rank that only waits
+ * for a peer is neither. */
+bool life_is_frozen(const struct dossier *dossier);
+bool life_is_blocked(const struct dossier *dossier);
+
+void life_conclude_stuck(struct dossier *dossier);
+
+const char *life_step(const struct dossier *dossier);     /* "shard 41/64", or NULL. */
+const char *life_place(const struct dossier *dossier);    /* "weights, shard 41/64" */
+const char *life_symptoms(const struct dossier *dossier); /* "no reads, 2 processes in D state" */
+const char *life_phase_name(const struct dossier *dossier);
+#endif

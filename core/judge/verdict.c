@@ -1,0 +1,148 @@
+#include "core/judge/verdict.h"
+
+#include "core/base/format.h"
+#include "core/base/mem.h"
+#include "core/base/text.h"
+#include "core/judge/life.h"
+
+enum { WITNESSES_MAX = 16, LINES_PER_WITNESS = 9 };
+
+const char *verdict_sentence(struct arena *arena, const char *text)
+{
+    return text_ends_with(text, ".") ? text : arena_join(arena, text, "", ".");
+}
+
+static const char *describe_failure(const struct dossier *dossier)
+{
+    struct arena *arena = dossier->arena;
+    const struct service_status *status = dossier->status;
+    const char *text = "failed";
+    if (status->phase == PHASE_SERVING)
+        text = "failed while serving";
+    else if (status->phase && !dossier->crash_loop)
+        text = arena_join(arena, "failed", " in ", phase_names[status->phase]);
+    text = arena_join(arena, text, ": ", status->reason);
+    /* An error that no profile knows has no name but its own line. */
+    return arena_join(arena, text, ": ", status->cause == CAUSE_OTHER ? status->cause_line : NULL);
+}
+
+const char *verdict_predicate(const struct dossier *dossier)
+{
+    struct arena *arena = dossier->arena;
+    const struct service_status *status = dossier->status;
+    switch (status->state) {
+    case STATE_FAILED:
+        return describe_failure(dossier);
+    case STATE_STUCK: {
+        const char *text =
+            arena_printf(arena, "is stuck %s %s for %s", status->phase_done ? "after" : "in",
+                         life_phase_name(dossier), format_span(status->still_ms).text);
+        return arena_join(arena, text, ": ",
+                          arena_join(arena, life_step(dossier), ", ", life_symptoms(dossier)));
+    }
+    case STATE_UNKNOWN:
+        return arena_join(arena, "cannot be seen", ": ", status->reason);
+    case STATE_UNHEALTHY:
+        return arena_join(arena, "is unhealthy", ": ", status->reason);
+    default:
+        return arena_join(arena, arena_join(arena, "is", " ", state_names[status->state]), ": ",
+                          dossier->gpu_fault.text ? dossier->gpu_fault.text : status->reason);
+    }
+}
+
+static const char *describe_member(const struct dossier *member)
+{
+    struct arena *arena = member->arena;
+    const struct service_status *status = member->status;
+    const char *text = state_names[status->state];
+    if (member->starting)
+        text =
+            arena_printf(arena, "%s (%s; log silent %s, all still %s)", text, life_place(member),
+                         format_span(status->silent_ms).text, format_span(status->still_ms).text);
+    else if (status->state == STATE_FAILED && is_known(member->failed_ms))
+        text = arena_printf(arena, "failed %s ago",
+                            format_span(span_between(member->failed_ms, member->now_ms)).text);
+    return arena_join(arena, text, ": ", status->reason);
+}
+
+static size_t testify(struct dossier *member, bool is_subject, const char **lines)
+{
+    const struct service_status *status = member->status;
+    const char *cause_line = status->cause_line;
+    const char *parts[LINES_PER_WITNESS] = {
+        describe_member(member),
+        cause_line || status->state == STATE_UNKNOWN ? cause_line : member->summary->last_line,
+        member->gpu_fault.evidence,
+        member->oom_kill.evidence == cause_line ? NULL : member->oom_kill.evidence,
+        member->kernel_note.evidence,
+        member->vram_held.text,
+        member->drift.text,
+        member->starting ? member->run->processes_problem : NULL,
+        is_subject ? status->advice : NULL,
+    };
+    const char *name = party_names(party_of(member));
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (parts[i])
+            lines[count++] = arena_join(member->arena, name, ": ", parts[i]);
+    return count;
+}
+
+void verdict_add_evidence(struct verdict *verdict, struct party party)
+{
+    struct arena *arena = party.members[0]->arena;
+    size_t witnesses = party.count < WITNESSES_MAX ? party.count : WITNESSES_MAX;
+    const char **lines;
+    ARENA_ARRAY(arena, lines, witnesses * LINES_PER_WITNESS + 1);
+    size_t count = 0, heard = 0;
+    /* The subject, then others in trouble, then the rest. */
+    for (int turn = 0; turn < 3; turn++) {
+        for (size_t i = 0; i < party.count && heard < witnesses; i++) {
+            struct dossier *member = party.members[i];
+            bool is_subject = member->status == verdict->subject;
+            bool notable = state_is_problem(member->status->state) || member->drift.text;
+            if (turn != (is_subject ? 0 : notable ? 1 : 2))
+                continue;
+            count += testify(member, is_subject, lines + count);
+            heard++;
+        }
+    }
+    if (heard < party.count)
+        lines[count++] = arena_printf(arena, "and %zu more members", party.count - heard);
+    verdict->evidence = lines;
+    verdict->evidence_count = count;
+}
+
+void verdict_blame(struct verdict *verdict, struct party culprits)
+{
+    if (!culprits.count)
+        return;
+    const struct host **hosts;
+    ARENA_ARRAY(culprits.members[0]->arena, hosts, culprits.count);
+    size_t count = 0;
+    for (size_t i = 0; i < culprits.count; i++)
+        if (!count || hosts[count - 1] != culprits.members[i]->host)
+            hosts[count++] = culprits.members[i]->host;
+    verdict->culprits = hosts;
+    verdict->culprit_count = count;
+    verdict->trouble = true;
+}
+
+bool verdict_for_lone(struct dossier *dossier, struct verdict *verdict)
+{
+    struct service_status *status = dossier->status;
+    if (dossier->starting && life_is_overdue(dossier, dossier->motion))
+        life_conclude_stuck(dossier);
+    bool doomed = dossier->starting && dossier->gpu_dead;
+    if (!status->counts || !(state_is_problem(status->state) || doomed) ||
+        (status->state == STATE_UNKNOWN && !status->settled))
+        return false;
+    struct party party = party_of(dossier);
+    *verdict = (struct verdict){.subject = status, .state = status->state, .trouble = true};
+    verdict->text = verdict_sentence(
+        dossier->arena, arena_printf(dossier->arena, "%s/%s %s", dossier->host->name,
+                                     dossier->service->spec.name, verdict_predicate(dossier)));
+    verdict_blame(verdict, party);
+    verdict_add_evidence(verdict, party);
+    return true;
+}
