@@ -2,6 +2,7 @@
 #ifndef CW_ENGINES_PROFILES_H
 #define CW_ENGINES_PROFILES_H
 #include "core/base/error.h"
+#include "core/base/strbuf.h"
 #include "core/engines/vocabulary.h"
 
 struct profiles;
@@ -32,4 +33,8 @@ const struct engine *profiles_find(const struct profiles *profiles, const char *
 
 /* The engine that a command line or a container image runs, or NULL. */
 const struct engine *profiles_detect(const struct profiles *profiles, const char *command_line);
+
+/* Appends fixed texts, one a line, for a filter such as `grep -F`: a line that holds none of them
+ * changes no run's state, facts or cause, unless a user's rule has only a pattern. */
+void profiles_landmarks(const struct profiles *profiles, struct strbuf *out);
 #endif

@@ -79,6 +79,14 @@ void reading_free(struct reading *reading)
     free(reading);
 }
 
+void reading_assume(struct reading *reading, const struct engine *engine)
+{
+    const struct profiles *profiles = reading->profiles;
+    for (size_t i = 0; i < profiles->engine_count && !reading->summary.engine; i++)
+        if (&profiles->engines[i]->engine == engine)
+            adopt(reading, profiles->engines[i], false);
+}
+
 void reading_set_command_line(struct reading *reading, const char *command_line)
 {
     size_t arguments_at = 0;
@@ -256,6 +264,7 @@ static void take_line(struct reading *reading, struct line *line, const struct l
         begin_run(reading, line->position);
     }
     note_time(reading, line);
+    summary->recognised |= line->hit_count > 0 || line->groups[GROUP_TIME].length > 0;
     size_t indent = line_indent(line);
     if (indent == line->body_length)
         return;

@@ -26,6 +26,9 @@ void reading_free(struct reading *reading); /* Accepts NULL. */
 /* Detects the engine, and takes from the flags what the log has not stated. May be called again. */
 void reading_set_command_line(struct reading *reading, const char *command_line);
 
+/* Takes it for this engine, such as the former run's, until the log shows another. */
+void reading_assume(struct reading *reading, const struct engine *engine);
+
 /* For a file that several runs wrote to: whether this line, not fed yet, opens another run. */
 bool reading_is_next_run(const struct reading *reading, const struct log_line *line);
 

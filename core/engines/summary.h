@@ -86,6 +86,7 @@ struct summary {
     int64_t ready_ms;         /* UNKNOWN if it serves but the line that said so was not seen. */
     const char *last_line;    /* The last that means something, without its prefix; may be NULL. */
     int64_t line_count;
+    bool recognised; /* Some line was of a kind that the profile knows. */
 
     /* When failed, the root cause. A run that has not failed by its log alone holds here the best
      * candidate, if any, for when its process turns out to have ended. */

@@ -1,0 +1,227 @@
+#include "core/engines/saved/saved_log.h"
+
+#include <errno.h>
+#include <string.h>
+#include <utf8proc.h>
+
+#include "core/base/mem.h"
+#include "core/collect/line_splitter.h"
+#include "core/engines/saved/envelope.h"
+#include "core/engines/saved/records.h"
+#include "core/engines/secrets.h"
+
+enum { CHUNK_BYTES = 128 << 10, SNIFF_BYTES = 256, NAME_SIZE = 256 };
+enum encoding { BYTES, UTF16_LITTLE, UTF16_BIG };
+
+struct reader {
+    struct saved_log *log;
+    const struct profiles *profiles;
+    const char *engine;
+    enum encoding encoding;
+    int32_t high_surrogate;
+    struct records records;
+    struct line_splitter splitter;
+    struct envelopes *envelopes;
+    struct secrets_state secrets;
+    int64_t at_ms; /* These three are the current row's; a redraw has no envelope of its own. */
+    enum log_origin origin;
+    bool is_foreign;
+    char chosen[NAME_SIZE]; /* The first source that showed an engine. */
+    char source[NAME_SIZE];
+};
+
+static void begin_next_run(struct reader *reader)
+{
+    struct saved_log *log = reader->log;
+    reading_free(log->previous);
+    log->previous = log->reading;
+    reading_end(log->previous);
+    const struct summary *former = reading_summary(log->previous);
+    log->failures_in_a_row = former->outcome == OUTCOME_FAILED ? log->failures_in_a_row + 1 : 0;
+    log->run_count++;
+    log->reading = reading_new(reader->profiles, reader->engine, NULL);
+    reading_assume(log->reading, former->engine);
+}
+
+static void open_envelope(struct reader *reader, struct strbuf *text)
+{
+    struct envelope envelope = envelopes_open(reader->envelopes, strbuf_text(text), text->length);
+    reader->origin = envelope.from_manager ? LOG_FROM_MANAGER : LOG_FROM_SERVICE;
+    reader->at_ms = envelope.at_ms;
+    reader->is_foreign = false;
+    if (envelope.length == 0)
+        return;
+    snprintf(reader->source, sizeof reader->source, "%.*s", (int)envelope.source.length,
+             text->data + envelope.source.start);
+    reader->is_foreign =
+        *reader->chosen && *reader->source && strcmp(reader->source, reader->chosen) != 0;
+    if (reader->is_foreign)
+        mem_set_string(&reader->log->source, reader->chosen);
+    strbuf_drop_front(text, envelope.length);
+}
+
+static void take_line(void *context, const struct split_line *split)
+{
+    struct reader *reader = context;
+    struct saved_log *log = reader->log;
+    if (!split->redraw) {
+        log->line_count++;
+        if (reader->records.format == RECORDS_NONE)
+            open_envelope(reader, split->text);
+    }
+    if (reader->is_foreign)
+        return;
+    secrets_mask(reader->profiles, &reader->secrets, split->text);
+    struct log_line line = {
+        .text = strbuf_text(split->text),
+        .length = split->text->length,
+        .origin = reader->origin,
+        .redraw = split->redraw,
+        .written_ms = reader->at_ms,
+        .wall_ms = UNKNOWN,
+        .position = log->line_count,
+    };
+    if (reading_is_next_run(log->reading, &line))
+        begin_next_run(reader);
+    reading_feed(log->reading, &line);
+    if (*reader->source && !*reader->chosen) {
+        const struct summary *summary = reading_summary(log->reading);
+        if (summary->engine && (!reader->engine || summary->fact_count > 0))
+            memcpy(reader->chosen, reader->source, sizeof reader->chosen);
+    }
+}
+
+static void take_record(void *context, const struct record *record)
+{
+    struct reader *reader = context;
+    reader->at_ms = record->at_ms;
+    reader->origin = record->from_manager ? LOG_FROM_MANAGER : LOG_FROM_SERVICE;
+    line_splitter_feed(&reader->splitter, record->message.data, record->message.length);
+    if (!record->goes_on)
+        line_splitter_feed(&reader->splitter, "\n", 1);
+}
+
+static const char *packer_of(const char *head, size_t length)
+{
+    static const struct {
+        const char *magic;
+        const char *command;
+    } packers[] = {
+        {"\x1f\x8b", "zcat"},       {"\x28\xb5\x2f\xfd", "zstdcat"},
+        {"\3757zXZ", "xzcat"},      {"BZh91AY", "bzcat"},
+        {"PK\x03\x04", "unzip -p"}, {"LPKSHHRH", "journalctl --all --file"},
+    };
+    for (size_t i = 0; i < COUNT_OF(packers); i++)
+        if (length >= strlen(packers[i].magic) &&
+            memcmp(head, packers[i].magic, strlen(packers[i].magic)) == 0)
+            return packers[i].command;
+    return NULL;
+}
+
+/* By a byte order mark, or else by a NUL beside nearly every letter. */
+static enum encoding encoding_of(const char *head, size_t length)
+{
+    if (length >= 2 && memcmp(head, "\xff\xfe", 2) == 0)
+        return UTF16_LITTLE;
+    if (length >= 2 && memcmp(head, "\xfe\xff", 2) == 0)
+        return UTF16_BIG;
+    size_t pairs = (length < SNIFF_BYTES ? length : SNIFF_BYTES) / 2;
+    size_t little = 0;
+    size_t big = 0;
+    for (size_t i = 0; i < pairs; i++) {
+        little += head[2 * i] && !head[2 * i + 1];
+        big += !head[2 * i] && head[2 * i + 1];
+    }
+    return little * 2 > pairs ? UTF16_LITTLE : big * 2 > pairs ? UTF16_BIG : BYTES;
+}
+
+static void decode_utf16(struct reader *reader, const char *chunk, size_t length,
+                         struct strbuf *out)
+{
+    const unsigned char *bytes = (const unsigned char *)chunk;
+    size_t high = reader->encoding == UTF16_LITTLE;
+    strbuf_clear(out);
+    for (size_t i = 0; i + 1 < length; i += 2) {
+        int32_t code = bytes[i + high] << 8 | bytes[i + 1 - high];
+        int32_t former = reader->high_surrogate;
+        reader->high_surrogate = (code & 0xfc00) == 0xd800 ? code : 0;
+        if (reader->high_surrogate)
+            continue;
+        if ((code & 0xfc00) == 0xdc00)
+            code = former ? 0x10000 + ((former & 0x3ff) << 10) + (code & 0x3ff) : 0xfffd;
+        utf8proc_uint8_t encoded[4];
+        strbuf_add(out, (const char *)encoded, (size_t)utf8proc_encode_char(code, encoded));
+    }
+}
+
+static void take_text(struct reader *reader, const char *text, size_t length, bool first)
+{
+    if (first && length >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0) {
+        text += 3;
+        length -= 3;
+    }
+    if (first)
+        reader->records.format = records_detect(text, length);
+    if (reader->records.format == RECORDS_NONE)
+        line_splitter_feed(&reader->splitter, text, length);
+    else
+        records_feed(&reader->records, text, length);
+}
+
+static bool read_all(struct reader *reader, FILE *file, char *chunk, struct error *error)
+{
+    struct strbuf decoded = {0};
+    size_t length;
+    for (bool first = true; (length = fread(chunk, 1, CHUNK_BYTES, file)) > 0; first = false) {
+        const char *packer = first ? packer_of(chunk, length) : NULL;
+        if (packer)
+            return error_set(error, "it is not plain text; try: %s FILE | coldwatch explain -",
+                             packer);
+        if (first)
+            reader->encoding = encoding_of(chunk, length);
+        if (reader->encoding == BYTES) {
+            take_text(reader, chunk, length, first);
+        } else {
+            decode_utf16(reader, chunk, length, &decoded);
+            take_text(reader, strbuf_text(&decoded), decoded.length, first);
+        }
+        if (length < CHUNK_BYTES)
+            break;
+    }
+    bool good = !ferror(file) || error_set(error, "%s", strerror(errno));
+    strbuf_free(&decoded);
+    return good;
+}
+
+bool saved_log_read(struct saved_log *log, FILE *file, const struct profiles *profiles,
+                    const char *engine, struct error *error)
+{
+    *log = (struct saved_log){.reading = reading_new(profiles, engine, NULL), .run_count = 1};
+    struct reader reader = {
+        .log = log,
+        .profiles = profiles,
+        .engine = engine,
+        .records = {.take = take_record, .context = &reader},
+        .splitter = {.take = take_line, .context = &reader},
+        .envelopes = envelopes_new(),
+        .at_ms = UNKNOWN,
+    };
+    char *chunk = mem_resize(NULL, CHUNK_BYTES, 1);
+    bool good = read_all(&reader, file, chunk, error);
+    free(chunk);
+    if (reader.records.format != RECORDS_NONE)
+        records_finish(&reader.records);
+    line_splitter_finish(&reader.splitter);
+    line_splitter_clear(&reader.splitter);
+    envelopes_free(reader.envelopes);
+    reading_end(log->reading);
+    return good;
+}
+
+void saved_log_clear(struct saved_log *log)
+{
+    reading_free(log->reading);
+    reading_free(log->previous);
+    free(log->source);
+    *log = (struct saved_log){0};
+}

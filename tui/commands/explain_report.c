@@ -1,0 +1,275 @@
+#include "tui/commands/explain_report.h"
+
+#include <inttypes.h>
+#include <langinfo.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "core/base/format.h"
+#include "core/base/text.h"
+
+enum { LABEL_WIDTH = 22, MARGIN = 2, TRACK_CELLS = 36, PIPE_WIDTH = 1 << 16 };
+
+/* In a pipe there is no colour, and lines stay whole so that grep finds them. */
+struct page {
+    bool colour;
+    bool unicode;
+    size_t width;
+};
+
+static const char plain[] = "0", bold[] = "1", dim[] = "2";
+static const char red[] = "1;31", green[] = "1;32", yellow[] = "1;33", cyan[] = "1;36";
+
+static struct page open_page(void)
+{
+    struct winsize size = {0};
+    bool terminal = isatty(STDOUT_FILENO) && ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0;
+    const char *no_colour = getenv("NO_COLOR");
+    return (struct page){
+        .colour = terminal && !(no_colour && *no_colour) && !text_equal(getenv("TERM"), "dumb"),
+        .unicode = text_equal(nl_langinfo(CODESET), "UTF-8"),
+        .width = size.ws_col >= 50 ? size.ws_col : PIPE_WIDTH,
+    };
+}
+
+static void set_style(const struct page *page, const char *style)
+{
+    if (page->colour)
+        printf("\033[%sm", style);
+}
+
+static void heading(const struct page *page, const char *title)
+{
+    putchar('\n');
+    set_style(page, bold);
+    fputs(title, stdout);
+    set_style(page, plain);
+    putchar('\n');
+}
+
+/* Prints text from the column `indent`, where the cursor is, folded at spaces. */
+static void fold(const struct page *page, size_t indent, const char *text)
+{
+    size_t room = page->width > indent + 20 ? page->width - indent : 20;
+    for (;;) {
+        size_t length = strlen(text);
+        if (length > room) {
+            for (length = room; length > 0 && text[length] != ' ';)
+                length--;
+            length = length ? length : strcspn(text, " ");
+        }
+        printf("%.*s\n", (int)length, text);
+        text += length + strspn(text + length, " ");
+        if (!*text)
+            return;
+        printf("%*s", (int)indent, "");
+    }
+}
+
+static void row(const struct page *page, const char *style, const char *label, const char *text)
+{
+    set_style(page, style);
+    printf("%*s%-*s ", MARGIN, "", LABEL_WIDTH - 1, label);
+    set_style(page, plain);
+    size_t used = strlen(label) + 1;
+    fold(page, MARGIN + (used > LABEL_WIDTH ? used : LABEL_WIDTH), text);
+}
+
+static void quote_row(const struct page *page, const struct quote *quote)
+{
+    char label[32] = "";
+    if (is_known(quote->position))
+        snprintf(label, sizeof label, "  line %" PRId64, quote->position);
+    if (quote->text)
+        row(page, dim, label, quote->text);
+}
+
+static void print_headline(const struct page *page, const struct saved_log *log,
+                           const struct service_status *status)
+{
+    static const struct {
+        const char *glyph;
+        const char *ascii;
+        const char *word;
+        const char *style;
+    } looks[STATE_COUNT] = {
+        [STATE_STARTING] = {"◐", "*", "STARTING", cyan},
+        [STATE_READY] = {"✔", "+", "READY", green},
+        [STATE_FAILED] = {"✖", "x", "FAILED", red},
+        [STATE_STOPPED] = {"■", "-", "STOPPED", bold},
+    };
+    const struct summary *summary = reading_summary(log->reading);
+    set_style(page, looks[status->state].style);
+    printf("%s %s", page->unicode ? looks[status->state].glyph : looks[status->state].ascii,
+           looks[status->state].word);
+    set_style(page, plain);
+    printf("  %s\n", status->reason);
+    const struct setting *version = summary_fact(summary, "engine_version");
+    set_style(page, dim);
+    printf("  %s%s%s, %s line%s", status->engine ? status->engine->title : "unknown engine",
+           version ? " " : "", version ? version->value : "", format_count(log->line_count).text,
+           format_plural(log->line_count));
+    if (log->run_count > 1)
+        printf("; the last of %" PRId64 " runs, from line %" PRId64, log->run_count,
+               summary->spans[0].position);
+    if (log->source)
+        printf("; only the lines of %s", log->source);
+    set_style(page, plain);
+    putchar('\n');
+}
+
+static void print_cause(const struct page *page, const char *title, const struct reading *reading)
+{
+    const struct summary *summary = reading_summary(reading);
+    struct strbuf advice = {0};
+    reading_advise(reading, summary->cause, &advice);
+    heading(page, title);
+    row(page, red, cause_names[summary->cause], strbuf_text(&advice));
+    quote_row(page, &summary->cause_line);
+    strbuf_free(&advice);
+}
+
+int64_t explain_span_ms(const struct summary *summary, size_t index)
+{
+    int64_t end_ms = is_known(summary->failed_ms) ? summary->failed_ms : summary->last_line_ms;
+    if (index + 1 < summary->span_count)
+        end_ms = summary->spans[index + 1].begin_ms;
+    return span_between(summary->spans[index].begin_ms, end_ms);
+}
+
+/* Each phase of the start on one time axis. Serving is left off it, being days long. */
+static void print_track(const struct page *page, const struct summary *summary, size_t index)
+{
+    size_t last = summary->span_count - 1;
+    int64_t origin_ms = summary->spans[0].begin_ms;
+    int64_t total_ms = span_between(origin_ms, summary->spans[last].begin_ms);
+    if (!is_known(total_ms) || summary->spans[index].phase == PHASE_SERVING)
+        return;
+    if (summary->spans[last].phase != PHASE_SERVING && explain_span_ms(summary, last) > 0)
+        total_ms += explain_span_ms(summary, last);
+    if (total_ms == 0)
+        return;
+    int64_t cells = page->width < 80 ? (int64_t)page->width - 44 : TRACK_CELLS;
+    int64_t from_ms = span_between(origin_ms, summary->spans[index].begin_ms);
+    int64_t first = from_ms < total_ms ? from_ms * cells / total_ms : cells - 1;
+    int64_t end = (from_ms + explain_span_ms(summary, index)) * cells / total_ms;
+    printf("  %*s", (int)first, "");
+    set_style(page, index == last && summary->outcome == OUTCOME_FAILED ? red : "36");
+    if (end <= first)
+        fputs(page->unicode ? "▏" : "|", stdout);
+    for (int64_t cell = first; cell < end && cell < cells; cell++)
+        fputs(page->unicode ? "▆" : "#", stdout);
+    set_style(page, plain);
+}
+
+static void print_timeline(const struct page *page, const struct summary *summary)
+{
+    heading(page, "Timeline");
+    for (size_t i = 0; i < summary->span_count; i++) {
+        const struct phase_span *span = &summary->spans[i];
+        int64_t at_ms = span_between(summary->spans[0].begin_ms, span->begin_ms);
+        printf("%*s%-*s", MARGIN, "", LABEL_WIDTH, phase_names[span->phase]);
+        if (!is_known(at_ms)) {
+            printf("from line %" PRId64 "\n", span->position);
+            continue;
+        }
+        set_style(page, dim);
+        printf("at %-6s", format_stopwatch(at_ms).text);
+        set_style(page, plain);
+        printf("%7s", format_span(explain_span_ms(summary, i)).text);
+        print_track(page, summary, i);
+        putchar('\n');
+    }
+}
+
+static void print_findings(const struct page *page, const struct service_status *status,
+                           const struct summary *summary)
+{
+    if (status->finding_count)
+        heading(page, "Findings");
+    for (size_t i = 0; i < status->finding_count; i++) {
+        row(page, yellow, finding_names[status->findings[i].id], status->findings[i].text);
+        if (i < summary->finding_count)
+            quote_row(page, &summary->findings[i].evidence);
+    }
+}
+
+static void print_checks(const struct page *page, const struct service_status *status)
+{
+    static const char *const styles[] = {green, red, dim, yellow};
+    if (status->check_count)
+        heading(page, "Checks");
+    for (size_t i = 0; i < status->check_count; i++) {
+        const struct check *check = &status->checks[i];
+        struct strbuf text = {0};
+        strbuf_printf(&text, "%s: expected %s", check_status_names[check->status],
+                      check->expected->value);
+        if (check->actual)
+            strbuf_printf(&text, ", found %s", check->actual->value);
+        if (*check->note)
+            strbuf_printf(&text, "; %s", check->note);
+        row(page, styles[check->status], check->expected->key, text.data);
+        if (check->actual)
+            quote_row(page, &check->actual->evidence);
+        strbuf_free(&text);
+    }
+}
+
+static void print_setting(const struct page *page, const struct setting *setting)
+{
+    struct strbuf text = {0};
+    if (setting->requested)
+        strbuf_printf(&text, "%s -> ", setting->requested);
+    strbuf_puts(&text, setting->value);
+    row(page, setting->requested ? bold : plain, setting->key, strbuf_text(&text));
+    strbuf_free(&text);
+}
+
+static void print_serving(const struct page *page, const struct serving_figures *figures)
+{
+    if (isnan(figures->tokens_per_s) && !is_known(figures->running))
+        return;
+    heading(page, "Last statistics");
+    if (!isnan(figures->tokens_per_s))
+        row(page, plain, "tokens/s", format_count(llround(figures->tokens_per_s)).text);
+    if (is_known(figures->running))
+        row(page, plain, "running", format_count(figures->running).text);
+    if (is_known(figures->queued))
+        row(page, plain, "queued", format_count(figures->queued).text);
+    if (!isnan(figures->kv_usage))
+        printf("%*s%-*s%.0f%%\n", MARGIN, "", LABEL_WIDTH, "KV use", figures->kv_usage * 100);
+}
+
+void explain_report(const struct saved_log *log, const struct service_status *status,
+                    bool with_args)
+{
+    const struct page page = open_page();
+    const struct summary *summary = reading_summary(log->reading);
+    print_headline(&page, log, status);
+    if (status->state == STATE_FAILED)
+        print_cause(&page, "Cause", log->reading);
+    else if (status->state == STATE_STARTING && log->failures_in_a_row)
+        print_cause(&page, "The run before it failed", log->previous);
+    if (status->state == STATE_STARTING && summary->last_line) {
+        heading(&page, "Last line");
+        printf("%*s", MARGIN, "");
+        fold(&page, MARGIN, summary->last_line);
+    }
+    print_findings(&page, status, summary);
+    print_checks(&page, status);
+    if (status->engine)
+        print_timeline(&page, summary);
+    if (summary->fact_count)
+        heading(&page, "Configuration");
+    for (size_t i = 0; i < summary->fact_count; i++)
+        print_setting(&page, &summary->facts[i]);
+    print_serving(&page, &summary->serving);
+    if (with_args && summary->arg_count)
+        heading(&page, "Arguments");
+    for (size_t i = 0; with_args && i < summary->arg_count; i++) {
+        struct setting argument = summary_arg(summary, i);
+        print_setting(&page, &argument);
+    }
+}
