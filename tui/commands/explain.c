@@ -19,6 +19,7 @@ struct explanation {
     struct strbuf advice;
     struct finding findings[FINDING_COUNT];
     char crash_loop[64];
+    struct service_spec spec; /* Its name and expectations. */
     struct check *checks;
 };
 
@@ -122,7 +123,7 @@ static void add_findings(struct explanation *explanation, const struct saved_log
 }
 
 static void explain(struct explanation *explanation, const struct saved_log *log,
-                    const struct selection *selection, const struct profiles *profiles)
+                    const struct profiles *profiles)
 {
     const struct summary *summary = reading_summary(log->reading);
     enum state state = state_of(log);
@@ -158,9 +159,9 @@ static void explain(struct explanation *explanation, const struct saved_log *log
         describe(status, summary, &explanation->reason);
     status->reason = explanation->reason.data;
     add_findings(explanation, log);
-    for (size_t i = 0; i < selection->expect_count; i++)
+    for (size_t i = 0; i < explanation->spec.expect_count; i++)
         *ARRAY_PUSH(explanation->checks, status->check_count) =
-            check_evaluate(log->reading, &selection->expect[i], state != STATE_STARTING);
+            check_evaluate(log->reading, &explanation->spec.expect[i], state != STATE_STARTING);
     status->checks = explanation->checks;
 }
 
@@ -170,12 +171,13 @@ static void add_duration(cJSON *object, const char *key, int64_t ms)
         object, key, is_known(ms) ? cJSON_CreateNumber((double)ms / 1000) : cJSON_CreateNull());
 }
 
-static void print_json(const struct saved_log *log, struct service_status status, char *name)
+static void print_json(const struct saved_log *log, const struct explanation *explanation)
 {
     const struct summary *summary = reading_summary(log->reading);
     struct host host = {0};
     struct run run = {.reading = log->reading, .summary = summary};
-    struct service service = {.host = &host, .spec = {.name = name}, .run = &run};
+    struct service service = {.host = &host, .spec = explanation->spec, .run = &run};
+    struct service_status status = explanation->status;
     status.service = &service;
     cJSON *object = json_service(&status, true);
     json_add_int(object, "cause_line_number",
@@ -194,46 +196,71 @@ static void print_json(const struct saved_log *log, struct service_status status
     json_print(object);
 }
 
-static void report(const struct saved_log *log, const char *path, const struct options *options,
-                   const struct profiles *profiles)
+static bool read_expectations(const struct selection *selection, struct service_spec *spec,
+                              struct error *error)
 {
-    struct explanation explanation = {0};
+    bool good = true;
+    for (size_t i = 0; good && i < selection->expect_count; i++) {
+        const char *pair = selection->expects[i];
+        size_t length = strcspn(pair, "=<>!~");
+        if (!pair[length])
+            return error_set(error, "--expect takes KEY=VALUE, not \"%.80s\"", pair);
+        char *key = mem_strndup(pair, length);
+        const char *value = pair + length + (pair[length] == '=');
+        good = check_validate(key, value, error);
+        expectations_set(&spec->expect, &spec->expect_count, key, value);
+        free(key);
+    }
+    return good;
+}
+
+static bool read_log(struct saved_log *log, const char *path, const struct options *options,
+                     const struct profiles *profiles, struct error *error)
+{
+    FILE *file = text_equal(path, "-") ? stdin : fopen(path, "rb");
+    if (!file)
+        return error_set(error, "cannot read %s: %s", path, strerror(errno));
+    struct error reason;
+    bool good = saved_log_read(log, file, profiles, options->engine, &reason);
+    if (file != stdin)
+        fclose(file);
+    return good || error_set(error, "cannot read %s: %s", path, reason.text);
+}
+
+static void report(struct explanation *explanation, const struct saved_log *log,
+                   const struct options *options)
+{
+    const char *path = options->selection.targets[0];
     struct strbuf name = {0};
     text_clean(&name, path, strlen(path));
-    explain(&explanation, log, &options->selection, profiles);
+    explanation->spec.name = strbuf_take(&name);
     if (options->json)
-        print_json(log, explanation.status, name.data);
-    else if (explanation.status.state == STATE_UNKNOWN)
-        printf("%s: %s.\n", strbuf_text(&name), explanation.status.reason);
+        print_json(log, explanation);
+    else if (explanation->status.state == STATE_UNKNOWN)
+        printf("%s: %s.\n", explanation->spec.name, explanation->status.reason);
     else
-        explain_report(log, &explanation.status, options->args);
-    strbuf_free(&name);
-    strbuf_free(&explanation.reason);
-    strbuf_free(&explanation.advice);
-    free(explanation.checks);
+        explain_report(log, &explanation->status, options->args);
 }
 
 enum exit_code command_explain(const struct options *options, const struct profiles *profiles)
 {
     const struct selection *selection = &options->selection;
-    struct error error;
     if (selection->target_count != 1)
         return command_fail(EXIT_USAGE, "explain takes one FILE, or - for standard input");
-    if (options->engine && !profiles_find(profiles, options->engine, &error))
-        return command_fail(EXIT_USAGE, "--engine: %s", error.text);
-    for (size_t i = 0; i < selection->expect_count; i++)
-        if (!check_validate(selection->expect[i].key, selection->expect[i].value, &error))
-            return command_fail(EXIT_USAGE, "--expect: %s", error.text);
-    const char *path = selection->targets[0];
-    FILE *file = text_equal(path, "-") ? stdin : fopen(path, "rb");
-    if (!file)
-        return command_fail(EXIT_USAGE, "cannot read %s: %s", path, strerror(errno));
-    struct saved_log log;
-    bool good = saved_log_read(&log, file, profiles, options->engine, &error);
-    if (file != stdin)
-        fclose(file);
-    if (good)
-        report(&log, path, options, profiles);
+    struct error error;
+    struct saved_log log = {0};
+    struct explanation explanation = {0};
+    bool good = (!options->engine || profiles_find(profiles, options->engine, &error)) &&
+                read_expectations(selection, &explanation.spec, &error) &&
+                read_log(&log, selection->targets[0], options, profiles, &error);
+    if (good) {
+        explain(&explanation, &log, profiles);
+        report(&explanation, &log, options);
+    }
     saved_log_clear(&log);
-    return good ? EXIT_DONE : command_fail(EXIT_USAGE, "cannot read %s: %s", path, error.text);
+    service_spec_clear(&explanation.spec);
+    strbuf_free(&explanation.reason);
+    strbuf_free(&explanation.advice);
+    free(explanation.checks);
+    return good ? EXIT_DONE : command_fail(EXIT_USAGE, "%s", error.text);
 }
