@@ -106,12 +106,13 @@ static void describe_engine(struct profile *profile)
     profile->track[engine->track_length++] = PHASE_SERVING;
 }
 
-static bool assemble(const struct profiles *profiles, struct profile *profile, const char *name,
-                     struct error *error)
+/* Adds the files of that name and all that they include. */
+static bool gather(const struct profiles *profiles, struct profile *profile, const char *name,
+                   struct error *error)
 {
-    profile->engine.name = name;
+    size_t first = profile->layer_count;
     stack(profiles, profile, name);
-    for (size_t i = 0; i < profile->layer_count; i++) {
+    for (size_t i = first; i < profile->layer_count; i++) {
         const struct layer *layer = profile->layers[i];
         const cJSON *includes = schema_item(layer->root, "include");
         FOR_EACH_VALUE(included, includes)
@@ -120,7 +121,15 @@ static bool assemble(const struct profiles *profiles, struct profile *profile, c
                 return refuse_include(profiles, layer, included, error);
         }
     }
-    stack(profiles, profile, common_name);
+    return true;
+}
+
+static bool assemble(const struct profiles *profiles, struct profile *profile, const char *name,
+                     struct error *error)
+{
+    profile->engine.name = name;
+    if (!gather(profiles, profile, name, error) || !gather(profiles, profile, common_name, error))
+        return false;
     for (size_t i = 0; i < profile->layer_count; i++)
         add_rules(&profile->rules, &profile->layers[i]->rules);
     if (profile->rules.count > PROFILE_RULES_MAX)
