@@ -64,6 +64,8 @@ static struct run *begin_run(struct service *service, const struct fleet *fleet,
     service->run->serial = ended->serial + 1;
     service->run->id = mem_strdup(event->unit.run_id);
     service->run->first_seen_ms = event->at_ms;
+    if (ended->summary->engine)
+        reading_assume(service->run->reading, ended->summary->engine);
     run_free(service->previous_run);
     service->previous_run = ended->id ? ended : NULL;
     if (!ended->id)

@@ -200,28 +200,13 @@ static bool say_how_to_begin(struct error *error)
     return false;
 }
 
-static bool check_engines(const struct fleet_spec *fleet, const struct profiles *profiles,
-                          struct error *error)
-{
-    for (size_t h = 0; h < fleet->host_count; h++) {
-        const struct host_spec *host = &fleet->hosts[h];
-        for (size_t s = 0; s < host->service_count; s++) {
-            const struct service_spec *service = &host->services[s];
-            if (service->engine && !profiles_find(profiles, service->engine, error))
-                return error_set(error, "%s/%s: %s", host->name, service->name, error->text);
-        }
-    }
-    return true;
-}
-
 struct source *live_open(const struct source_context *context, const void *options,
                          struct error *error)
 {
     const struct live_options *wanted = options;
     struct fleet_spec fleet = {0};
     if (!selection_resolve(wanted->selection, &fleet, error) ||
-        !(fleet.host_count || say_how_to_begin(error)) ||
-        !check_engines(&fleet, context->profiles, error)) {
+        !(fleet.host_count || say_how_to_begin(error))) {
         fleet_spec_clear(&fleet);
         return NULL;
     }

@@ -1,9 +1,10 @@
 #include "core/watch/watch.h"
 
-#include <string.h>
+#include <stdio.h>
 
 #include "core/base/mem.h"
 #include "core/base/timer.h"
+#include "core/store/recorder.h"
 
 enum {
     TICK_MS = 1000,
@@ -18,6 +19,7 @@ struct watch {
     struct source_context source_context;
     struct source *source;
     struct fleet *fleet;
+    struct recorder *recorder;
     struct judgement *judgement;
     bool judgement_is_stale;
     bool readonly;
@@ -40,9 +42,8 @@ static int64_t notice_gap_ms(const struct watch *watch)
     return gap > NOTICE_GAP_MAX_MS ? NOTICE_GAP_MAX_MS : (int64_t)gap;
 }
 
-static void note_change(void *context)
+static void note_change(struct watch *watch)
 {
-    struct watch *watch = context;
     watch->judgement_is_stale = true;
     if (timer_is_set(watch->notice))
         return;
@@ -54,6 +55,8 @@ static void take_event(void *context, const struct event *event)
 {
     struct watch *watch = context;
     fleet_apply(watch->fleet, event);
+    if (watch->recorder)
+        recorder_take(watch->recorder, event);
     note_change(watch);
     for (size_t i = 0; i < watch->listener_count; i++)
         if (watch->listeners[i].event)
@@ -88,6 +91,15 @@ static void tell_warnings(struct watch *watch)
     watch->warning_count = 0;
 }
 
+static void on_tick(void *context)
+{
+    struct watch *watch = context;
+    struct error error;
+    if (watch->recorder && !recorder_flush(watch->recorder, &error))
+        add_warning(watch, error.text);
+    note_change(watch);
+}
+
 static void on_notice(void *context)
 {
     struct watch *watch = context;
@@ -106,7 +118,7 @@ struct watch *watch_open(const struct watch_options *options, struct error *erro
     watch->loop = options->loop;
     watch->readonly = options->readonly;
     watch->fleet = fleet_new(options->profiles);
-    watch->tick = timer_new(watch->loop, note_change, watch);
+    watch->tick = timer_new(watch->loop, on_tick, watch);
     watch->notice = timer_new(watch->loop, on_notice, watch);
     watch->source_context = (struct source_context){
         .loop = options->loop,
@@ -116,8 +128,14 @@ struct watch *watch_open(const struct watch_options *options, struct error *erro
         .warn = add_warning,
     };
     uv_update_time(watch->loop);
-    watch->source = options->open_source(&watch->source_context, options->source_options, error);
+    if (options->record_path)
+        watch->recorder = recorder_open(options->record_path, options->profiles, error);
+    if (watch->recorder || !options->record_path)
+        watch->source =
+            options->open_source(&watch->source_context, options->source_options, error);
     if (!watch->source) {
+        if (watch->recorder)
+            remove(options->record_path); /* We made it, and it would block the next try. */
         watch_close(watch);
         return NULL;
     }
@@ -132,6 +150,9 @@ void watch_close(struct watch *watch)
     for (size_t i = 0; i < watch->listener_count; i++)
         if (watch->listeners[i].closed)
             watch->listeners[i].closed(watch->listeners[i].context);
+    struct error error;
+    if (!recorder_close(watch->recorder, &error))
+        fprintf(stderr, "coldwatch: %s\n", error.text);
     timer_free(watch->tick);
     timer_free(watch->notice);
     judgement_free(watch->judgement);
