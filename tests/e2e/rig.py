@@ -13,12 +13,12 @@ CASES = ROOT / "tests/cases"
 PATIENCE = 60  # Tests wait for conditions; this only bounds a failure on a busy machine.
 
 
-def eventually(probe, timeout=PATIENCE, explain=lambda: ""):
+def eventually(probe, timeout=PATIENCE, explain=lambda: "", every=0.1):
     """Call probe until it gives something true, and return that."""
     deadline = time.monotonic() + timeout
     while not (result := probe()):
         assert time.monotonic() < deadline, f"gave up after {timeout} s: {explain()}"
-        time.sleep(0.1)
+        time.sleep(every)
     return result
 
 
@@ -211,7 +211,11 @@ class Coldwatch:
         return self._keep(Process(self.argv(args), self.env, self._stem()))
 
     def terminal(self, *args, size=(100, 30)):
-        return self._keep(Terminal(self.argv(args), self.env, self._stem(), size))
+        return self.shell(*self.argv(args), size=size)
+
+    def shell(self, *argv, size=(100, 30)):
+        """Any other program, in a terminal and with the same home."""
+        return self._keep(Terminal(argv, self.env, self._stem(), size))
 
     def _stem(self):
         return self.home / f"p{len(self._opened)}"

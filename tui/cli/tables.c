@@ -1,0 +1,84 @@
+#include "tui/cli/tables.h"
+
+#include <string.h>
+
+const struct subcommand subcommands[] = {
+    {"", NULL, "on-change", OPERANDS_ANY_TARGETS, "[TARGET...]", "the dashboard",
+     "Watch LLM servers start on a fleet of GPU hosts: how far each is, which box holds up the "
+     "rest and why, and whether it came up as meant. Press ? in the dashboard for its keys.",
+     "coldwatch demo\n"
+     "coldwatch gpu01/sglang gpu02/sglang\n"
+     "coldwatch 'gpu[01-04]' --expect kv_cache_dtype=bf16\n"
+     "coldwatch -c hosts.json @k2\n"},
+    {"explain", command_explain, "json args engine", OPERANDS_ONE_FILE, "FILE|-",
+     "read a saved log",
+     "Read a saved log and print its last run's state, phases, cause, advice and configuration.",
+     "coldwatch explain server.log\n"
+     "journalctl -u sglang | coldwatch explain --json -\n"},
+    {"generate", command_generate, "", OPERANDS_ONE_WORD, "man|bash|zsh|fish",
+     "print the man page or a shell's completions",
+     "Print the man page, or the completions for a shell. The package installs all of them.",
+     "coldwatch generate man | man -l -\n"},
+    {0},
+};
+
+#define AT(member) offsetof(struct options, member)
+
+const struct flag flags[] = {
+    {"config", 'c', FLAG_FILE, AT(selection.fleet_file), "FILE", true,
+     "the fleet file (default: ~/.config/coldwatch/hosts.json)"},
+    {"ssh-config", 'F', FLAG_FILE, AT(ssh_config), "FILE", true, "the ssh config, as for ssh -F"},
+    {"expect", 0, FLAG_EXPECT, 0, "KEY=VALUE", true,
+     "check a fact or an engine argument; VALUE may begin with >=, <=, >, <, != or ~"},
+    {"via", 0, FLAG_TEXT, AT(selection.via), "WORDS", true,
+     "put these before every command on the hosts, such as 'pct exec 129 --'"},
+    {"sudo", 0, FLAG_SWITCH, AT(selection.sudo), NULL, true, "run commands there under sudo -n"},
+    {"readonly", 0, FLAG_SWITCH, AT(readonly), NULL, true, "turn every action off"},
+    {"record", 0, FLAG_FILE, AT(record), "FILE", true, "write what is seen to a new file"},
+    {"theme", 0, FLAG_TEXT, AT(theme), "NAME", true, "the dashboard's colours"},
+    {"help", 'h', FLAG_SWITCH, AT(help), NULL, true, "print help; after a command, that command's"},
+    {"version", 'V', FLAG_SWITCH, AT(version), NULL, true, "print the version"},
+    {"json", 0, FLAG_SWITCH, AT(json), NULL, false, "print JSON"},
+    {"args", 0, FLAG_SWITCH, AT(args), NULL, false, "put the engine's arguments in the JSON"},
+    {"follow", 'f', FLAG_SWITCH, AT(follow), NULL, false, "go on, and print what is new"},
+    {"lines", 'n', FLAG_COUNT, AT(lines), "N", false, "the last N lines of each (default: 1000)"},
+    {"grep", 0, FLAG_TEXT, AT(grep), "RE", false, "only lines that match this PCRE2 pattern"},
+    {"timeout", 0, FLAG_AMOUNT, AT(timeout_s), "S", false, "exit 124 after waiting S seconds"},
+    {"yes", 'y', FLAG_SWITCH, AT(yes), NULL, false, "do not ask; needed without a terminal"},
+    {"wait", 0, FLAG_SWITCH, AT(wait), NULL, false, "then wait for the new run, as wait does"},
+    {"engine", 0, FLAG_TEXT, AT(engine), "E", false, "read it as this engine's log"},
+    {"hosts", 0, FLAG_COUNT, AT(hosts), "N", false, "simulate this many hosts"},
+    {"speed", 0, FLAG_AMOUNT, AT(speed), "X", false, "run X times as fast as real time"},
+    {"scenario", 0, FLAG_TEXT, AT(scenario), "NAME", false, "play this situation"},
+    {"on-change", 0, FLAG_TEXT, AT(on_change), "COMMAND", false,
+     "run this on ready, failed and stuck, with the facts in COLDWATCH_* variables"},
+    {0},
+};
+
+const struct exit_meaning exit_meanings[] = {
+    {EXIT_DONE, "done; for wait, all are ready; for check, all pass"},
+    {EXIT_FAILED, "a service failed, or an action did"},
+    {EXIT_USAGE, "bad usage or fleet file"},
+    {EXIT_STUCK, "stuck"},
+    {EXIT_CHECK, "a check failed, or could not be decided"},
+    {EXIT_UNREACHABLE, "a host is unreachable or refused us"},
+    {EXIT_TIMEOUT, "--timeout passed"},
+    {0},
+};
+
+const char targets_help[] =
+    "A TARGET is HOST, HOST/SERVICE, @GROUP or @TAG; globs and ranges such as 'gpu[01-04]' work. A "
+    "host that is in no fleet file is an ssh destination: SERVICE names its unit, and without one "
+    "its services are discovered. Other kinds are named as HOST/container:NAME, "
+    "HOST/user_unit:NAME and HOST/log:/PATH. With no target, all of the fleet file is meant.";
+
+bool subcommand_owns_flag(const struct subcommand *subcommand, const struct flag *flag)
+{
+    for (const char *word = subcommand->flags; *word; word += strspn(word, " ")) {
+        size_t length = strcspn(word, " ");
+        if (length == strlen(flag->name) && strncmp(word, flag->name, length) == 0)
+            return true;
+        word += length;
+    }
+    return false;
+}

@@ -1,0 +1,49 @@
+/* The subcommands and options. Parsing, --help, the man page and completions all read these. */
+#ifndef CW_CLI_TABLES_H
+#define CW_CLI_TABLES_H
+#include "tui/commands/commands.h"
+
+enum operands {
+    OPERANDS_NONE,
+    OPERANDS_ANY_TARGETS,
+    OPERANDS_SOME_TARGETS,
+    OPERANDS_ONE_FILE,
+    OPERANDS_ONE_WORD,
+};
+
+struct subcommand {
+    const char *name; /* "" for the dashboard. */
+    command_fn *run;
+    const char *flags; /* The long options that are its own, with spaces between. */
+    enum operands operands;
+    const char *operand_usage;
+    const char *summary;
+    const char *description;
+    const char *examples; /* One a line. */
+};
+
+enum flag_type { FLAG_SWITCH, FLAG_TEXT, FLAG_FILE, FLAG_COUNT, FLAG_AMOUNT, FLAG_EXPECT };
+
+struct flag {
+    const char *name;
+    char letter;
+    enum flag_type type;
+    size_t offset; /* In struct options. */
+    const char *value_name;
+    bool common; /* Every subcommand takes it. */
+    const char *help;
+};
+
+struct exit_meaning {
+    enum exit_code code;
+    const char *meaning;
+};
+
+/* Each ends with a row of zeros. The dashboard is the first subcommand. */
+extern const struct subcommand subcommands[];
+extern const struct flag flags[];
+extern const struct exit_meaning exit_meanings[];
+extern const char targets_help[];
+
+bool subcommand_owns_flag(const struct subcommand *subcommand, const struct flag *flag);
+#endif
