@@ -56,6 +56,8 @@ target_link_libraries(coldwatch_tui PUBLIC coldwatch_core PkgConfig::NCURSES)
 add_executable(coldwatch tui/main.c)
 target_link_libraries(coldwatch PRIVATE coldwatch_tui)
 
+include(cmake/install.cmake)
+
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)
