@@ -96,7 +96,8 @@ static void announce(const struct notifier *notifier, const struct service_statu
         strbuf_printf(&text, " (and %zu more changed)", count - 1);
     if (worst->state != STATE_READY && worst->reason)
         strbuf_printf(&text, ": %s", worst->reason);
-    notifier->options.announce(notifier->options.context, strbuf_text(&text));
+    notifier->options.announce(notifier->options.context, strbuf_text(&text),
+                               worst->state == STATE_READY);
     strbuf_free(&text);
 }
 

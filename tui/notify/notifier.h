@@ -10,7 +10,7 @@ struct notifier;
 struct notifier_options {
     const char *command; /* --on-change. Borrowed until the loop has run out. */
     /* One sentence for all the changes that came together. */
-    void (*announce)(void *context, const char *text);
+    void (*announce)(void *context, const char *text, bool good);
     void (*warn)(void *context, const char *text); /* The command failed. */
     void *context;
 };

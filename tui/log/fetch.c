@@ -1,0 +1,245 @@
+/* The reader's ways past what is in memory: reading on, jumping and searching. */
+#include "tui/log/reader.h"
+
+#include "core/base/mem.h"
+
+enum { READ_LINES = 500, SCAN_LINES = 2000, SCAN_MATCHES = 20 };
+
+static void on_page(void *context, const struct log_page *page);
+
+static void say(const struct log_reader *reader, const char *text)
+{
+    reader->listener.say(reader->listener.context, text);
+}
+
+void reader_cancel(struct log_reader *reader)
+{
+    if (reader->fetch.ticket)
+        reader->fetch.ticket->holder = NULL;
+    reader->fetch.ticket = NULL;
+}
+
+/* A gap at the end of a live run is closed by the lines that are on their way. */
+static bool can_fetch(const struct log_reader *reader, size_t source, size_t gap)
+{
+    const struct log_buffer *buffer = &reader->buffers[source];
+    return watch_source(reader->watch)->ops->fetch_log &&
+           (buffer->from_history || gap + 1 < buffer->count);
+}
+
+static void begin(struct log_reader *reader, enum fetch_purpose purpose, struct line_ref gap,
+                  enum log_direction direction, int64_t position)
+{
+    const struct log_buffer *buffer = &reader->buffers[gap.source];
+    struct source *source = watch_source(reader->watch);
+    const struct service *service = fleet_service(watch_fleet(reader->watch), buffer->id);
+    const char *literal = purpose == FETCH_TO_SEARCH ? reader->hunt.literal : NULL;
+    size_t lines = purpose != FETCH_TO_SEARCH ? READ_LINES : literal ? SCAN_MATCHES : SCAN_LINES;
+    reader_cancel(reader);
+    reader->fetch = (struct fetch){ticket_issue(reader->tickets, reader),
+                                   purpose,
+                                   gap,
+                                   {buffer->run_id, position, direction, lines, literal}};
+    source->ops->fetch_log(source, service, &reader->fetch.request, on_page, reader->fetch.ticket);
+}
+
+/* False if that gap cannot be fetched. */
+static bool begin_at_edge(struct log_reader *reader, enum fetch_purpose purpose,
+                          const struct log_row *row, enum log_direction direction)
+{
+    const struct log_buffer *buffer = &reader->buffers[row->source];
+    size_t gap = log_buffer_find(buffer, row->line->serial);
+    if (!can_fetch(reader, row->source, gap))
+        return false;
+    struct gap_edges edges = log_buffer_edges(buffer, gap);
+    const struct held_line *edge = direction == LOG_OLDER ? edges.after : edges.before;
+    begin(reader, purpose, (struct line_ref){row->source, row->line->serial}, direction,
+          edge ? edge->entry.position : UNKNOWN);
+    return true;
+}
+
+void reader_open_gap(struct log_reader *reader, size_t row, bool upward)
+{
+    bool older = row == reader->cursor ? upward || row == 0 : row < reader->cursor;
+    if (!begin_at_edge(reader, FETCH_TO_READ, &reader->digest.rows[row],
+                       older ? LOG_OLDER : LOG_NEWER))
+        return;
+    if (row == reader->cursor && !reader->following)
+        reader_set_cursor(reader, older ? row + 1 : row - 1);
+}
+
+static void jump_to_index(struct log_reader *reader, size_t source, size_t index)
+{
+    const struct log_buffer *buffer = &reader->buffers[source];
+    if (index < buffer->count)
+        reader_jump(reader, (struct line_ref){source, buffer->lines[index]->serial});
+    else
+        say(reader, "That line is no longer in the log.");
+}
+
+void reader_go_to(struct log_reader *reader, size_t source, int64_t position)
+{
+    const struct log_buffer *buffer = &reader->buffers[source];
+    size_t index = log_buffer_seek(buffer, position);
+    reader_cancel(reader);
+    if (index < buffer->count && !held_line_is_text(buffer->lines[index]) &&
+        can_fetch(reader, source, index))
+        begin(reader, FETCH_TO_JUMP, (struct line_ref){source, buffer->lines[index]->serial},
+              LOG_NEWER, position);
+    else
+        jump_to_index(reader, source, index);
+}
+
+static bool matches(const struct hunt *hunt, const struct held_line *line)
+{
+    if (!hunt->pattern)
+        return line->marks.level == LEVEL_ERROR;
+    return held_line_is_text(line) &&
+           pattern_find(hunt->pattern, line->text, line->entry.length, 0);
+}
+
+/* Errors come in runs, such as a traceback, and only the first of each is a stop. */
+static bool is_stop(const struct log_reader *reader, size_t row)
+{
+    const struct log_row *rows = reader->digest.rows;
+    return matches(&reader->hunt, rows[row].line) &&
+           (reader->hunt.pattern || row == 0 || reader->options.level == LEVEL_ERROR ||
+            !matches(&reader->hunt, rows[row - 1].line));
+}
+
+static void land(struct log_reader *reader, size_t row)
+{
+    reader_set_cursor(reader, row);
+    reader->jumps++;
+}
+
+static void continue_hunt(struct log_reader *reader)
+{
+    const struct hunt *hunt = &reader->hunt;
+    size_t count = reader->digest.count;
+    size_t steps = hunt->wraps     ? count
+                   : hunt->forward ? count - reader->cursor - (count > 0)
+                                   : reader->cursor;
+    for (size_t step = 1; step <= steps; step++) {
+        size_t at = (reader->cursor + (hunt->forward ? step : count - step)) % count;
+        const struct log_row *row = &reader->digest.rows[at];
+        if (row->line->entry.kind == ENTRY_NOT_FETCHED &&
+            row->line->hunt_epoch != reader->hunt_epoch &&
+            begin_at_edge(reader, FETCH_TO_SEARCH, row, hunt->forward ? LOG_NEWER : LOG_OLDER))
+            return;
+        if (is_stop(reader, at)) {
+            land(reader, at);
+            return;
+        }
+    }
+    if (!hunt->pattern)
+        say(reader, hunt->forward ? "No later error; E looks back." : "No earlier error.");
+    else if (reader->digest.noise || reader->digest.filtered)
+        say(reader, "No match among the lines that are shown. Some are hidden: a shows all.");
+    else
+        say(reader, "No match.");
+}
+
+void reader_hunt(struct log_reader *reader, struct hunt hunt)
+{
+    reader_cancel(reader);
+    reader->hunt = hunt;
+    reader->hunt_epoch++;
+    continue_hunt(reader);
+}
+
+bool reader_peek(struct log_reader *reader, const struct pattern *pattern, size_t row)
+{
+    size_t count = reader->digest.count;
+    row = row < count ? row : count;
+    for (size_t step = 0; step < count; step++) {
+        size_t at = row + step < count ? row + step : count - 1 - step;
+        if (matches(&(struct hunt){.pattern = pattern}, reader->digest.rows[at].line)) {
+            land(reader, at);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_wanted(const struct log_reader *reader, const struct log_line *line,
+                      const struct reading *reading)
+{
+    if (reader->hunt.pattern && !pattern_find(reader->hunt.pattern, line->text, line->length, 0))
+        return false;
+    struct log_entry entry = log_entry_of_line(line);
+    struct held_line *held = held_line_new(&entry, reading);
+    bool wanted = matches(&reader->hunt, held) && !digest_filters_out(&reader->options, held);
+    free(held);
+    return wanted;
+}
+
+static void scan_page(struct log_reader *reader, size_t gap, const struct log_page *page,
+                      const struct reading *reading)
+{
+    struct fetch fetch = reader->fetch;
+    const struct log_buffer *buffer = &reader->buffers[fetch.gap.source];
+    struct gap_edges edges = log_buffer_edges(buffer, gap);
+    bool forward = fetch.request.direction == LOG_NEWER;
+    bool through = page->exhausted || page->count == 0;
+    int64_t position = fetch.request.position;
+    for (size_t i = 0; i < page->count; i++) {
+        const struct log_line *line = &page->lines[forward ? i : page->count - 1 - i];
+        bool early = edges.before && line->position <= edges.before->entry.position;
+        bool late = edges.after && line->position >= edges.after->entry.position;
+        if (!early && !late && is_wanted(reader, line, reading)) {
+            reader_go_to(reader, fetch.gap.source, line->position);
+            return;
+        }
+        through |= forward ? late : early;
+        position = line->position;
+    }
+    if (through) {
+        buffer->lines[gap]->hunt_epoch = reader->hunt_epoch;
+        continue_hunt(reader);
+        return;
+    }
+    if (position == fetch.request.position)
+        position += forward ? 1 : -1;
+    begin(reader, FETCH_TO_SEARCH, fetch.gap, fetch.request.direction, position);
+}
+
+static void take_page(struct log_reader *reader, const struct log_page *page)
+{
+    struct fetch fetch = reader->fetch;
+    struct log_buffer *buffer = &reader->buffers[fetch.gap.source];
+    const struct service *service = fleet_service(watch_fleet(reader->watch), buffer->id);
+    size_t gap = log_buffer_find(buffer, fetch.gap.serial);
+    if (gap == LOG_NO_INDEX || !service)
+        return;
+    const struct run *run = log_buffer_run(buffer, service);
+    const struct reading *reading = (run ? run : service->run)->reading;
+    if (fetch.purpose == FETCH_TO_SEARCH) {
+        scan_page(reader, gap, page, reading);
+        return;
+    }
+    log_buffer_fill(buffer, gap, &fetch.request, page, reading);
+    reader->stale = true;
+    if (fetch.purpose != FETCH_TO_JUMP)
+        return;
+    size_t index = log_buffer_seek(buffer, fetch.request.position);
+    bool on_gap = index + 1 < buffer->count && !held_line_is_text(buffer->lines[index]);
+    jump_to_index(reader, fetch.gap.source, index + on_gap);
+}
+
+static void on_page(void *context, const struct log_page *page)
+{
+    struct log_reader *reader = ticket_redeem(context);
+    if (!reader)
+        return;
+    reader->fetch.ticket = NULL;
+    if (page->error) {
+        char *text = mem_printf("Cannot fetch more of the log: %s", page->error);
+        say(reader, text);
+        free(text);
+    } else {
+        take_page(reader, page);
+    }
+    reader_sync(reader);
+    reader->listener.changed(reader->listener.context);
+}

@@ -1,0 +1,53 @@
+#include "tui/log/lines.h"
+
+#include <string.h>
+
+#include "core/base/mem.h"
+#include "core/base/text.h"
+
+enum { HASHED_BYTES = 256 };
+
+static uint32_t hash_of(const char *text)
+{
+    uint32_t hash = 5381;
+    for (size_t i = 0; i < HASHED_BYTES && text[i]; i++)
+        hash = hash * 33 + (unsigned char)text[i];
+    return hash;
+}
+
+struct held_line *held_line_new(const struct log_entry *entry, const struct reading *reading)
+{
+    struct held_line *line = mem_alloc(1, sizeof *line + entry->length + 1);
+    memcpy(line->text, entry->text, entry->length);
+    line->entry = *entry;
+    line->entry.text = line->text;
+    line->marks = held_line_is_text(line) ? reading_marks(reading, line->text, entry->length)
+                                          : (struct line_marks){.level = LEVEL_INFO, .rank = -1};
+    line->body_hash = hash_of(held_line_body(line));
+    line->plain = text_is_plain(line->text, entry->length);
+    return line;
+}
+
+bool held_line_is_text(const struct held_line *line)
+{
+    return line->entry.kind == ENTRY_SERVICE || line->entry.kind == ENTRY_MANAGER;
+}
+
+const char *held_line_body(const struct held_line *line)
+{
+    return line->text + line->marks.body;
+}
+
+static size_t label_length(const char *body)
+{
+    size_t length = strcspn(body, ":(|0123456789");
+    while (length > 0 && body[length - 1] == ' ')
+        length--;
+    return length;
+}
+
+bool log_same_bar(const char *body, const char *other)
+{
+    size_t length = label_length(body);
+    return length == label_length(other) && memcmp(body, other, length) == 0;
+}

@@ -1,0 +1,25 @@
+/* One line of a log, as a reader holds it. */
+#ifndef CW_LOG_LINES_H
+#define CW_LOG_LINES_H
+#include "core/engines/reading.h"
+#include "core/model/logring.h"
+
+struct held_line {
+    struct log_entry entry;
+    struct line_marks marks;
+    uint64_t serial; /* Names it within its buffer, from 1, whatever is put in around it. */
+    uint32_t body_hash;
+    bool plain; /* A byte to a column. */
+    bool passes_filter;
+    unsigned filter_epoch; /* The filter that passes_filter is about. */
+    unsigned hunt_epoch;   /* Of a gap: the last search that found nothing in it. */
+    char text[];
+};
+
+/* reading may be NULL for an entry that is no text of the log. Free it with free. */
+struct held_line *held_line_new(const struct log_entry *entry, const struct reading *reading);
+bool held_line_is_text(const struct held_line *line); /* Not a note that lines are missing. */
+const char *held_line_body(const struct held_line *line);
+
+bool log_same_bar(const char *body, const char *other); /* Whether two steps are of one bar. */
+#endif

@@ -1,0 +1,35 @@
+#include "tui/log/query.h"
+
+#include <string.h>
+
+#include "core/base/mem.h"
+
+struct pattern *query_compile(const char *text)
+{
+    struct error ignored;
+    unsigned flags =
+        strpbrk(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") ? PATTERN_PLAIN : PATTERN_IGNORE_CASE;
+    struct pattern *pattern = *text ? pattern_new(text, flags, &ignored) : NULL;
+    return pattern || !*text ? pattern : pattern_new(text, flags | PATTERN_LITERAL, &ignored);
+}
+
+char *query_literal(const char *text)
+{
+    const char *best = text;
+    size_t best_length = 0;
+    if (strpbrk(text, "|([{\\"))
+        return NULL;
+    while (*text) {
+        size_t length = strcspn(text, ".^$*+?");
+        size_t certain = length;
+        if (text[length] == '*' || text[length] == '?') /* Its last character may be absent. */
+            while (certain > 0 && ((unsigned char)text[--certain] & 0xc0) == 0x80)
+                continue;
+        if (certain > best_length) {
+            best = text;
+            best_length = certain;
+        }
+        text += length + (text[length] != '\0');
+    }
+    return best_length ? mem_strndup(best, best_length) : NULL;
+}

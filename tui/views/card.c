@@ -1,0 +1,206 @@
+#include "tui/views/card.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "tui/widgets/box.h"
+#include "tui/widgets/gpus.h"
+#include "tui/widgets/status.h"
+
+enum { NOTE_ROWS = 3, GPU_ROWS_MAX = 8, JOINED_TRACK_SPARE = 21, GPU_GAP = 2 };
+
+static int gpu_rows(const struct host_status *host, enum card_size size)
+{
+    int count = int_max(1, (int)host->host->gpu_count);
+    if (size == CARD_COMPACT)
+        return 1;
+    return size == CARD_FULL && count <= GPU_ROWS_MAX ? count : int_ceil_div(count, 2);
+}
+
+/* Its name and state, and its progress; among several, also a note. */
+static int service_rows(const struct roster_block *block, const struct roster_entry *entry,
+                        enum card_size size)
+{
+    if (block->count == 1)
+        return 2;
+    return !entry->status->counts ? 1 : size == CARD_COMPACT ? 2 : 3;
+}
+
+int card_height(const struct roster_block *block, enum card_size size)
+{
+    int height = 2 + gpu_rows(block->entries->host, size);
+    for (size_t i = 0; i < block->count; i++)
+        height += service_rows(block, &block->entries[i], size);
+    if (block->count > 1)
+        return height;
+    return height + (size == CARD_COMPACT ? 1 : NOTE_ROWS);
+}
+
+static void draw_frame(const struct frame *frame, const struct roster_block *block, bool selected,
+                       struct rect area)
+{
+    const struct roster_entry *worst = roster_block_worst(block);
+    const struct host *host = worst->host->host;
+    enum state state = worst->status ? worst->status->state : STATE_UNKNOWN;
+    bool alarming = status_is_problem(worst->host, worst->status) && state_is_problem(state);
+    unsigned style = selected ? STYLE_ACCENT : alarming ? state_style(state) : STYLE_BORDER;
+    struct pen pen = box_draw(frame->canvas, area, style, selected);
+    pen_printf(&pen, selected ? STYLE_ACCENT | STYLE_BOLD | STYLE_INVERSE : STYLE_TITLE, " %s ",
+               host->name);
+    if (worst->host->current && is_known(host->sample.ram_total_mib) &&
+        is_known(host->sample.ram_used_mib))
+        pen_right(&pen, STYLE_MUTED, " RAM %.*f/%.0fG ", host->sample.ram_used_mib < 10240,
+                  (double)host->sample.ram_used_mib / 1024,
+                  (double)host->sample.ram_total_mib / 1024);
+    else if (host->link == LINK_DOWN && host->retry_at_ms > frame->judgement->now_ms)
+        pen_right(&pen, STYLE_MUTED, " retry in %s ",
+                  format_span(host->retry_at_ms - frame->judgement->now_ms + 999).text);
+    else if (host->link == LINK_DOWN && !is_known(host->retry_at_ms))
+        pen_right(&pen, STYLE_MUTED, " c connects again ");
+}
+
+static void draw_headline(const struct roster *roster, const struct roster_entry *entry,
+                          bool among_several, struct pen pen)
+{
+    const struct service_status *status = entry->status;
+    bool selected = among_several && service_id_equal(entry->id, roster->selected);
+    status_draw_state(&pen, status);
+    if (among_several)
+        pen_text(&pen, STYLE_ACCENT, selected ? "▶ " : "  ");
+    if (roster_is_marked(roster, entry->id))
+        pen_text(&pen, STYLE_WARNING, "◆ ");
+    if (gpus_are_shared_out(entry->host) && status->gpus)
+        pen_printf(&pen, style_series(entry->id.service), "%c ",
+                   gpus_owner_letter(entry->id.service));
+    pen_text(&pen,
+             selected         ? STYLE_TITLE | STYLE_SELECTED
+             : status->counts ? STYLE_TITLE
+                              : STYLE_MUTED,
+             status->service->spec.name);
+    pen_skip(&pen, 2);
+    if (is_known(status->node_rank) && status->node_count > 1 &&
+        !pen_item(&pen, STYLE_MUTED, "rank %" PRId64 "/%" PRId64, status->node_rank,
+                  status->node_count))
+        pen_item(&pen, STYLE_MUTED, "%" PRId64 "/%" PRId64, status->node_rank, status->node_count);
+    if (status->group && !status->group->name[strcspn(status->group->name, ":")])
+        pen_item(&pen, STYLE_MUTED, "@%s", status->group->name);
+}
+
+static void draw_progress(const struct service_status *status, struct pen pen)
+{
+    if (status_is_serving(status)) {
+        status_draw_serving(&pen, status);
+    } else if (status_has_track(status)) {
+        int stops = status->engine ? (int)status->engine->track_length : 0;
+        status_draw_track(&pen, status, pen_room(&pen) >= 2 * stops + JOINED_TRACK_SPARE);
+        status_draw_phase(&pen, status);
+    } else if (status->state == STATE_FAILED) {
+        status_draw_phase(&pen, status);
+    }
+}
+
+static bool has_progress(const struct service_status *status)
+{
+    return status_is_serving(status) || status_has_track(status) ||
+           (status->state == STATE_FAILED && status->cause && status->cause != CAUSE_OTHER);
+}
+
+static void draw_gpus(struct canvas *canvas, const struct host_status *host, enum card_size size,
+                      struct rect *area)
+{
+    const char *absence = gpus_absence(host);
+    int rows = gpu_rows(host, size);
+    if (absence) {
+        pen_paragraph(canvas, area, int_max(rows, int_min(2, area->height - 2)),
+                      host->gpu_error && host->host->gpu_count ? STYLE_WARNING : STYLE_MUTED,
+                      absence);
+        return;
+    }
+    if (size == CARD_COMPACT || rows > area->height) {
+        gpus_draw_strip(pen_next(canvas, area), host, 0);
+        return;
+    }
+    struct rect bars = rect_cut_top(area, rows);
+    int count = (int)host->host->gpu_count;
+    int width = (bars.width + GPU_GAP) / int_ceil_div(count, rows) - GPU_GAP;
+    for (int i = 0; i < count; i++) {
+        struct rect column = {bars.x + i / rows * (width + GPU_GAP), bars.y, width, bars.height};
+        gpus_draw_one(pen_at(canvas, column, i % rows), host, (size_t)i);
+    }
+}
+
+static void draw_lone_service(const struct grid *grid, const struct frame *frame,
+                              const struct roster_entry *entry, enum card_size size,
+                              struct rect area)
+{
+    const struct service_status *status = entry->status;
+    draw_headline(&grid->roster, entry, false, pen_next(frame->canvas, &area));
+    if (status->state == STATE_UNKNOWN) { /* Why comes first, and may be long. */
+        pen_paragraph(frame->canvas, &area, area.height - entry->host->current, STYLE_UNKNOWN,
+                      status->reason ? status->reason : status_of_bare_host(entry->host));
+        draw_gpus(frame->canvas, entry->host, size, &area);
+        return;
+    }
+    if (has_progress(status))
+        draw_progress(status, pen_next(frame->canvas, &area));
+    draw_gpus(frame->canvas, entry->host, size, &area);
+    card_draw_notes(frame, entry, &area);
+    card_draw_log_tail(frame->canvas, status->service->run, area);
+}
+
+/* When they do not all fit, the list begins far enough down for the selected one to show. */
+static size_t first_to_show(const struct roster *roster, const struct roster_block *block,
+                            enum card_size size, int rows)
+{
+    if (block != &roster->blocks[roster->cursor_block])
+        return 0;
+    size_t first = (size_t)(&roster->entries[roster->cursor] - block->entries);
+    rows -= service_rows(block, &block->entries[first], size);
+    while (first > 0 && (rows -= service_rows(block, &block->entries[first - 1], size)) >= 0)
+        first--;
+    return first;
+}
+
+static void draw_services(struct grid *grid, const struct frame *frame,
+                          const struct roster_block *block, enum card_size size, struct rect area)
+{
+    const struct roster_entry *featured = roster_block_worst(block);
+    int spare = int_max(0, area.height + 2 - card_height(block, size)) / (int)block->count;
+    for (size_t i = first_to_show(&grid->roster, block, size, area.height);
+         i < block->count && area.height > 0; i++) {
+        const struct roster_entry *entry = &block->entries[i];
+        int extra = entry->status->counts ? int_min(spare, 1) : 0;
+        struct rect rows = rect_cut_top(&area, service_rows(block, entry, size) + extra);
+        grid_add_spot(grid, rows, entry->id);
+        draw_headline(&grid->roster, entry, true, pen_next(frame->canvas, &rows));
+        rect_cut_left(&rows, 2);
+        if (has_progress(entry->status))
+            draw_progress(entry->status, pen_next(frame->canvas, &rows));
+        card_draw_notes(frame, entry, &rows);
+        if (service_id_equal(entry->id, grid->roster.selected))
+            featured = entry;
+    }
+    draw_gpus(frame->canvas, featured->host, size, &area);
+    if (featured->status->state != STATE_UNKNOWN)
+        card_draw_log_tail(frame->canvas, featured->status->service->run, area);
+}
+
+void card_draw(struct grid *grid, const struct frame *frame, const struct roster_block *block,
+               enum card_size size, struct rect area)
+{
+    const struct roster_entry *entry = block->entries;
+    bool selected = block == &grid->roster.blocks[grid->roster.cursor_block];
+    draw_frame(frame, block, selected, area);
+    grid_add_spot(grid, area, selected ? grid->roster.selected : entry->id);
+    area = rect_inset(area, 2, 1);
+    if (block->count > 1) {
+        draw_services(grid, frame, block, size, area);
+    } else if (entry->status) {
+        draw_lone_service(grid, frame, entry, size, area);
+    } else {
+        pen_paragraph(frame->canvas, &area, area.height,
+                      status_is_problem(entry->host, NULL) ? STYLE_UNKNOWN : STYLE_MUTED,
+                      status_of_bare_host(entry->host));
+        draw_gpus(frame->canvas, entry->host, size, &area);
+    }
+}

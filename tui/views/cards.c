@@ -1,0 +1,103 @@
+/* Lays cards out: the largest that all fit, stretched to fill the screen. */
+#include "tui/views/card.h"
+
+#include "tui/widgets/box.h"
+
+enum { NARROWEST = 38, COMFORTABLE = 76 };
+
+struct layout {
+    enum card_size size;
+    int columns;
+};
+
+static int row_count(const struct roster *roster, struct layout layout)
+{
+    return int_ceil_div((int)roster->block_count, layout.columns);
+}
+
+static int row_height(const struct roster *roster, struct layout layout, int row)
+{
+    int height = 0;
+    int end = int_min((row + 1) * layout.columns, (int)roster->block_count);
+    for (int i = row * layout.columns; i < end; i++)
+        height = int_max(height, card_height(&roster->blocks[i], layout.size));
+    return height;
+}
+
+/* Stops adding once it is past the limit. */
+static int height_of_rows(const struct roster *roster, struct layout layout, int first, int end,
+                          int limit)
+{
+    int height = 0;
+    for (int row = first; row < end && height <= limit; row++)
+        height += row_height(roster, layout, row);
+    return height;
+}
+
+static int most_columns(const struct roster *roster, struct rect area)
+{
+    return int_clamp(area.width / NARROWEST, 1, (int)roster->block_count);
+}
+
+static bool find_layout(const struct roster *roster, struct rect area, struct layout *found)
+{
+    int most = most_columns(roster, area);
+    for (enum card_size size = CARD_FULL; size <= CARD_COMPACT; size++) {
+        for (int columns = int_clamp(area.width / COMFORTABLE, 1, most); columns <= most;
+             columns++) {
+            *found = (struct layout){size, columns};
+            int rows = row_count(roster, *found);
+            found->columns = int_max(1, int_ceil_div((int)roster->block_count, rows));
+            if (height_of_rows(roster, *found, 0, rows, area.height) <= area.height)
+                return true;
+        }
+    }
+    return false;
+}
+
+bool cards_fit(const struct roster *roster, struct rect area)
+{
+    struct layout layout;
+    return find_layout(roster, area, &layout);
+}
+
+/* For when the user wants cards that do not all fit: rows of one height, which scroll. */
+static int plan_scrolling(const struct roster *roster, struct rect area, struct layout *layout)
+{
+    int tallest = 1;
+    for (enum card_size size = CARD_NORMAL; size <= CARD_COMPACT; size++) {
+        *layout = (struct layout){size, most_columns(roster, area)};
+        tallest = 1;
+        for (size_t i = 0; i < roster->block_count; i++)
+            tallest = int_max(tallest, card_height(&roster->blocks[i], size));
+        if (tallest <= area.height)
+            break;
+    }
+    return int_max(1, area.height / tallest);
+}
+
+void cards_draw(struct grid *grid, const struct frame *frame, struct rect area)
+{
+    const struct roster *roster = &grid->roster;
+    struct layout layout;
+    bool fits = find_layout(roster, area, &layout);
+    int visible = fits ? row_count(roster, layout) : plan_scrolling(roster, area, &layout);
+    int rows = row_count(roster, layout);
+    grid->columns = layout.columns;
+    grid_scroll(grid, (int)roster->cursor_block / layout.columns, rows, visible);
+    box_scrollbar(frame->canvas, area, (size_t)grid->top_row, (size_t)visible, (size_t)rows);
+    area.width -= visible < rows;
+    int end = int_min(rows, grid->top_row + visible);
+    int spare = area.height - height_of_rows(roster, layout, grid->top_row, end, INT32_MAX);
+    for (int row = grid->top_row; row < end; row++) {
+        int extra = int_max(0, spare) / (end - row);
+        spare -= extra;
+        struct rect strip = rect_cut_top(&area, row_height(roster, layout, row) + extra);
+        for (int column = 0; column < layout.columns; column++) {
+            int index = row * layout.columns + column;
+            struct rect card = rect_cut_left(&strip, strip.width / (layout.columns - column));
+            if (index < (int)roster->block_count)
+                card_draw(grid, frame, &roster->blocks[index], layout.size, card);
+        }
+    }
+}

@@ -1,0 +1,20 @@
+/* From a key to an action: the plan, the question if one is due, and the outcome. */
+#ifndef CW_VIEWS_CONTROL_H
+#define CW_VIEWS_CONTROL_H
+#include "tui/views/questions.h"
+
+/* Start it as {ui, questions}. */
+struct control {
+    struct ui *ui;
+    struct questions *questions;
+    struct errand *errands;
+};
+
+/* always_ask: even where the plan needs no consent. */
+void control_request(struct control *control, const struct frame *frame, enum action_verb verb,
+                     const struct targets *targets, bool always_ask);
+
+/* Whether an action on several services is under way, which leaving would cut in half. */
+bool control_is_midway(const struct control *control);
+void control_abandon(struct control *control);
+#endif

@@ -1,0 +1,204 @@
+/* What each action does when the view on the screen has no use of its own for it. */
+#include "tui/views/ui_state.h"
+
+#include <stddef.h>
+
+#include "core/base/mem.h"
+#include "tui/views/fleet_view.h"
+
+enum { STEP_MS = 10000, LEAP_MS = 60000, SPEED_LIMIT = 1024 };
+
+static bool is_for_group(enum key_action action)
+{
+    return action == DO_GROUP_LOG || action == DO_GROUP_STACKS || action == DO_GROUP_RESTART;
+}
+
+static void add_target(struct targets *targets, struct service_id id)
+{
+    for (size_t i = 0; i < targets->count; i++)
+        if (service_id_equal(targets->ids[i], id))
+            return;
+    *ARRAY_PUSH(targets->ids, targets->count) = id;
+}
+
+static void add_groups(struct targets *targets, const struct judgement *judgement)
+{
+    struct targets seeds = *targets;
+    bool *taken = mem_alloc(judgement->group_count + 1, sizeof *taken);
+    *targets = (struct targets){0};
+    for (size_t i = 0; i < seeds.count; i++) {
+        const struct group *group = judgement_service(judgement, seeds.ids[i])->group;
+        if (group && !taken[group - judgement->groups]) {
+            taken[group - judgement->groups] = true;
+            for (size_t m = 0; m < group->member_count; m++)
+                add_target(targets, group->members[m]->service->id);
+        }
+        add_target(targets, seeds.ids[i]);
+    }
+    free(taken);
+    free(seeds.ids);
+}
+
+/* Marks count only where they can be seen: in the fleet view. */
+static struct targets targets_of(struct ui *ui, const struct frame *frame, enum key_action action)
+{
+    struct service_id subject = ui_top(ui)->subject;
+    struct targets targets = {0};
+    if (ui->view_count == 1 && action != DO_LOG)
+        targets = fleet_view_marked(ui->views[0], frame->judgement);
+    bool marked = targets.count > 0;
+    if (!marked && judgement_service(frame->judgement, subject))
+        add_target(&targets, subject);
+    if (is_for_group(action) && !(marked && action == DO_GROUP_LOG))
+        add_groups(&targets, frame->judgement);
+    if (targets.count == 0)
+        ui_say(ui, TONE_PLAIN, "No service is selected.");
+    return targets;
+}
+
+static struct view *open_on_targets(struct ui *ui, const struct frame *frame,
+                                    enum key_action action)
+{
+    struct targets targets = targets_of(ui, frame, action);
+    struct view *view = NULL;
+    if (targets.count && (action == DO_LOG || action == DO_GROUP_LOG))
+        view = log_view_open(ui, frame, ui_top(ui)->subject, &targets);
+    else if (targets.count)
+        view = stacks_view_open(ui, &targets);
+    free(targets.ids);
+    return view;
+}
+
+static struct view *new_view(struct ui *ui, const struct frame *frame, enum key_action action)
+{
+    switch (action) {
+    case DO_HELP:
+        return help_view_open(ui_scopes(ui));
+    case DO_MESSAGES:
+        return messages_view_open(&ui->messages);
+    case DO_DETAIL:
+        return detail_view_open();
+    case DO_EVIDENCE:
+        return evidence_view_open();
+    case DO_WATERFALL:
+        return waterfall_view_open();
+    default:
+        return open_on_targets(ui, frame, action);
+    }
+}
+
+/* The key that opened a view closes it, but for Enter, and for a dump, which it takes anew. */
+static void open_view(struct ui *ui, const struct frame *frame, enum key_action action)
+{
+    if (action == DO_LOG && ui_top(ui)->subject.service == NO_SERVICE)
+        action = DO_DETAIL;
+    size_t open = 1;
+    while (open < ui->view_count && ui->views[open]->opened_by != action)
+        open++;
+    bool is_dump = action == DO_STACKS || action == DO_GROUP_STACKS;
+    if (open < ui->view_count && !is_dump) {
+        ui_close_views(ui, open + (open + 1 < ui->view_count || action == DO_LOG));
+        return;
+    }
+    struct view *view = new_view(ui, frame, action);
+    if (!view)
+        return;
+    view->ui = ui;
+    view->subject = ui_top(ui)->subject;
+    view->opened_by = action;
+    ui_close_views(ui, open);
+    ui->views[ui->view_count++] = view;
+}
+
+static void request_change(struct ui *ui, const struct frame *frame, enum key_action action,
+                           bool doubtful)
+{
+    if (watch_is_readonly(ui->watch)) {
+        ui_say(ui, TONE_PLAIN, "Actions are off: this is %s.",
+               ui_scopes(ui) & KEYS_IN(KEYS_REPLAY) ? "a replay" : "read-only (--readonly)");
+        return;
+    }
+    struct targets targets = targets_of(ui, frame, action);
+    enum action_verb verb = action == DO_STOP    ? ACTION_STOP
+                            : action == DO_START ? ACTION_START
+                                                 : ACTION_RESTART;
+    if (targets.count)
+        control_request(&ui->control, frame, verb, &targets,
+                        doubtful || !service_id_equal(targets.ids[0], ui_top(ui)->subject));
+    free(targets.ids);
+}
+
+static void reconnect(struct ui *ui, const struct frame *frame)
+{
+    struct source *source = watch_source(ui->watch);
+    size_t index = ui_top(ui)->subject.host;
+    if (index >= frame->judgement->host_count)
+        return;
+    const struct host_status *host = &frame->judgement->hosts[index];
+    if (host->current) {
+        ui_say(ui, TONE_PLAIN, "%s is connected already.", host->host->name);
+    } else if (!source->ops->reconnect) {
+        ui_say(ui, TONE_PLAIN, "There is no real connection to make here.");
+    } else {
+        ui_say(ui, TONE_PLAIN, "Connecting to %s again.", host->host->name);
+        source->ops->reconnect(source, index);
+    }
+}
+
+static void steer_replay(struct source *source, enum key_action action)
+{
+    struct playback wanted = source->ops->playback(source);
+    if (action == DO_PAUSE)
+        wanted.paused = !wanted.paused;
+    else if (action == DO_FASTER)
+        wanted.speed = fmin(wanted.speed * 2, SPEED_LIMIT);
+    else if (action == DO_SLOWER)
+        wanted.speed = fmax(wanted.speed / 2, 1.0 / 16);
+    else if (action == DO_STEP_BACK || action == DO_LEAP_BACK)
+        wanted.position_ms -= action == DO_STEP_BACK ? STEP_MS : LEAP_MS;
+    else if (action == DO_STEP_FORWARD || action == DO_LEAP_FORWARD)
+        wanted.position_ms += action == DO_STEP_FORWARD ? STEP_MS : LEAP_MS;
+    if (action == DO_REWIND || wanted.position_ms < 0)
+        wanted.position_ms = 0;
+    if (wanted.position_ms > wanted.length_ms)
+        wanted.position_ms = wanted.length_ms;
+    source->ops->set_playback(source, &wanted);
+}
+
+static void on_quit_answer(struct prompt *prompt, const char *reply)
+{
+    struct ui *ui = (struct ui *)((char *)prompt - offsetof(struct ui, quit_prompt));
+    if (reply)
+        ui->listener.request(ui->listener.context, DO_QUIT);
+}
+
+static void ask_before_quitting(struct ui *ui)
+{
+    ui->quit_prompt = (struct prompt){
+        PROMPT_CONFIRM,
+        "Quit now?\n\nAn action on several services is under way. Those that it has stopped and "
+        "not yet started would stay stopped.",
+        on_quit_answer};
+    questions_ask(&ui->questions, &ui->quit_prompt, true);
+}
+
+void ui_dispatch(struct ui *ui, const struct frame *frame, enum key_action action, bool doubtful)
+{
+    const struct binding *binding = keys_binding(action);
+    if (ui_top(ui)->ops->act(ui_top(ui), frame, action))
+        return;
+    if (binding->mutates)
+        request_change(ui, frame, action, doubtful);
+    else if (action == DO_RECONNECT)
+        reconnect(ui, frame);
+    else if (binding->scope == KEYS_SERVICE || action == DO_HELP || action == DO_MESSAGES)
+        open_view(ui, frame, action);
+    else if (binding->scope == KEYS_REPLAY)
+        steer_replay(watch_source(ui->watch), action);
+    else if (action == DO_BACK)
+        ui_close_views(ui, ui->view_count - (ui->view_count > 1));
+    else if (action == DO_QUIT && control_is_midway(&ui->control))
+        ask_before_quitting(ui);
+    else
+        ui->listener.request(ui->listener.context, action);
+}

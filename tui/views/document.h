@@ -1,0 +1,30 @@
+/* A view that is a page to read: it scrolls, and `/` filters it. */
+#ifndef CW_VIEWS_DOCUMENT_H
+#define CW_VIEWS_DOCUMENT_H
+#include "tui/views/view.h"
+#include "tui/widgets/field.h"
+#include "tui/widgets/page.h"
+
+struct document;
+typedef void document_write_fn(struct document *document, const struct frame *frame,
+                               struct page *page);
+
+/* On the heap, alone or as the first member of a larger struct. Closing the view frees it. */
+struct document {
+    struct view view;
+    const char *title;
+    document_write_fn *write;
+    void (*release)(struct document *document); /* May be NULL. */
+    struct field filter;
+    int scroll;
+    int page_rows;
+};
+
+/* about_service: the subject is named in the title, and the keys for a service work. */
+struct view *document_begin(struct document *document, const char *title, bool about_service,
+                            document_write_fn *write);
+
+/* Writes two parts side by side if each gets so many columns, else one after the other. */
+void document_write_pair(struct document *document, const struct frame *frame, struct page *page,
+                         int columns, document_write_fn *left, document_write_fn *right);
+#endif

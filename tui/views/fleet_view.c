@@ -1,0 +1,267 @@
+#include "tui/views/fleet_view.h"
+
+#include "core/base/mem.h"
+#include "core/base/text.h"
+#include "tui/views/grid.h"
+#include "tui/views/header.h"
+#include "tui/widgets/status.h"
+
+enum { HOLD_ORDER_MS = 3000 };
+enum density { DENSITY_CARDS, DENSITY_ROWS, DENSITY_MAP, DENSITY_COUNT };
+
+static const char *const order_names[ORDER_COUNT] = {"as given", "problems first", "by name"};
+
+struct fleet_view {
+    struct view view;
+    struct grid grid;
+    enum density density;
+    bool density_chosen;
+    int64_t hold_until_ms;
+    bool clicked; /* The selection was made by the last click, so that another opens it. */
+};
+
+static void update(struct fleet_view *fleet, const struct frame *frame, bool refilter)
+{
+    struct roster_update how = {.by_host = fleet->density != DENSITY_ROWS,
+                                .hold = frame->now_ms < fleet->hold_until_ms,
+                                .refilter = refilter};
+    roster_update(&fleet->grid.roster, frame->judgement, how);
+    fleet->view.subject = fleet->grid.roster.selected;
+}
+
+/* Says how the list differs from the whole fleet as it was given, if it does. */
+static void draw_selection_bar(const struct roster *roster, struct canvas *canvas,
+                               struct rect *area)
+{
+    if ((!roster->filter.text[0] && !roster->marked_count) || area->height < 3)
+        return;
+    struct pen pen = pen_at(canvas, rect_inset(rect_cut_bottom(area, 1), 1, 0), 0);
+    if (roster->filter.text[0]) {
+        pen_item(&pen, STYLE_ACCENT | STYLE_BOLD, "/%s", roster->filter.text);
+        pen_item(&pen, STYLE_TEXT, "%zu of %zu", roster->count, roster->unfiltered_count);
+    }
+    if (roster->marked_count)
+        pen_item(&pen, STYLE_WARNING, "◆ %zu marked", roster->marked_count);
+    pen_item(&pen, STYLE_MUTED, "Esc clears");
+}
+
+static void choose_density(struct fleet_view *fleet, const struct frame *frame, struct rect area)
+{
+    struct roster *roster = &fleet->grid.roster;
+    enum density before = fleet->density;
+    if (!fleet->density_chosen)
+        fleet->density = cards_fit(roster, area)  ? DENSITY_CARDS
+                         : rows_fit(roster, area) ? DENSITY_ROWS
+                                                  : DENSITY_MAP;
+    if (fleet->density != before)
+        update(fleet, frame, false);
+}
+
+static void draw(struct view *view, const struct frame *frame, struct rect area)
+{
+    struct fleet_view *fleet = (struct fleet_view *)view;
+    struct grid *grid = &fleet->grid;
+    update(fleet, frame, false);
+    header_draw_verdicts(frame, &area);
+    draw_selection_bar(&grid->roster, frame->canvas, &area);
+    choose_density(fleet, frame, area);
+    grid->spot_count = 0;
+    if (grid->roster.count == 0) {
+        area = rect_inset(area, 1, 0);
+        pen_paragraph(frame->canvas, &area, area.height, STYLE_MUTED,
+                      grid->roster.filter.text[0]
+                          ? "Nothing matches. Filter by host, service, @tag, @group or state."
+                          : "No host yet.");
+    } else if (fleet->density == DENSITY_CARDS) {
+        cards_draw(grid, frame, area);
+    } else if (fleet->density == DENSITY_ROWS) {
+        rows_draw(grid, frame, area);
+    } else {
+        map_draw(grid, frame, area);
+    }
+}
+
+static int step_of(const struct grid *grid, enum key_action action, int at, int count)
+{
+    int columns = int_max(1, grid->columns);
+    int page = columns * grid->visible_rows;
+    bool on_last_row = at / columns == (count - 1) / columns;
+    const int steps[DO_LAST + 1] = {[DO_UP] = at < columns ? -1 : -columns,
+                                    [DO_DOWN] = on_last_row ? 1 : columns,
+                                    [DO_LEFT] = -1,
+                                    [DO_RIGHT] = 1,
+                                    [DO_PAGE_UP] = -page,
+                                    [DO_PAGE_DOWN] = page,
+                                    [DO_FIRST] = -count,
+                                    [DO_LAST] = count};
+    return int_clamp(at + steps[action], 0, count - 1);
+}
+
+/* Rows move by service. Cards and the map move by host, and up and down go through a card first. */
+static void move(struct fleet_view *fleet, enum key_action action)
+{
+    struct roster *roster = &fleet->grid.roster;
+    const struct roster_block *block = &roster->blocks[roster->cursor_block];
+    const struct roster_entry *entry = &roster->entries[roster->cursor];
+    bool cards = fleet->density == DENSITY_CARDS;
+    if (fleet->density == DENSITY_ROWS) {
+        entry =
+            &roster
+                 ->entries[step_of(&fleet->grid, action, (int)roster->cursor, (int)roster->count)];
+    } else if (cards && action == DO_DOWN && entry + 1 < block->entries + block->count) {
+        entry++;
+    } else if (cards && action == DO_UP && entry > block->entries) {
+        entry--;
+    } else {
+        const struct roster_block *next = &roster->blocks[step_of(
+            &fleet->grid, action, (int)roster->cursor_block, (int)roster->block_count)];
+        bool from_below = action == DO_UP || action == DO_LAST;
+        if (next != block || action == DO_FIRST || action == DO_LAST)
+            entry =
+                cards ? &next->entries[from_below ? next->count - 1 : 0] : roster_block_worst(next);
+    }
+    roster_select(roster, (size_t)(entry - roster->entries));
+}
+
+static bool cycle(struct roster *roster, bool forward, bool to_problem)
+{
+    for (size_t step = 1; step <= roster->count; step++) {
+        size_t at = (roster->cursor + (forward ? step : roster->count - step)) % roster->count;
+        if (!to_problem ||
+            status_is_problem(roster->entries[at].host, roster->entries[at].status)) {
+            roster_select(roster, at);
+            return true;
+        }
+    }
+    return false;
+}
+
+static void mark_all(struct roster *roster)
+{
+    size_t before = roster->marked_count;
+    for (size_t i = 0; i < roster->count; i++)
+        if (roster->entries[i].status && roster->entries[i].status->counts)
+            roster_mark(roster, roster->entries[i].id, true);
+    if (roster->marked_count == before)
+        roster_unmark_all(roster);
+}
+
+static bool act_on_selection(struct fleet_view *fleet, enum key_action action)
+{
+    struct roster *roster = &fleet->grid.roster;
+    if (action <= DO_LAST) {
+        move(fleet, action);
+    } else if (action == DO_NEXT || action == DO_PREVIOUS) {
+        cycle(roster, action == DO_NEXT, false);
+    } else if (action == DO_NEXT_PROBLEM || action == DO_PREVIOUS_PROBLEM) {
+        if (!cycle(roster, action == DO_NEXT_PROBLEM, true))
+            ui_say(fleet->view.ui, TONE_PLAIN, "No service here has a problem.");
+    } else if (action == DO_MARK) {
+        roster_mark(roster, roster->selected, !roster_is_marked(roster, roster->selected));
+        if (roster->cursor + 1 < roster->count)
+            roster_select(roster, roster->cursor + 1);
+    } else if (action == DO_MARK_ALL) {
+        mark_all(roster);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static bool act_on_view(struct fleet_view *fleet, enum key_action action)
+{
+    struct roster *roster = &fleet->grid.roster;
+    if (action == DO_SEARCH) {
+        ui_edit(fleet->view.ui, action, "/", roster->filter.text);
+    } else if (action == DO_DENSITY) {
+        fleet->density = (fleet->density + 1) % DENSITY_COUNT;
+        fleet->density_chosen = true;
+    } else if (action == DO_ORDER) {
+        roster->order = (roster->order + 1) % ORDER_COUNT;
+        fleet->hold_until_ms = 0;
+        ui_say(fleet->view.ui, TONE_PLAIN, "Order: %s.", order_names[roster->order]);
+    } else if (action == DO_BACK && roster->filter.text[0]) {
+        roster->filter.text[0] = '\0';
+    } else if (action == DO_BACK) {
+        roster_unmark_all(roster);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static bool act(struct view *view, const struct frame *frame, enum key_action action)
+{
+    struct fleet_view *fleet = (struct fleet_view *)view;
+    struct roster *roster = &fleet->grid.roster;
+    roster->chosen |= roster->count > 0;
+    update(fleet, frame, false);
+    fleet->hold_until_ms = frame->now_ms + HOLD_ORDER_MS;
+    fleet->clicked = false;
+    bool taken = act_on_view(fleet, action) || (roster->count && act_on_selection(fleet, action));
+    view->subject = roster->selected;
+    return taken;
+}
+
+static void edited(struct view *view, const struct frame *frame, enum key_action purpose,
+                   const char *text, enum edit_stage stage)
+{
+    (void)purpose;
+    struct fleet_view *fleet = (struct fleet_view *)view;
+    struct field *filter = &fleet->grid.roster.filter;
+    text_copy(filter->text, sizeof filter->text, text);
+    update(fleet, frame, stage != EDIT_ACCEPTED);
+}
+
+static enum key_action click(struct view *view, int x, int y)
+{
+    struct fleet_view *fleet = (struct fleet_view *)view;
+    struct grid *grid = &fleet->grid;
+    for (size_t i = grid->spot_count; i-- > 0;) {
+        if (!rect_contains(grid->spots[i].area, x, y))
+            continue;
+        bool again = fleet->clicked && service_id_equal(grid->spots[i].id, view->subject);
+        view->subject = grid->roster.selected = grid->spots[i].id;
+        fleet->clicked = grid->roster.chosen = true;
+        return again ? DO_LOG : DO_NOTHING;
+    }
+    return DO_NOTHING;
+}
+
+static void close_view(struct view *view)
+{
+    struct fleet_view *fleet = (struct fleet_view *)view;
+    roster_clear(&fleet->grid.roster);
+    free(fleet->grid.spots);
+    free(fleet);
+}
+
+struct view *fleet_view_open(struct ui *ui)
+{
+    static const enum key_action hints[] = {
+        DO_LOG,           DO_DETAIL,   DO_RESTART,   DO_NEXT_PROBLEM, DO_SEARCH, DO_DENSITY,
+        DO_GROUP_RESTART, DO_EVIDENCE, DO_WATERFALL, DO_GROUP_LOG,    DO_STACKS, DO_MARK,
+        DO_ORDER,         DO_STOP,     DO_START,     DO_NOTHING};
+    static const struct view_ops ops = {KEYS_IN(KEYS_SERVICE) | KEYS_IN(KEYS_FLEET),
+                                        hints,
+                                        1,
+                                        draw,
+                                        act,
+                                        edited,
+                                        click,
+                                        close_view};
+    struct fleet_view *fleet = mem_alloc(1, sizeof *fleet);
+    fleet->view = (struct view){.ops = &ops, .ui = ui};
+    return &fleet->view;
+}
+
+struct targets fleet_view_marked(const struct view *view, const struct judgement *judgement)
+{
+    const struct roster *roster = &((const struct fleet_view *)view)->grid.roster;
+    struct targets targets = {0};
+    for (size_t h = 0; roster->marked_count && h < judgement->host_count; h++)
+        for (size_t s = 0; s < judgement->hosts[h].service_count; s++)
+            if (roster_is_marked(roster, (struct service_id){h, s}))
+                *ARRAY_PUSH(targets.ids, targets.count) = (struct service_id){h, s};
+    return targets;
+}

@@ -1,0 +1,452 @@
+#include "tui/views/log_view.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+#include "core/base/files.h"
+#include "core/base/mem.h"
+#include "core/base/text.h"
+#include "tui/log/export.h"
+#include "tui/log/query.h"
+
+enum { PREFETCH_ROWS = 40, COPY_MAX_BYTES = 72 << 10 }; /* Terminals refuse much more. */
+
+static void on_reader_changed(void *context)
+{
+    ui_changed(((struct view *)context)->ui);
+}
+
+static void on_reader_says(void *context, const char *text)
+{
+    ui_say(((struct view *)context)->ui, TONE_PLAIN, "%s", text);
+}
+
+static void refresh(struct log_view *log, const struct frame *frame)
+{
+    const struct service *service = fleet_service(frame->judgement->fleet, log->view.subject);
+    if (log->awaits_new_run && service && service->run->serial != log->run_at_request) {
+        log->awaits_new_run = false;
+        reader_choose_run(&log->reader, false);
+    }
+    reader_sync(&log->reader);
+}
+
+/* Only after a key, so that a filter that hides all does not pull in the whole log by itself. */
+static void fetch_what_is_in_sight(struct log_view *log)
+{
+    const struct digest *digest = &log->reader.digest;
+    if (!log->wants_more || log->reader.fetch.ticket)
+        return;
+    log->wants_more = false;
+    size_t margin = log->reader.following ? 0 : PREFETCH_ROWS;
+    size_t first = log->top.row > margin ? log->top.row - margin : 0;
+    for (size_t row = first; row < digest->count && row <= log->bottom_row + margin; row++) {
+        if (digest->rows[row].line->entry.kind == ENTRY_NOT_FETCHED) {
+            reader_open_gap(&log->reader, row, log->moved_up);
+            return;
+        }
+    }
+}
+
+static void draw(struct view *view, const struct frame *frame, struct rect area)
+{
+    struct log_view *log = (struct log_view *)view;
+    refresh(log, frame);
+    log_view_draw(log, frame, area);
+    fetch_what_is_in_sight(log);
+}
+
+static void follow(struct log_view *log)
+{
+    reader_cancel(&log->reader);
+    log->reader.following = true;
+}
+
+static void scroll(struct log_view *log, int lines)
+{
+    struct log_reader *reader = &log->reader;
+    struct log_spot spot = {reader->cursor, log->cursor_part};
+    if (!log_view_step(log, &spot, lines) && lines > 0 && !reader->outdated) {
+        follow(log);
+        return;
+    }
+    reader_set_cursor(reader, spot.row);
+    log->cursor_part = spot.part;
+    log->wants_more = true;
+    log->moved_up = lines < 0;
+}
+
+static void go_to_beginning(struct log_view *log)
+{
+    struct log_reader *reader = &log->reader;
+    log->cursor_part = log->sideways = 0;
+    if (reader->digest.count && !held_line_is_text(reader->digest.rows[0].line))
+        reader_go_to(reader, reader->digest.rows[0].source, UNKNOWN);
+    else
+        reader_set_cursor(reader, 0);
+}
+
+static void move(struct log_view *log, enum key_action action)
+{
+    int page = int_max(1, log->text_area.height - 1);
+    int half = int_max(1, log->text_area.width / 2);
+    if (action == DO_UP || action == DO_DOWN)
+        scroll(log, action == DO_UP ? -1 : 1);
+    else if (action == DO_PAGE_UP || action == DO_PAGE_DOWN)
+        scroll(log, action == DO_PAGE_UP ? -page : page);
+    else if (action == DO_FIRST)
+        go_to_beginning(log);
+    else if (action == DO_LAST)
+        follow(log);
+    else if (!log->wrap)
+        log->sideways =
+            int_clamp(log->sideways + (action == DO_LEFT ? -half : half), 0, LOG_LINE_MAX_BYTES);
+}
+
+/* Among several, the group's verdict knows whose cause came first. */
+static size_t source_with_cause(const struct log_view *log, const struct judgement *judgement)
+{
+    size_t found = LOG_NO_INDEX;
+    for (size_t source = log->reader.buffer_count; source-- > 0;) {
+        const struct service_status *status =
+            judgement_service(judgement, log->reader.buffers[source].id);
+        if (!status || !status->cause_run || !is_known(status->cause_position))
+            continue;
+        found = source;
+        for (size_t i = 0; i < judgement->verdict_count; i++)
+            if (judgement->verdicts[i].subject == status)
+                return source;
+    }
+    return found;
+}
+
+static bool go_to_cause(struct log_view *log, const struct frame *frame)
+{
+    struct log_reader *reader = &log->reader;
+    size_t source = source_with_cause(log, frame->judgement);
+    const struct log_buffer *buffer = &reader->buffers[source == LOG_NO_INDEX ? 0 : source];
+    const struct service_status *status = judgement_service(frame->judgement, buffer->id);
+    const struct run *shown = status ? log_buffer_run(buffer, status->service) : NULL;
+    if (source != LOG_NO_INDEX && status) {
+        if (shown != status->cause_run)
+            reader_choose_run(reader, status->cause_run != status->service->run);
+        reader_go_to(reader, source, status->cause_position);
+    } else if (shown && shown != status->service->run && shown->summary->cause_line.text) {
+        reader_go_to(reader, 0, shown->summary->cause_line.position);
+    } else {
+        return false;
+    }
+    log->wrap = true;
+    return true;
+}
+
+static void go_to_phase(struct log_view *log, const struct frame *frame, bool forward)
+{
+    struct log_reader *reader = &log->reader;
+    if (reader->digest.count == 0)
+        return;
+    const struct log_row *row = &reader->digest.rows[reader->cursor];
+    const struct log_buffer *buffer = &reader->buffers[row->source];
+    const struct run *run =
+        log_buffer_run(buffer, fleet_service(frame->judgement->fleet, buffer->id));
+    size_t count = run ? run->summary->span_count : 0;
+    int64_t here = row->line->entry.position;
+    for (size_t i = 0; i < count; i++) {
+        const struct phase_span *span = &run->summary->spans[forward ? i : count - 1 - i];
+        if (is_known(span->position) && (forward ? span->position > here : span->position < here)) {
+            ui_say(log->view.ui, TONE_PLAIN, "Phase: %s.", phase_names[span->phase]);
+            reader_go_to(reader, row->source, span->position);
+            return;
+        }
+    }
+    ui_say(log->view.ui, TONE_PLAIN,
+           forward ? "No later phase; [ looks back." : "No earlier phase.");
+}
+
+static void find_next(struct log_view *log, bool forward)
+{
+    if (log->search)
+        reader_hunt(&log->reader, (struct hunt){log->search, log->search_literal, forward, true});
+    else
+        ui_say(log->view.ui, TONE_PLAIN, "Nothing to look for yet: / searches.");
+}
+
+static void set_search(struct log_view *log, const char *text)
+{
+    reader_cancel(&log->reader);
+    pattern_free(log->search);
+    free(log->search_literal);
+    text_copy(log->search_text.text, sizeof log->search_text.text, text);
+    log->search = query_compile(text);
+    log->search_literal = query_literal(text);
+}
+
+static void set_filter(struct log_view *log, const char *text)
+{
+    struct digest_options *options = &log->reader.options;
+    pattern_free(options->filter);
+    text_copy(log->filter_text.text, sizeof log->filter_text.text, text);
+    options->filter_hides = text[0] == '!';
+    options->filter = query_compile(text + options->filter_hides);
+    options->filter_epoch++;
+}
+
+static void options_changed(struct log_view *log)
+{
+    log->reader.options.pinned = (struct line_ref){0};
+    log->reader.stale = true;
+    log->wants_more = true;
+}
+
+static void drop_filters(struct log_view *log)
+{
+    set_filter(log, "");
+    log->reader.options.rank = -1;
+    log->reader.options.level = LEVEL_DEBUG;
+    options_changed(log);
+}
+
+static void copy(struct log_view *log, size_t first, size_t last)
+{
+    struct strbuf text = {0};
+    if (last >= log->reader.digest.count || first > last)
+        return;
+    export_rows(&log->reader, &log->reader.digest.rows[first], last - first + 1, &text);
+    strbuf_truncate(&text, text.length - (first == last));
+    if (text.length > COPY_MAX_BYTES) {
+        ui_say(log->view.ui, TONE_BAD,
+               "That is too much for a terminal's clipboard: s saves to a file.");
+    } else {
+        ui_copy(log->view.ui, text.data);
+        ui_say(log->view.ui, TONE_GOOD, "Sent %zu line%s to the terminal's clipboard.",
+               last - first + 1, first == last ? "" : "s");
+    }
+    strbuf_free(&text);
+}
+
+static void offer_file_name(struct log_view *log, const struct frame *frame)
+{
+    const struct fleet *fleet = frame->judgement->fleet;
+    const struct service *service = fleet_service(fleet, log->reader.buffers[0].id);
+    time_t now = (time_t)((frame->judgement->now_ms + fleet->wall_offset_ms) / 1000);
+    struct tm local = {0};
+    char stamp[32];
+    char name[256];
+    if (!service)
+        return;
+    localtime_r(&now, &local);
+    strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", &local);
+    snprintf(name, sizeof name, "%.80s-%.80s-%s.log",
+             log->reader.buffer_count > 1 ? "merged" : service->host->name, service->spec.name,
+             stamp);
+    for (char *slash; (slash = strchr(name, '/'));)
+        *slash = '_';
+    ui_edit(log->view.ui, DO_SAVE, "Save to: ", name);
+}
+
+static void save(struct log_view *log, const char *name)
+{
+    char *path = files_expand_home(name);
+    struct error error;
+    size_t lines;
+    if (export_save(&log->reader, path, &lines, &error))
+        ui_say(log->view.ui, TONE_GOOD, "Saved %zu line%s to %s", lines, lines == 1 ? "" : "s",
+               path);
+    else
+        ui_say(log->view.ui, TONE_BAD, "%s", error.text);
+    free(path);
+}
+
+/* Esc undoes one thing at a time. A mere search does not keep the view open. */
+static bool back(struct log_view *log)
+{
+    const struct log_reader *reader = &log->reader;
+    if (reader->fetch.ticket && reader->fetch.purpose == FETCH_TO_SEARCH)
+        reader_cancel(&log->reader);
+    else if (reader->options.filter || reader->options.rank >= 0 || reader->options.level)
+        drop_filters(log);
+    else
+        return false;
+    return true;
+}
+
+static bool act_on_options(struct log_view *log, enum key_action action)
+{
+    struct digest_options *options = &log->reader.options;
+    if (action == DO_WRAP) {
+        log->wrap = !log->wrap;
+    } else if (action == DO_TIMES) {
+        log->times = !log->times;
+    } else if (action == DO_RAW) {
+        options->raw = !options->raw;
+        if (options->raw)
+            drop_filters(log);
+        options_changed(log);
+    } else if (action == DO_LEVEL) {
+        options->level = options->level < LEVEL_WARNING    ? LEVEL_WARNING
+                         : options->level == LEVEL_WARNING ? LEVEL_ERROR
+                                                           : LEVEL_DEBUG;
+        options_changed(log);
+    } else if (action == DO_FILTER) {
+        ui_edit(log->view.ui, action, "&", log->filter_text.text);
+    } else if (action == DO_RANK) {
+        ui_edit(log->view.ui, action, "Only rank (empty for all): ", "");
+    } else if (action == DO_SEARCH) {
+        log->search_origin = log->reader.following ? (struct line_ref){0} : log->reader.anchor;
+        ui_edit(log->view.ui, action, "/", "");
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static void await_new_run(struct log_view *log, const struct frame *frame)
+{
+    const struct service *service = fleet_service(frame->judgement->fleet, log->view.subject);
+    log->awaits_new_run = service != NULL;
+    log->run_at_request = service ? service->run->serial : 0;
+}
+
+static bool act(struct view *view, const struct frame *frame, enum key_action action)
+{
+    struct log_view *log = (struct log_view *)view;
+    struct log_reader *reader = &log->reader;
+    refresh(log, frame);
+    switch (action) {
+    case DO_BACK:
+        return back(log);
+    case DO_LOG: /* Enter is never the way to another log. */
+        return true;
+    case DO_FOLLOW:
+        if (reader->following)
+            reader_set_cursor(reader, reader->cursor);
+        else
+            follow(log);
+        return true;
+    case DO_NEXT_MATCH:
+    case DO_PREVIOUS_MATCH:
+        find_next(log, action == DO_NEXT_MATCH);
+        return true;
+    case DO_NEXT_ERROR:
+    case DO_PREVIOUS_ERROR:
+        reader_hunt(reader,
+                    (struct hunt){.forward = action == DO_NEXT_ERROR, .wraps = reader->following});
+        return true;
+    case DO_NEXT_PHASE:
+    case DO_PREVIOUS_PHASE:
+        go_to_phase(log, frame, action == DO_NEXT_PHASE);
+        return true;
+    case DO_CAUSE:
+        if (!go_to_cause(log, frame))
+            ui_say(view->ui, TONE_PLAIN, "No line of this run is the cause of a failure.");
+        return true;
+    case DO_OTHER_RUN:
+        log->wants_more = true;
+        if (!reader_choose_run(reader, !reader->previous && !reader->outdated))
+            ui_say(view->ui, TONE_PLAIN, "No earlier run is known.");
+        return true;
+    case DO_COPY:
+        copy(log, reader->cursor, reader->cursor);
+        return true;
+    case DO_COPY_ALL:
+        copy(log, log->top.row, log->bottom_row);
+        return true;
+    case DO_SAVE:
+        offer_file_name(log, frame);
+        return true;
+    case DO_RESTART:
+    case DO_GROUP_RESTART:
+        await_new_run(log, frame);
+        return false;
+    default:
+        if (action <= DO_LAST)
+            move(log, action);
+        return action <= DO_LAST || act_on_options(log, action);
+    }
+}
+
+/* Each letter searches anew from where the cursor was, in memory; Enter may ask the host. */
+static void search_edited(struct log_view *log, const char *text, enum edit_stage stage)
+{
+    struct log_reader *reader = &log->reader;
+    set_search(log, text);
+    log->sideways = 0;
+    reader->following = log->search_origin.serial == 0;
+    reader->anchor = log->search_origin;
+    reader->stale = true;
+    reader_sync(reader);
+    if (log->search && !reader_peek(reader, log->search, reader->cursor) && stage == EDIT_ACCEPTED)
+        find_next(log, false);
+}
+
+static void rank_edited(struct log_view *log, const char *text, enum edit_stage stage)
+{
+    int64_t rank = text_to_int(text);
+    bool valid = rank >= 0 && rank <= INT32_MAX;
+    log->reader.options.rank = valid ? (int)rank : -1;
+    options_changed(log);
+    if (*text && !valid && stage == EDIT_ACCEPTED)
+        ui_say(log->view.ui, TONE_BAD, "\"%s\" is no rank: give a number, as 3 for TP3.", text);
+}
+
+static void edited(struct view *view, const struct frame *frame, enum key_action purpose,
+                   const char *text, enum edit_stage stage)
+{
+    struct log_view *log = (struct log_view *)view;
+    refresh(log, frame);
+    if (purpose == DO_SEARCH) {
+        search_edited(log, text, stage);
+    } else if (purpose == DO_RANK) {
+        rank_edited(log, text, stage);
+    } else if (purpose == DO_FILTER) {
+        set_filter(log, text);
+        options_changed(log);
+        log->wants_more = stage == EDIT_ACCEPTED;
+    } else if (stage == EDIT_ACCEPTED && *text) {
+        save(log, text);
+    }
+}
+
+static enum key_action click(struct view *view, int x, int y)
+{
+    struct log_view *log = (struct log_view *)view;
+    struct log_spot spot = log->top;
+    if (rect_contains(log->text_area, x, y) && spot.row < log->reader.digest.count) {
+        log->cursor_y = log_view_step(log, &spot, y - log->text_area.y);
+        log->cursor_part = spot.part;
+        reader_set_cursor(&log->reader, spot.row);
+    }
+    return DO_NOTHING;
+}
+
+static void close_view(struct view *view)
+{
+    struct log_view *log = (struct log_view *)view;
+    reader_close(&log->reader);
+    pattern_free(log->search);
+    free(log->search_literal);
+    free(log);
+}
+
+struct view *log_view_open(struct ui *ui, const struct frame *frame, struct service_id subject,
+                           const struct targets *targets)
+{
+    static const enum key_action hints[] = {
+        DO_BACK,   DO_SEARCH, DO_FOLLOW,     DO_RESTART,    DO_WRAP,      DO_RAW,
+        DO_FILTER, DO_CAUSE,  DO_NEXT_ERROR, DO_NEXT_PHASE, DO_OTHER_RUN, DO_GROUP_LOG,
+        DO_LEVEL,  DO_RANK,   DO_COPY,       DO_SAVE,       DO_NOTHING};
+    static const struct view_ops ops = {
+        KEYS_IN(KEYS_SERVICE) | KEYS_IN(KEYS_LOG), hints, 3, draw, act, edited, click, close_view};
+    struct log_view *log = mem_alloc(1, sizeof *log);
+    log->view = (struct view){.ops = &ops, .ui = ui, .subject = subject};
+    log->reader = (struct log_reader){.watch = ui_watch(ui),
+                                      .tickets = ui_tickets(ui),
+                                      .listener = {on_reader_changed, on_reader_says, log}};
+    log->wants_more = true;
+    reader_open(&log->reader, targets->ids, targets->count);
+    const struct service_status *status = judgement_service(frame->judgement, targets->ids[0]);
+    if (targets->count == 1 && status->state == STATE_FAILED)
+        go_to_cause(log, frame);
+    return &log->view;
+}

@@ -1,0 +1,122 @@
+#include "tui/widgets/gpus.h"
+
+#include <inttypes.h>
+
+#include "core/base/format.h"
+#include "tui/widgets/charts.h"
+
+enum { UTILIZATION_FROM = 24, TOTAL_FROM = 38, POWER_FROM = 46, MEAN_COLUMNS = 6 };
+
+bool gpus_are_shared_out(const struct host_status *host)
+{
+    size_t owners = 0;
+    for (size_t i = 0; i < host->service_count; i++)
+        owners += host->services[i].gpus != 0;
+    return owners > 0 && host->service_count > 1;
+}
+
+int gpus_owner(const struct host_status *host, size_t gpu)
+{
+    int owner = -1;
+    for (size_t i = 0; host->service_count > 1 && i < host->service_count; i++) {
+        if (!(host->services[i].gpus >> gpu & 1))
+            continue;
+        if (owner >= 0)
+            return -1;
+        owner = (int)i;
+    }
+    return owner;
+}
+
+char gpus_owner_letter(size_t service)
+{
+    return (char)(service < 26 ? 'a' + (int)service : '+');
+}
+
+const char *gpus_absence(const struct host_status *host)
+{
+    if (!host->current)
+        return "";
+    if (host->gpu_error)
+        return host->gpu_error;
+    if (!host->gpus_current)
+        return "reading the GPUs…";
+    return host->host->gpu_count ? NULL : "no GPU";
+}
+
+static unsigned gauge_style(const struct host_status *host, size_t gpu)
+{
+    int owner = gpus_owner(host, gpu);
+    if (host->host->gpus[gpu].sample.warning[0])
+        return STYLE_WARNING;
+    return owner < 0 ? STYLE_GAUGE : style_series((size_t)owner);
+}
+
+static double memory_share(const struct gpu_sample *sample)
+{
+    return chart_share(sample->memory_used_mib, sample->memory_total_mib);
+}
+
+void gpus_draw_one(struct pen pen, const struct host_status *host, size_t gpu)
+{
+    const struct gpu_sample *sample = &host->host->gpus[gpu].sample;
+    int room = pen_room(&pen);
+    int owner = gpus_owner(host, gpu);
+    pen_printf(&pen, STYLE_MUTED, "%*d", host->host->gpu_count > 10 ? 2 : 1, sample->index);
+    if (gpus_are_shared_out(host))
+        pen_printf(&pen, gauge_style(host, gpu), "%c",
+                   owner < 0 ? ' ' : gpus_owner_letter((size_t)owner));
+    pen_text(&pen, STYLE_WARNING, sample->warning[0] ? "▲" : " ");
+    if (sample->fault[0]) {
+        pen_printf(&pen, STYLE_BAD, "✖ %s", sample->fault);
+        return;
+    }
+    if (room >= POWER_FROM)
+        pen_right(&pen, STYLE_MUTED, " %4sW %2s°", format_count(sample->power_w).text,
+                  format_count(sample->temperature_c).text);
+    if (room >= UTILIZATION_FROM)
+        pen_right(&pen, sample->utilization > 0 ? STYLE_TEXT : STYLE_MUTED, " %3s%%",
+                  format_count(sample->utilization).text);
+    if (room >= TOTAL_FROM)
+        pen_right(&pen, STYLE_MUTED, "/%-5s", format_mib(sample->memory_total_mib).text);
+    pen_right(&pen, STYLE_TEXT, " %5s", format_mib(sample->memory_used_mib).text);
+    chart_gauge(&pen, pen_room(&pen), memory_share(sample), gauge_style(host, gpu));
+}
+
+void gpus_draw_strip(struct pen pen, const struct host_status *host, uint64_t mask)
+{
+    if (gpus_absence(host)) {
+        pen_text(&pen, STYLE_MUTED, gpus_absence(host));
+        return;
+    }
+    int count = 0;
+    int64_t measured = 0;
+    int64_t used_mib = 0;
+    mask = mask ? mask : UINT64_MAX;
+    for (size_t i = 0; i < host->host->gpu_count; i++) {
+        int64_t used = host->host->gpus[i].sample.memory_used_mib;
+        count += (int)(mask >> i & 1);
+        if ((mask >> i & 1) && is_known(used)) {
+            measured++;
+            used_mib += used;
+        }
+    }
+    if (pen_room(&pen) >= count + MEAN_COLUMNS)
+        pen_right(&pen, STYLE_TEXT, " %5s",
+                  format_mib(measured ? used_mib / measured : UNKNOWN).text);
+    int each = (pen_room(&pen) + 1) / int_max(count, 1) - 1;
+    for (size_t i = 0; i < host->host->gpu_count; i++) {
+        const struct gpu_sample *sample = &host->host->gpus[i].sample;
+        if (!(mask >> i & 1))
+            continue;
+        struct pen cell = pen_split(&pen, each >= 2 ? each + 1 : 1);
+        if (sample->fault[0])
+            pen_text(&cell, STYLE_BAD, "✖");
+        else if (each >= 2)
+            chart_gauge(&cell, each, memory_share(sample), gauge_style(host, i));
+        else if (isnan(memory_share(sample)))
+            pen_text(&cell, STYLE_MUTED, "?");
+        else
+            chart_column(&cell, memory_share(sample) * 7 / 8, 0, 1, gauge_style(host, i));
+    }
+}
