@@ -13,7 +13,7 @@ struct candidate {
 
 static bool is_local_address(const char *address)
 {
-    return text_starts_with(address, "127.") || text_starts_with(address, "localhost:") ||
+    return text_starts_with(address, "127.0.") || text_starts_with(address, "localhost:") ||
            text_starts_with(address, "0.0.0.0:") || text_starts_with(address, "[::");
 }
 

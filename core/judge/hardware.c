@@ -113,7 +113,8 @@ static bool fits_its_end(const struct dossier *dossier, int64_t killed_ms)
         is_known(summary->failed_ms) ? summary->failed_ms : dossier->run->unit.ended_ms;
     if (is_known(end_ms))
         return span_between(killed_ms, end_ms) <= OOM_NEAR_MS;
-    int64_t moved_ms = later_of(summary->last_progress_ms, dossier->vitals->progress_ms);
+    int64_t moved_ms =
+        later_of(summary->last_progress_ms, activity_last_sign(dossier->vitals, 0, SIGN_CPU));
     return summary->outcome == OUTCOME_STARTING &&
            span_between(killed_ms, moved_ms) <= OOM_NEAR_MS &&
            span_between(moved_ms, killed_ms) <= OOM_NEAR_MS;

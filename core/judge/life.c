@@ -43,6 +43,7 @@ static int64_t still_since(const struct dossier *dossier, int64_t since_ms)
     const struct activity *activity = dossier->run->activity;
     int64_t pending_ms =
         dossier->unseen ? 0 : activity_watched(activity, dossier->vitals->compared_ms);
+    since_ms = later_of(since_ms, dossier->vitals->sampled_ms);
     return span_between(pending_ms, activity_watched(activity, since_ms));
 }
 
@@ -261,14 +262,10 @@ static void measure_motion(struct dossier *dossier)
     const struct vitals *vitals = dossier->vitals;
     const struct summary *summary = dossier->summary;
     bool set = dossier->service->spec.stall_after_ms > 0;
-    int64_t progress_ms = summary->last_progress_ms;
-    int64_t effort_ms = UNKNOWN;
-    for (enum sign sign = 0; sign < SIGN_COUNT; sign++) {
-        if (sign < SIGN_CPU)
-            progress_ms = later_of(progress_ms, vitals->signs[sign].at_ms);
-        else if (sign != SIGN_GPU_LOAD || !set)
-            effort_ms = later_of(effort_ms, vitals->signs[sign].at_ms);
-    }
+    int64_t progress_ms =
+        later_of(summary->last_progress_ms, activity_last_sign(vitals, 0, SIGN_CPU));
+    /* Under a limit that the user set, a busy GPU excuses nothing. */
+    int64_t effort_ms = activity_last_sign(vitals, SIGN_CPU, set ? SIGN_GPU_LOAD : SIGN_COUNT);
     progress_ms = later_of(progress_ms, dossier->run->started_ms);
     dossier->motion = (struct motion){progress_ms, effort_ms};
     dossier->moving = dossier_is_recent(dossier, progress_ms, life_quiet_after(dossier));

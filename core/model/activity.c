@@ -79,7 +79,7 @@ struct work {
 struct activity *activity_new(void)
 {
     struct activity *activity = mem_alloc(1, sizeof *activity);
-    activity->vitals = (struct vitals){.progress_ms = UNKNOWN,
+    activity->vitals = (struct vitals){.sampled_ms = UNKNOWN,
                                        .compared_ms = UNKNOWN,
                                        .frozen_ms = UNKNOWN,
                                        .blocked_ms = UNKNOWN,
@@ -106,6 +106,15 @@ const struct vitals *activity_vitals(const struct activity *activity)
     return &activity->vitals;
 }
 
+int64_t activity_last_sign(const struct vitals *vitals, enum sign first, enum sign end)
+{
+    int64_t last_ms = UNKNOWN;
+    for (enum sign sign = first; sign < end; sign++)
+        if (vitals->signs[sign].at_ms > last_ms)
+            last_ms = vitals->signs[sign].at_ms;
+    return last_ms;
+}
+
 int64_t activity_watched(const struct activity *activity, int64_t since_ms)
 {
     int64_t total = 0;
@@ -119,8 +128,6 @@ int64_t activity_watched(const struct activity *activity, int64_t since_ms)
 
 static void keep_watch(struct activity *activity, int64_t at_ms)
 {
-    if (!is_known(activity->vitals.progress_ms))
-        activity->vitals.progress_ms = at_ms;
     if (activity->watching) {
         struct stretch *last = &activity->watched[activity->stretch_count - 1];
         if (at_ms - last->to_ms <= LONGEST_STEP_MS) {
@@ -138,8 +145,6 @@ static void keep_watch(struct activity *activity, int64_t at_ms)
 static void sight(struct activity *activity, enum sign sign, int64_t at_ms, int64_t figure)
 {
     activity->vitals.signs[sign] = (struct sighting){at_ms, figure};
-    if (sign < SIGN_CPU)
-        activity->vitals.progress_ms = at_ms;
 }
 
 /* No real counter comes near the cap, and sums of capped ones cannot overflow. */
@@ -299,6 +304,8 @@ static void observe_processes(struct activity *activity, const struct event *eve
             compare_processes(activity, now, count, event->at_ms - activity->processes_ms);
         sight_work(activity, &work, event->at_ms);
         activity->vitals.compared_ms = event->at_ms;
+    } else {
+        activity->vitals.sampled_ms = event->at_ms;
     }
     note_states(&activity->vitals, &event->processes, event->at_ms);
     free(activity->processes);

@@ -17,10 +17,10 @@ enum sign {
     SIGN_FAULTS,
     SIGN_CHILDREN, /* A count of those that began or ended. */
     /* From here on it is effort, not progress: a hang can look the same. */
-    SIGN_CPU,      /* Percent of a core, while a GPU is idle or there is none. */
-    SIGN_GPU_LOAD, /* Watts on a GPU whose load is high or uneven. */
-    SIGN_RDMA,     /* Bytes, of the whole host, as is the next. */
+    SIGN_CPU,  /* Percent of a core, while a GPU is idle or there is none. */
+    SIGN_RDMA, /* Bytes, of the whole host, as is the next. */
     SIGN_NETWORK,
+    SIGN_GPU_LOAD, /* Watts on a GPU whose load is high or uneven. */
     SIGN_COUNT,
 };
 
@@ -32,7 +32,7 @@ struct sighting {
 /* Each *_ms is UNKNOWN until it has happened. In a mask, bit i is the host's i-th GPU. */
 struct vitals {
     struct sighting signs[SIGN_COUNT];
-    int64_t progress_ms; /* The last sign of progress, or else the first look. */
+    int64_t sampled_ms;  /* The first process sample. */
     int64_t compared_ms; /* The last process sample that had an earlier one to compare with. */
     bool io_hidden;      /* The login may not see what its processes read and write. */
     int frozen_count;    /* Processes that are suspended, and since when some have been. */
@@ -57,6 +57,9 @@ void activity_free(struct activity *activity); /* Accepts NULL. */
 void activity_observe(struct activity *activity, size_t service, const struct event *event);
 
 const struct vitals *activity_vitals(const struct activity *activity); /* Stays current. */
+
+/* When any sign from `first` up to but not including `end` was last seen, or UNKNOWN. */
+int64_t activity_last_sign(const struct vitals *vitals, enum sign first, enum sign end);
 
 /* For how long the run was watched from since_ms (UNKNOWN: ever) up to the last sample. Time in
  * which the link was down, the host was silent or we were blind is left out. */

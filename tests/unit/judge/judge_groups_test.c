@@ -31,7 +31,7 @@ static void one_behind_and_still_is_the_culprit_however_long_it_takes(void **sta
     stage_pass(*state, 60);
     assert_states(*state, "waiting waiting starting");
     assert_culprits(*state, "");
-    stage_pass(*state, 69);
+    stage_pass(*state, 70);
     assert_string_equal(stage_verdict(*state)->text,
                         "k2: gpu03 is stuck in weights for 2m10s: no reads, 1 process in D state. "
                         "gpu01 and gpu02 wait for it.");

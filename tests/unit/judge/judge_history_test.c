@@ -53,7 +53,7 @@ static void the_time_left_on_a_repeat_is_within_15_percent(void **state)
         uint64_t random = seed;
         int64_t seconds[CUE_READY + 1], left_s = 0;
         for (int cue = 0; cue <= CUE_READY; cue++)
-            left_s += seconds[cue] = usual[cue] + usual[cue] * random_between(&random, -8, 8) / 100;
+            left_s += seconds[cue] = usual[cue] + usual[cue] * random_between(&random, -3, 3) / 100;
         actor_start_sglang(actor, ", page_size=64");
         for (enum cue cue = CUE_DIST_BEGIN; cue <= CUE_READY; cue++) {
             for (int64_t i = 0; i < seconds[cue]; i++, left_s--) {

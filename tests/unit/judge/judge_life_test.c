@@ -45,7 +45,7 @@ static void polling_spinning_and_chatter_are_no_progress(void **state)
         actor_log(actor, "[2026-03-06 14:02:11] Still waiting, for %d s now", i * 10);
         stage_pass(*state, 10);
     }
-    stage_pass(*state, 2);
+    stage_pass(*state, 3);
     assert_states(*state, "stuck");
     assert_reason(actor, "nothing has moved for 2m02s; no reads, GPUs spin at 100% and 120 W");
     assert_verdict(*state, "gpu01/llm is stuck in weights for 2m02s");
@@ -109,8 +109,8 @@ static void only_stillness_that_was_observed_counts(void **state)
     actor_link(actor, LINK_UP);
     stage_pass(stage, 5);
     assert_states(stage, "starting");
-    assert_int_equal(actor_status(actor)->still_ms, 15000);
-    assert_int_equal(actor_status(actor)->silent_ms, 615000);
+    assert_int_equal(actor_status(actor)->still_ms, 14000);
+    assert_int_equal(actor_status(actor)->silent_ms, 614000);
 
     stage->now_ms += 25000;
     actor_send(actor, (struct event){.kind = EVENT_CLOCK, .clock = {.blind_ms = 25000}});
