@@ -110,7 +110,7 @@ static void only_stillness_that_was_observed_counts(void **state)
     stage_pass(stage, 5);
     assert_states(stage, "starting");
     assert_int_equal(actor_status(actor)->still_ms, 14000);
-    assert_int_equal(actor_status(actor)->silent_ms, 614000);
+    assert_int_equal(actor_status(actor)->silent_ms, 615000);
 
     stage->now_ms += 25000;
     actor_send(actor, (struct event){.kind = EVENT_CLOCK, .clock = {.blind_ms = 25000}});
