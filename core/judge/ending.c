@@ -145,7 +145,7 @@ static struct failure read_failure(struct arena *arena, const struct run *run, s
     }
     const char *how = arena_join(arena, describe_result(run->unit.result), "; ",
                                  describe_exit(arena, &run->unit));
-    failure.text = arena_join(arena, words, "; ", how);
+    failure.text = arena_join(arena, words, ", then ", how);
     if (!failure.text)
         failure.text = failure.line ? "a fatal error" : "it ended without a word";
     return failure;
@@ -322,7 +322,9 @@ bool ending_judge(struct dossier *dossier)
         fail(dossier);
     else if (crashed)
         judge_over(dossier, false);
-    else if (activity == UNIT_UNOBSERVED && summary->outcome == OUTCOME_STOPPED)
+    else if (activity == UNIT_UNOBSERVED &&
+             (summary->outcome == OUTCOME_STOPPED ||
+              (ending_was_ordered(dossier) && dossier->service->action.stage == ACTION_DONE)))
         conclude_stopped(dossier);
     else if (activity == UNIT_STOPPING || log_says_stop(summary) ||
              summary->outcome == OUTCOME_FAILED)

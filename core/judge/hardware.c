@@ -66,12 +66,23 @@ static bool has_survived(const struct dossier *dossier, int64_t fault_ms)
     return span_between(fault_ms, worked_ms) >= RECOVERED_MS;
 }
 
+/* A GPU that never came up is not listed, and is reported again whenever it is looked for. */
+static bool concerns_the_run(const struct dossier *dossier, const struct kernel_report *report,
+                             int gpu)
+{
+    if (gpu >= 0)
+        return has_gpu(gpus_at_stake(dossier), (size_t)gpu);
+    bool has_enough =
+        __builtin_popcountll(gpus_at_stake(dossier)) >= later_of(dossier->memo->local_ranks, 1);
+    return report->xid || !report->bus_id || !has_enough;
+}
+
 static void take_gpu_line(struct dossier *dossier, const struct kernel_line *line,
                           const struct kernel_report *report, enum kernel_severity *worst)
 {
     int gpu = gpu_on_bus(dossier->host, report->bus_id);
     if (report->severity <= *worst || has_survived(dossier, line->written_ms) ||
-        (gpu >= 0 && !has_gpu(gpus_at_stake(dossier), (size_t)gpu)))
+        !concerns_the_run(dossier, report, gpu))
         return;
     *worst = report->severity;
     struct arena *arena = dossier->arena;
@@ -185,7 +196,8 @@ static void find_vram_held(struct dossier *dossier)
     const struct gpu_process *largest = NULL;
     int others = -1;
     /* An older list may call this run's predecessor its own, or this run a stranger. */
-    if (host->gpu_processes_ms < later_of(dossier->run->first_seen_ms, host->link_changed_ms))
+    if (host->gpu_processes_ms < later_of(dossier->run->first_seen_ms, host->link_changed_ms) ||
+        dossier->run->unit.activity == UNIT_UNOBSERVED)
         return;
     for (size_t i = 0; i < host->gpu_process_count; i++) {
         const struct gpu_process *process = &host->gpu_processes[i];

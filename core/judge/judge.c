@@ -97,7 +97,7 @@ static void judge_group(struct arena *arena, const struct group *group, struct p
         service_finish(members.members[i]);
     for (size_t i = 0; hearing.head && i < members.count; i++)
         if (readiness_is_worker(members.members[i]) &&
-            members.members[i]->status->state != STATE_UNKNOWN)
+            members.members[i]->status->state > STATE_STOPPED)
             settings_borrow_checks(members.members[i], hearing.head->status);
 }
 

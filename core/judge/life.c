@@ -180,7 +180,8 @@ const char *life_symptoms(const struct dossier *dossier)
         should_read ? "no reads" : NULL,
         count_processes(arena, dossier->unseen ? 0 : vitals->frozen_count, "suspended"),
         count_processes(arena, dossier->unseen ? 0 : vitals->blocked_count, "in D state"),
-        describe_gpus(dossier),
+        dossier->host_status->gpus_current ? describe_gpus(dossier)
+                                           : dossier->host_status->gpu_error,
         dossier->vram_held.text,
         describe_doubt(dossier),
     };

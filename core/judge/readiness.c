@@ -31,6 +31,19 @@ static bool is_forwarder(const char *name)
     return text_index(name, names, COUNT_OF(names)) >= 0;
 }
 
+/* An older list of sockets may call this run's predecessor its own. */
+static int64_t sockets_needed_since(const struct dossier *dossier)
+{
+    return later_of(dossier->host->link_changed_ms, dossier->run->first_seen_ms);
+}
+
+bool readiness_awaits_sockets(const struct dossier *dossier)
+{
+    int64_t since_ms = sockets_needed_since(dossier);
+    return dossier->memo->port && dossier->host->sockets_ms < since_ms &&
+           dossier_is_recent(dossier, since_ms, FIRST_SOCKETS_MS);
+}
+
 struct port_use {
     enum holder holder;
     const struct socket_sample *own;
@@ -41,7 +54,7 @@ static struct port_use find_port_use(const struct dossier *dossier, int port)
 {
     const struct host *host = dossier->host;
     struct port_use use = {HOLDER_UNSEEN, NULL, NULL};
-    if (!port || host->sockets_ms < later_of(host->link_changed_ms, dossier->run->first_seen_ms))
+    if (!port || host->sockets_ms < sockets_needed_since(dossier))
         return use;
     use.holder = HOLDER_NOBODY;
     for (size_t i = 0; i < host->socket_count; i++) {
@@ -52,7 +65,9 @@ static struct port_use find_port_use(const struct dossier *dossier, int port)
         if (socket->owner == (int)dossier->service->id.service) {
             holder = HOLDER_ITSELF;
             use.own = socket;
-        } else if (socket->owner == OWNER_UNKNOWN || is_forwarder(socket->name)) {
+        } else if (socket->owner == OWNER_UNKNOWN || is_forwarder(socket->name) ||
+                   (socket->owner == OWNER_OTHER &&
+                    dossier->run->unit.activity == UNIT_UNOBSERVED)) {
             holder = HOLDER_MAYBE;
         } else {
             use.other = socket;
@@ -237,8 +252,7 @@ static bool log_may_be_mute(const struct dossier *dossier, enum holder holder)
         return false;
     int64_t marked_ms = later_of(dossier->summary->last_progress_ms, dossier->run->started_ms);
     bool unmarked = !dossier_is_recent(dossier, marked_ms, life_quiet_after(dossier));
-    return dossier->run->has_gap || unmarked || dossier->summary->span_count <= 1 ||
-           dossier->service->spec.probe != PROBE_AUTO;
+    return dossier->run->has_gap || unmarked || dossier->service->spec.probe != PROBE_AUTO;
 }
 
 static void judge_ready_line(struct dossier *dossier, enum holder holder)
@@ -250,10 +264,14 @@ static void judge_ready_line(struct dossier *dossier, enum holder holder)
                                           dossier->port_taken.text));
         return;
     }
-    if (dossier->memo->port && !is_known(dossier->host->sockets_ms) &&
-        dossier_is_recent(dossier, dossier->host->link_changed_ms, FIRST_SOCKETS_MS)) {
-        dossier_conclude(dossier, STATE_UNKNOWN, "checking who holds its port");
-        dossier->status->settled = false;
+    if (readiness_awaits_sockets(dossier)) {
+        const char *reason = "checking who holds its port";
+        if (ready_ms > dossier->host->link_changed_ms) {
+            keep_starting(dossier, reason);
+        } else {
+            dossier_conclude(dossier, STATE_UNKNOWN, reason);
+            dossier->status->settled = false;
+        }
         return;
     }
     if (insists_on_probe(dossier) && !is_known(probe->first_passed_ms)) {
@@ -266,6 +284,10 @@ static void judge_ready_line(struct dossier *dossier, enum holder holder)
         }
     }
     readiness_accept(dossier, ready_ms);
+    if (holder == HOLDER_NOBODY && dossier->run->unit.activity == UNIT_UNOBSERVED &&
+        !dossier->status->reason && !readiness_is_worker(dossier))
+        dossier->status->reason = arena_printf(
+            dossier->arena, "by its log alone: nothing listens on port %d", dossier->memo->port);
 }
 
 void readiness_judge(struct dossier *dossier)
@@ -289,7 +311,6 @@ void readiness_judge(struct dossier *dossier)
         keep_starting(dossier, NULL);
         /* Where the port's holder cannot be seen, the answer may be another server's. */
         bool trusted = holder == HOLDER_ITSELF || dossier->run->has_gap ||
-                       dossier->service->spec.probe != PROBE_AUTO ||
                        dossier->status->phase == PHASE_WARMUP ||
                        (dossier->status->phase <= PHASE_LAUNCH && !dossier->moving);
         if (trusted && can_probe(dossier) && log_may_be_mute(dossier, holder))

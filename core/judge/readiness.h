@@ -5,6 +5,9 @@
 
 void readiness_find_port_taken(struct dossier *dossier);
 
+/* Whether who holds its port is not known yet, but should be in a moment. */
+bool readiness_awaits_sockets(const struct dossier *dossier);
+
 /* Concludes running, starting, ready or unhealthy, and says which probe is wanted. */
 void readiness_judge(struct dossier *dossier);
 

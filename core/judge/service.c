@@ -175,8 +175,7 @@ static bool awaits_second_opinion(const struct dossier *dossier)
         status->silent_ms >= life_quiet_after(dossier))
         return true;
     bool port_matters = dossier->starting || status->state == STATE_RUNNING;
-    return dossier->ending ||
-           (port_matters && dossier->memo->port && !is_known(dossier->host->sockets_ms));
+    return dossier->ending || (port_matters && readiness_awaits_sockets(dossier));
 }
 
 void service_finish(struct dossier *dossier)

@@ -246,7 +246,8 @@ static void report_checks(struct dossier *dossier)
     struct check *checks;
     status->checks = ARENA_ARRAY(dossier->arena, checks, spec->expect_count);
     status->check_count = spec->expect_count;
-    if (status->state != STATE_UNKNOWN) {
+    bool stopped = status->state == STATE_STOPPED;
+    if (status->state != STATE_UNKNOWN && !stopped) {
         memcpy(checks, current_checks(dossier, !dossier->starting),
                spec->expect_count * sizeof *checks);
         return;
@@ -255,7 +256,8 @@ static void report_checks(struct dossier *dossier)
         checks[i].expected = &spec->expect[i];
         checks[i].status = status->settled ? CHECK_UNKNOWN : CHECK_PENDING;
         if (status->settled)
-            text_copy(checks[i].note, sizeof checks[i].note, "the service cannot be seen");
+            text_copy(checks[i].note, sizeof checks[i].note,
+                      stopped ? "the service is stopped" : "the service cannot be seen");
     }
 }
 

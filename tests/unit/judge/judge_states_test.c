@@ -162,7 +162,7 @@ static void a_failure_waits_for_the_lines_that_explain_it(void **state)
     assert_int_equal(status->cause, CAUSE_GPU_OOM);
     assert_contains(status->cause_line, "CUDA out of memory");
     assert_contains(status->advice, "--tp-size");
-    assert_verdict(*state, "failed in weights: out of GPU memory; exited with status 1.");
+    assert_verdict(*state, "failed in weights: out of GPU memory, then exited with status 1.");
 }
 
 static void a_process_that_hangs_on_after_a_fatal_error_has_failed(void **state)
