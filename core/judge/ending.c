@@ -263,7 +263,11 @@ static bool ended_on_request(const struct dossier *dossier)
         return false;
     if (unit->activity == UNIT_VANISHED && dossier->summary->outcome == OUTCOME_NONE)
         return !is_known(dossier->vitals->end_seen_ms);
-    return ended_gently(unit) || log_says_stop(dossier->summary);
+    /* systemd logs every stop that it makes, so without that line a start gave up by itself. */
+    bool gave_up = unit->exit_status == 0 && dossier->summary->outcome == OUTCOME_STARTING &&
+                   dossier->service->spec.kind == SERVICE_UNIT && !dossier->run->has_gap &&
+                   is_known(dossier->vitals->end_seen_ms);
+    return (ended_gently(unit) && !gave_up) || log_says_stop(dossier->summary);
 }
 
 /* Whether it is too early to say how it ended. A restart would not leave the time to wait. */

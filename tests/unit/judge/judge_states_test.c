@@ -137,14 +137,16 @@ static void an_exit_is_given_with_its_status_or_signal(void **state)
     static const struct {
         int64_t status, signal;
         const char *words;
-    } exits[] = {{3, UNKNOWN, "exited with status 3"},
+    } exits[] = {{0, UNKNOWN, "exited with status 0"},
+                 {3, UNKNOWN, "exited with status 3"},
                  {203, UNKNOWN, "its command is missing"},
                  {137, UNKNOWN, "status 137 (SIGKILL)"},
                  {UNKNOWN, 11, "killed by signal 11 (SIGSEGV)"}};
     for (size_t i = 0; i < COUNT_OF(exits); i++) {
         stage_reset(*state);
         struct actor *actor = played(*state, (struct service_spec){0}, CUE_WEIGHTS_BEGIN);
-        actor_exit(actor, UNIT_FAILED, exits[i].status, exits[i].signal);
+        actor_exit(actor, exits[i].status ? UNIT_FAILED : UNIT_INACTIVE, exits[i].status,
+                   exits[i].signal);
         stage_pass(*state, 2);
         assert_states(*state, "failed");
         assert_reason(actor, exits[i].words);
