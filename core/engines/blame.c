@@ -9,6 +9,7 @@
 enum {
     FRAME_REACH = 12,      /* Lines from a frame to its exception, when ranks interleave. */
     EXCUSE_REACH = 3,      /* Lines from a harmless message to its traceback. */
+    LAST_WORDS_LINES = 60, /* Lines that may follow the error with which a saved log ends. */
     AFTERMATH_MS = 120000, /* What comes later than this after an error does not explain it. */
 };
 
@@ -54,8 +55,10 @@ static void follow_traceback(struct reading *reading, const struct line *line)
 {
     struct blame *blame = &reading->blame;
     int64_t number = reading->summary.line_count;
-    if (line->traits & IS_EXCUSE)
+    if (line->traits & IS_EXCUSE) {
         blame->excused_until = number + EXCUSE_REACH;
+        blame->chain_excused = true;
+    }
     if (line_starts_with(line, "During handling of the above exception") ||
         line_starts_with(line, "The above exception was the direct cause")) {
         blame->chain_goes_on = true;
@@ -100,20 +103,25 @@ static enum weight weigh(const struct rule *rule)
 static struct suspect find_suspect(struct reading *reading, const struct line *line, bool exception)
 {
     struct blame *blame = &reading->blame;
-    for (size_t i = 0; i < line->hit_count; i++) {
+    struct suspect found = {0};
+    for (size_t i = 0; i < line->hit_count && found.weight < WEIGHT_SPECIFIC; i++) {
         const struct rule *rule = rule_of(reading, &line->hits[i]);
-        if (rule->cause && rule->traits & IS_FRAME)
+        if (!rule->cause ||
+            (rule->cause == CAUSE_OTHER && (exception || line->traits & IS_WRAPPER)))
+            continue;
+        if (rule->traits & IS_FRAME)
             blame->frame_cause = rule->cause;
-        else if (rule->cause && !(rule->cause == CAUSE_OTHER && line->traits & IS_WRAPPER) &&
-                 !(rule->cause == CAUSE_OTHER && exception))
-            return (struct suspect){rule->cause, weigh(rule), &line->hits[i],
-                                    rule->traits & IS_CONTINUED};
+        else if (!found.cause || weigh(rule) == WEIGHT_SPECIFIC)
+            found = (struct suspect){rule->cause, weigh(rule), &line->hits[i],
+                                     rule->traits & IS_CONTINUED};
     }
+    if (found.cause)
+        return found;
     if (exception && !(line->traits & IS_WRAPPER))
         return (struct suspect){blame->frame_cause ? blame->frame_cause : CAUSE_OTHER,
                                 blame->frame_cause ? WEIGHT_LIKELY : WEIGHT_GENERAL, NULL,
                                 line->body[line->body_length - 1] == ':'};
-    if (exception || line->traits & IS_FATAL)
+    if (exception || line->traits & (IS_FATAL | IS_DOOM))
         return (struct suspect){CAUSE_OTHER, WEIGHT_CASCADE, NULL, false};
     return (struct suspect){0};
 }
@@ -194,7 +202,7 @@ void blame_acquit(struct reading *reading)
     reading->summary.cause_line = (struct quote){NULL, UNKNOWN, UNKNOWN};
 }
 
-void blame_fail(struct reading *reading, int64_t at_ms)
+static void fail(struct reading *reading, int64_t at_ms)
 {
     if (reading->outcome == OUTCOME_FAILED)
         return;
@@ -203,17 +211,14 @@ void blame_fail(struct reading *reading, int64_t at_ms)
     ranks_publish(reading);
 }
 
-/* The fatal traceback begins: an earlier one that the run outlived makes way for it. */
-static void doom(struct reading *reading, const struct line *line)
+/* The end begins here: an earlier traceback that the run outlived makes way for it. */
+static void demote_outlived(struct reading *reading, const struct line *line)
 {
     struct blame *blame = &reading->blame;
     enum cause cause = reading->summary.cause;
     bool same_chain = line_starts_with(line, "  ") && blame->line_number > blame->chain_line;
     if (!blame->doomed && !same_chain && (cause == CAUSE_OTHER || cause == CAUSE_IMPORT_ERROR))
         blame->weight = WEIGHT_VAGUE;
-    blame->doomed = true;
-    if (blame->weight == WEIGHT_NONE)
-        accuse(reading, line, &(struct suspect){CAUSE_OTHER, WEIGHT_CASCADE, NULL, false});
 }
 
 static bool is_excused(const struct reading *reading, const struct line *line)
@@ -221,7 +226,7 @@ static bool is_excused(const struct reading *reading, const struct line *line)
     char level = line_level_letter(line);
     if (line->traits & IS_HARMLESS)
         return true;
-    if (line->traits & (IS_FATAL | IS_DOOM))
+    if (line->traits & IS_FATAL || (line->traits & IS_DOOM && !line_starts_with(line, "  ")))
         return false;
     return reading->summary.line_count <= reading->blame.excused_until || level == 'W' ||
            level == 'I' || level == 'D';
@@ -234,6 +239,9 @@ void blame_follow(struct reading *reading, const struct line *line)
     follow_traceback(reading, line);
     if (blame->wants_next_line)
         add_next_line(reading, line);
+    if (line->traits & IS_BAR || (line->groups[GROUP_TIME].length > 0 &&
+                                  line_level_letter(line) != 'E' && !(line->traits & IS_HARMLESS)))
+        blame->outlived = true;
     if (reading->outcome == OUTCOME_READY && blame->weight && !blame->doomed &&
         span_between(reading->summary.cause_line.at_ms, line->at_ms) > AFTERMATH_MS)
         blame_acquit(reading);
@@ -245,15 +253,28 @@ void blame_follow(struct reading *reading, const struct line *line)
         blame->excused_until = 0;
         blame->chain_excused = false;
     }
-    if (line->traits & IS_DOOM && reading->outcome != OUTCOME_FAILED)
-        doom(reading, line);
     struct suspect suspect = find_suspect(reading, line, exception);
     if (suspect.weight == WEIGHT_NONE)
         return;
+    blame->outlived = false;
+    if (reading->outcome != OUTCOME_FAILED &&
+        (line->traits & IS_DOOM || (line->traits & IS_FATAL && suspect.cause != CAUSE_OTHER)))
+        demote_outlived(reading, line);
+    blame->doomed |= (line->traits & IS_DOOM) != 0;
     /* Of two cascade lines, an exception says more than the line that announced it. */
     if (outweighs(reading, line, &suspect) ||
         (exception && blame->weight == WEIGHT_CASCADE && reading->outcome != OUTCOME_FAILED))
         accuse(reading, line, &suspect);
     if (line->traits & IS_FATAL || (blame->doomed && exception))
-        blame_fail(reading, line->at_ms);
+        fail(reading, line->at_ms);
+}
+
+void blame_end(struct reading *reading)
+{
+    const struct blame *blame = &reading->blame;
+    bool last_words = blame->weight >= WEIGHT_VAGUE && !blame->outlived &&
+                      reading->summary.line_count - blame->line_number <= LAST_WORDS_LINES;
+    if ((reading->outcome == OUTCOME_STARTING && (blame->doomed || last_words)) ||
+        (reading->outcome == OUTCOME_READY && blame->doomed))
+        fail(reading, reading->summary.cause_line.at_ms);
 }

@@ -43,6 +43,25 @@ bool check_validate(const char *key, const char *value, struct error *error)
     return true;
 }
 
+bool check_parse(const char *text, struct expectation *expectation, struct error *error)
+{
+    size_t length = strcspn(text, "=<>!~");
+    const char *value = text + length + (text[length] == '=');
+    if (!length || !*value || (text[length] == '!' && value[1] != '='))
+        return error_set(error,
+                         "--expect takes KEY=VALUE, such as kv_cache_dtype=bf16 or "
+                         "'kv_tokens>=100000', not \"%.100s\"",
+                         text);
+    char *key = mem_strndup(text, length);
+    struct error reason;
+    if (!check_validate(key, value, &reason)) {
+        free(key);
+        return error_set(error, "--expect: %.900s", reason.text);
+    }
+    *expectation = (struct expectation){key, mem_strdup(value)};
+    return true;
+}
+
 static bool is_like(const char *value, const char *source)
 {
     struct error ignored;

@@ -21,4 +21,6 @@ struct check check_evaluate(const struct reading *reading, const struct expectat
 
 /* Refuses what could never be decided: a bad pattern, or >= with no number. */
 bool check_validate(const char *key, const char *value, struct error *error);
+/* Reads --expect's KEY=VALUE, or KEY>=VALUE and the like. The caller frees both strings. */
+bool check_parse(const char *text, struct expectation *expectation, struct error *error);
 #endif

@@ -15,6 +15,7 @@ static void read_stamp(struct log_clock *clock, const struct line *line)
         return;
     memcpy(clock->last_stamp, text, span.length);
     clock->last_stamp_length = span.length;
+    clock->stamp_is_date = dated;
     int64_t stamp_ms =
         dated ? stamp_date(text, span.length, clock->stamp_ms) : stamp_uptime(text, span.length);
     if (is_known(stamp_ms))
@@ -49,15 +50,28 @@ static void shift_all(struct reading *reading, int64_t by_ms)
         shift(&reading->arguments.dumps[i].at_ms, by_ms);
 }
 
-int64_t clock_date(struct reading *reading, const struct line *line, int64_t written_ms)
+/* How long after the last stamp a line with none was written, at least. The stamp's zone is not
+ * known, but zones differ by whole quarter hours. */
+static int64_t lag_behind_stamp(const struct log_clock *clock, const struct log_line *source)
 {
+    const int64_t quarter_ms = 900000;
+    if (!is_known(source->wall_ms) || !clock->stamp_is_date)
+        return 0;
+    int64_t lag_ms = ((source->wall_ms - clock->stamp_ms) % quarter_ms + quarter_ms) % quarter_ms;
+    return lag_ms < quarter_ms - 2000 ? lag_ms : 0;
+}
+
+int64_t clock_date(struct reading *reading, const struct line *line, const struct log_line *source)
+{
+    int64_t written_ms = source->written_ms;
     struct log_clock *clock = &reading->clock;
     read_stamp(clock, line);
     if (is_known(written_ms)) {
         bool first = !is_known(clock->offset_ms);
-        if (is_known(clock->stamp_ms) && (first || line->groups[GROUP_TIME].length > 0 ||
-                                          line->groups[GROUP_UPTIME].length > 0)) {
-            clock->offset_ms = written_ms - clock->stamp_ms;
+        bool stamped = line->groups[GROUP_TIME].length + line->groups[GROUP_UPTIME].length > 0;
+        if (is_known(clock->stamp_ms) && (first || stamped)) {
+            clock->offset_ms =
+                written_ms - clock->stamp_ms - (stamped ? 0 : lag_behind_stamp(clock, source));
             if (first && !clock->has_true_time)
                 shift_all(reading, clock->offset_ms);
         }

@@ -144,11 +144,22 @@ static bool set_fact(struct reading *reading, const char *key, const char *text,
     return true;
 }
 
-static void derive(struct reading *reading, const struct derivation *how, enum fact_source source,
-                   struct strbuf *value, struct strbuf *quote)
+/* One pass over the derivations. Of several for one fact, the last that fits counts. */
+struct pass {
+    enum fact_source source;
+    struct table asked;
+    struct strbuf value;
+    struct strbuf quote;
+};
+
+static void derive(struct reading *reading, const struct derivation *how, struct pass *pass)
 {
+    struct strbuf *value = &pass->value;
+    struct strbuf *quote = &pass->quote;
+    strbuf_clear(value);
+    strbuf_clear(quote);
     const struct arguments *arguments = &reading->arguments;
-    bool dumped = source == SOURCE_DUMP;
+    bool dumped = pass->source == SOURCE_DUMP;
     struct row row;
     if (!table_find(dumped ? &arguments->dumped : &arguments->flags, how->arg, &row) ||
         row.type == VALUE_NULL) {
@@ -156,8 +167,8 @@ static void derive(struct reading *reading, const struct derivation *how, enum f
             return;
         const struct dump_place *dump = &arguments->dumps[0];
         strbuf_printf(quote, "%s ... sets no %s", dump->lead, how->arg);
-        if (text_equal(how->fallback, "auto") && !table_value(&reading->facts->asked, how->fact))
-            table_set(&reading->facts->asked, how->fact, how->fallback, VALUE_STRING);
+        if (text_equal(how->fallback, "auto"))
+            table_set(&pass->asked, how->fact, how->fallback, VALUE_STRING);
         set_fact(reading, how->fact, how->fallback, SOURCE_DEFAULT,
                  (struct quote){quote->data, dump->position, dump->at_ms});
         return;
@@ -169,31 +180,34 @@ static void derive(struct reading *reading, const struct derivation *how, enum f
     else if (!template_expand(reading, how->value, how->match, row.value, value))
         return;
     const char *text = facts_respell(reading, how->fact, strbuf_text(value));
-    if (!dumped || !table_value(&reading->facts->asked, how->fact))
-        table_set(&reading->facts->asked, how->fact, text, VALUE_STRING);
+    table_set(&pass->asked, how->fact, text, VALUE_STRING);
     if (how->needs_log && !dumped)
         return;
     struct setting argument = arguments_setting(arguments, row, dumped);
     arguments_quote(&argument, quote);
     argument.evidence.text = quote->data;
-    set_fact(reading, how->fact, text, source, argument.evidence);
+    set_fact(reading, how->fact, text, pass->source, argument.evidence);
 }
 
 void facts_derive(struct reading *reading, enum fact_source source)
 {
-    struct strbuf value = {0};
-    struct strbuf quote = {0};
+    struct pass pass = {.source = source};
     for (size_t i = reading->profile->layer_count; i-- > 0;) {
         const struct layer *layer = reading->profile->layers[i];
-        for (size_t j = 0; j < layer->derivation_count; j++) {
-            strbuf_clear(&value);
-            strbuf_clear(&quote);
-            derive(reading, &layer->derivations[j], source, &value, &quote);
-        }
+        for (size_t j = 0; j < layer->derivation_count; j++)
+            derive(reading, &layer->derivations[j], &pass);
     }
-    strbuf_free(&value);
-    strbuf_free(&quote);
-    table_shrink(&reading->facts->asked);
+    /* The flags say best what was asked for, and the first dump next best. */
+    struct table *asked = &reading->facts->asked;
+    for (size_t i = 0; i < pass.asked.count; i++) {
+        struct row row = table_row(&pass.asked, i);
+        if (source == SOURCE_FLAG || !table_value(asked, row.key))
+            table_set(asked, row.key, row.value, row.type);
+    }
+    table_shrink(asked);
+    table_clear(&pass.asked);
+    strbuf_free(&pass.value);
+    strbuf_free(&pass.quote);
     publish(reading);
 }
 

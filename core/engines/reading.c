@@ -5,9 +5,6 @@
 #include "core/base/text.h"
 #include "core/engines/state.h"
 
-/* How many lines may follow an error for it still to be how a saved log ends. */
-enum { LAST_WORDS_LINES = 12 };
-
 static void publish_outcome(struct reading *reading)
 {
     reading->summary.outcome =
@@ -241,6 +238,9 @@ static void follow_outcome(struct reading *reading, const struct line *line)
         ranks_publish(reading);
     }
     blame_follow(reading, line);
+    /* A fatal traceback would have ended by now, so that was none. */
+    if (line->traits & IS_READY && reading->outcome == OUTCOME_STARTING)
+        reading->blame.doomed = false;
     if (reading->blame.doomed)
         return;
     if (reading->outcome == OUTCOME_STARTING)
@@ -253,7 +253,7 @@ static void take_line(struct reading *reading, struct line *line, const struct l
 {
     struct summary *summary = &reading->summary;
     line->position = source->position;
-    line->at_ms = clock_date(reading, line, source->written_ms);
+    line->at_ms = clock_date(reading, line, source);
     line->rank = ranks_of_line(reading, line);
     if (line->rank >= 0 && (summary->first_rank < 0 || line->rank < summary->first_rank))
         summary->first_rank = line->rank;
@@ -304,16 +304,9 @@ void reading_skip(struct reading *reading)
 
 void reading_end(struct reading *reading)
 {
-    const struct blame *blame = &reading->blame;
-    bool last_words = blame->weight >= WEIGHT_VAGUE &&
-                      reading->summary.line_count - blame->line_number <= LAST_WORDS_LINES &&
-                      reading->summary.last_progress_ms <= reading->summary.cause_line.at_ms;
+    blame_end(reading);
     if (reading->outcome == OUTCOME_STOPPING)
         reading->outcome = OUTCOME_STOPPED;
-    else if (reading->outcome == OUTCOME_STARTING
-                 ? blame->doomed || last_words
-                 : reading->outcome == OUTCOME_READY && blame->doomed)
-        blame_fail(reading, reading->summary.cause_line.at_ms);
     publish_outcome(reading);
 }
 

@@ -75,7 +75,8 @@ struct blame {
     bool chain_goes_on;
     bool chain_excused;
     enum cause frame_cause;
-    bool doomed; /* A fatal traceback has begun. */
+    bool outlived; /* Ordinary lines have come since the last error. */
+    bool doomed;   /* A fatal traceback has begun. */
 };
 
 /* Lines of a file's backlog are dated by their own stamps, until one comes with a true time. */
@@ -84,6 +85,7 @@ struct log_clock {
     int64_t offset_ms; /* From stamps to true times; UNKNOWN until then. */
     int64_t now_ms;
     bool has_true_time;
+    bool stamp_is_date;
     char last_stamp[40];
     size_t last_stamp_length;
 };
@@ -118,7 +120,7 @@ static inline bool has_fired(const struct reading *reading, size_t rule)
 }
 
 /* clock.c */
-int64_t clock_date(struct reading *reading, const struct line *line, int64_t written_ms);
+int64_t clock_date(struct reading *reading, const struct line *line, const struct log_line *source);
 
 /* course.c */
 void course_begin(struct reading *reading, int64_t position);
@@ -139,7 +141,7 @@ void ranks_publish(struct reading *reading);
 bool blame_is_source_code(const struct reading *reading, const struct line *line);
 void blame_follow(struct reading *reading, const struct line *line);
 void blame_acquit(struct reading *reading); /* It went on, so what went before was harmless. */
-void blame_fail(struct reading *reading, int64_t at_ms);
+void blame_end(struct reading *reading);
 
 /* facts.c */
 void facts_derive(struct reading *reading, enum fact_source source);

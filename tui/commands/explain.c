@@ -199,19 +199,11 @@ static void print_json(const struct saved_log *log, const struct explanation *ex
 static bool read_expectations(const struct selection *selection, struct service_spec *spec,
                               struct error *error)
 {
-    bool good = true;
-    for (size_t i = 0; good && i < selection->expect_count; i++) {
-        const char *pair = selection->expects[i];
-        size_t length = strcspn(pair, "=<>!~");
-        if (!pair[length])
-            return error_set(error, "--expect takes KEY=VALUE, not \"%.80s\"", pair);
-        char *key = mem_strndup(pair, length);
-        const char *value = pair + length + (pair[length] == '=');
-        good = check_validate(key, value, error);
-        expectations_set(&spec->expect, &spec->expect_count, key, value);
-        free(key);
-    }
-    return good;
+    for (size_t i = 0; i < selection->expect_count; i++)
+        if (!check_parse(selection->expects[i], ARRAY_PUSH(spec->expect, spec->expect_count),
+                         error))
+            return false;
+    return true;
 }
 
 static bool read_log(struct saved_log *log, const char *path, const struct options *options,
