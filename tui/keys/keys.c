@@ -47,7 +47,7 @@ const struct binding key_bindings[] = {
 
     {KEYS_FLEET, DO_NEXT, {INPUT_TAB}, false, NULL, "Next service"},
     {KEYS_FLEET, DO_PREVIOUS, {INPUT_BACK_TAB}, false, NULL, "Previous service"},
-    {KEYS_FLEET, DO_NEXT_PROBLEM, {'n'}, false, "next problem", "Next problem"},
+    {KEYS_FLEET, DO_NEXT_PROBLEM, {'n'}, false, "problem", "Next problem"},
     {KEYS_FLEET, DO_PREVIOUS_PROBLEM, {'N'}, false, NULL, "Previous problem"},
     {KEYS_FLEET, DO_DENSITY, {'v'}, false, "view", "View as cards, rows or a map"},
     {KEYS_FLEET, DO_ORDER, {'o'}, false, "order", "Order: as given, problems first, by name"},

@@ -75,11 +75,21 @@ static bool redraws(const struct held_line *line, const struct held_line *earlie
 }
 
 /* Ranks interleave, so another rank's copy may come some rows later; any other must come next. */
-static bool repeats(const struct held_line *line, const struct log_row *row, size_t distance)
+static bool join(struct log_row *row, const struct held_line *line, size_t distance,
+                 const struct pattern *search)
 {
-    return line->body_hash == row->line->body_hash &&
-           (distance == 0 || (row->ranks && rank_bit(line) & ~row->ranks)) &&
-           strcmp(held_line_body(line), held_line_body(row->line)) == 0;
+    bool other_rank = row->ranks && rank_bit(line) & ~row->ranks;
+    if (line->body_hash != row->line->body_hash || (distance > 0 && !other_rank))
+        return false;
+    if (search && pattern_matches(search, line->text) && !pattern_matches(search, row->line->text))
+        return false;
+    bool same = strcmp(held_line_body(line), held_line_body(row->line)) == 0;
+    if (!same && (!other_rank || !log_alike(held_line_body(line), held_line_body(row->line))))
+        return false;
+    row->repeats++;
+    row->ranks |= rank_bit(line);
+    row->figures_differ |= !same;
+    return true;
 }
 
 static bool is_line(struct line_ref ref, size_t source, const struct held_line *line)
@@ -88,22 +98,20 @@ static bool is_line(struct line_ref ref, size_t source, const struct held_line *
 }
 
 static size_t fold(struct digest *digest, const struct recent *recent, struct held_line *line,
-                   struct line_ref pinned)
+                   const struct digest_options *options)
 {
     for (size_t distance = 0; distance < LOOKBACK_ROWS && distance < recent->count; distance++) {
         size_t index = recent->rows[(recent->count - 1 - distance) % LOOKBACK_ROWS];
         struct log_row *row = &digest->rows[index];
         if (!held_line_is_text(row->line))
             break;
-        if (redraws(line, row->line, distance) && !is_line(pinned, row->source, row->line)) {
+        if (redraws(line, row->line, distance) &&
+            !is_line(options->pinned, row->source, row->line)) {
             row->line = line;
             return index;
         }
-        if (repeats(line, row, distance)) {
-            row->repeats++;
-            row->ranks |= rank_bit(line);
+        if (join(row, line, distance, options->search))
             return index;
-        }
     }
     return LOG_NO_INDEX;
 }
@@ -122,13 +130,13 @@ static size_t place(struct digest *digest, const struct digest_options *options,
             digest->noise++;
             return digest->count;
         }
-        size_t row = options->raw ? LOG_NO_INDEX : fold(digest, recent, line, options->pinned);
+        size_t row = options->raw ? LOG_NO_INDEX : fold(digest, recent, line, options);
         digest->folded += row != LOG_NO_INDEX;
         if (row != LOG_NO_INDEX)
             return row;
     }
     recent->rows[recent->count++ % LOOKBACK_ROWS] = digest->count;
-    digest->rows[digest->count] = (struct log_row){line, source, 1, rank_bit(line)};
+    digest->rows[digest->count] = (struct log_row){line, source, 1, false, rank_bit(line)};
     return digest->count++;
 }
 

@@ -15,15 +15,17 @@ struct digest_options {
     int rank;              /* Or -1 for all. */
     struct pattern *filter;
     bool filter_hides;
-    unsigned filter_epoch;  /* Must rise with each new filter. */
-    struct line_ref pinned; /* Shown whatever else holds. */
+    unsigned filter_epoch;        /* Must rise with each new filter. */
+    const struct pattern *search; /* What it matches is not folded into what it does not. */
+    struct line_ref pinned;       /* Shown whatever else holds. */
 };
 
 struct log_row {
     struct held_line *line;
     size_t source;
     size_t repeats;
-    uint64_t ranks; /* Those that have said it, modulo 64. */
+    bool figures_differ; /* Among the repeats. */
+    uint64_t ranks;      /* Those that have said it, modulo 64. */
 };
 
 /* Start it as {0}. Good until a buffer changes. */

@@ -10,8 +10,12 @@ enum { HASHED_BYTES = 256 };
 static uint32_t hash_of(const char *text)
 {
     uint32_t hash = 5381;
-    for (size_t i = 0; i < HASHED_BYTES && text[i]; i++)
-        hash = hash * 33 + (unsigned char)text[i];
+    for (size_t hashed = 0; hashed < HASHED_BYTES && *text; text++) {
+        if (*text < '0' || *text > '9') {
+            hash = hash * 33 + (unsigned char)*text;
+            hashed++;
+        }
+    }
     return hash;
 }
 
@@ -36,6 +40,39 @@ bool held_line_is_text(const struct held_line *line)
 const char *held_line_body(const struct held_line *line)
 {
     return line->text + line->marks.body;
+}
+
+/* The length of a number with a point, which an id or a count never has; else 0. */
+static size_t decimal_length(const char *text)
+{
+    static const char digits[] = "0123456789";
+    size_t whole = strspn(text, digits);
+    size_t fraction = whole && text[whole] == '.' ? strspn(text + whole + 1, digits) : 0;
+    return fraction ? whole + 1 + fraction : 0;
+}
+
+static bool are_close(double a, double b)
+{
+    return fabs(a - b) <= 0.1 * fmax(a, b);
+}
+
+bool log_alike(const char *body, const char *other)
+{
+    while (*body && *other) {
+        size_t length = decimal_length(body);
+        size_t other_length = length ? decimal_length(other) : 0;
+        if (other_length && body[length] != '.') { /* With another point it is an address. */
+            if (!are_close(strtod(body, NULL), strtod(other, NULL)))
+                return false;
+        } else {
+            length = other_length = *body >= '0' && *body <= '9' ? strspn(body, "0123456789.") : 1;
+            if (strncmp(body, other, length) != 0)
+                return false;
+        }
+        body += length;
+        other += other_length;
+    }
+    return *body == *other;
 }
 
 static size_t label_length(const char *body)

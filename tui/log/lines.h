@@ -7,9 +7,9 @@
 struct held_line {
     struct log_entry entry;
     struct line_marks marks;
-    uint64_t serial; /* Names it within its buffer, from 1, whatever is put in around it. */
-    uint32_t body_hash;
-    bool plain; /* A byte to a column. */
+    uint64_t serial;    /* Names it within its buffer, from 1, whatever is put in around it. */
+    uint32_t body_hash; /* The same for lines that are alike. */
+    bool plain;         /* A byte to a column. */
     bool passes_filter;
     unsigned filter_epoch; /* The filter that passes_filter is about. */
     unsigned hunt_epoch;   /* Of a gap: the last search that found nothing in it. */
@@ -21,5 +21,8 @@ struct held_line *held_line_new(const struct log_entry *entry, const struct read
 bool held_line_is_text(const struct held_line *line); /* Not a note that lines are missing. */
 const char *held_line_body(const struct held_line *line);
 
+/* Whether two texts differ at most in measurements that are close, as the copies of one line from
+ * several ranks do. A rank whose figure is far off is not alike. */
+bool log_alike(const char *body, const char *other);
 bool log_same_bar(const char *body, const char *other); /* Whether two steps are of one bar. */
 #endif

@@ -4,11 +4,10 @@
 #include <string.h>
 
 #include "core/base/mem.h"
-#include "core/base/text.h"
 #include "tui/log/lines.h"
 #include "tui/widgets/status.h"
 
-enum { KEPT_FOR_FACTS_AND_LOG = 2, TAIL_MAX = 100, SCANNED_PER_LINE = 10 };
+enum { KEPT_FOR_FACTS_AND_LOG = 2, TAIL_MAX = 100, SCANNED_PER_LINE = 10, COMPARED_LINES = 8 };
 
 /* A note wraps only into rows that the facts and the last line can spare. */
 static void note(struct canvas *canvas, struct rect *area, int most_rows, const char *glyph,
@@ -99,8 +98,8 @@ struct tail_line {
 
 static bool adds_nothing(const struct tail_line *line, const struct tail_line *later, size_t count)
 {
-    for (size_t i = 0; i < count; i++)
-        if (text_equal(line->text, later[i].text) ||
+    for (size_t i = count > COMPARED_LINES ? count - COMPARED_LINES : 0; i < count; i++)
+        if (log_alike(line->text, later[i].text) ||
             (line->marks.bar && later[i].marks.bar && log_same_bar(line->text, later[i].text)))
             return true;
     return line->marks.noise || !line->text[strspn(line->text, " \t")];

@@ -70,7 +70,7 @@ static int plan_scrolling(const struct roster *roster, struct rect area, struct 
         tallest = 1;
         for (size_t i = 0; i < roster->block_count; i++)
             tallest = int_max(tallest, card_height(&roster->blocks[i], size));
-        if (tallest <= area.height)
+        if (2 * tallest <= area.height)
             break;
     }
     return int_max(1, area.height / tallest);

@@ -28,14 +28,15 @@ void footer_draw(struct footer *footer, struct pen pen, const struct view *view,
     footer->count = 0;
     pen_skip(&pen, 1);
     struct pen own = pen;
-    own.right -= LAST_TWO_COLUMNS;
+    own.right -= LAST_TWO_COLUMNS + 1;
     for (size_t i = 0; view->ops->hints[i]; i++) {
         for (size_t j = 0; i == LEADING_HINTS && replay_hints[j]; j++)
             draw_hint(footer, &own, view, replay_hints[j], scopes);
         draw_hint(footer, &own, view, view->ops->hints[i], scopes);
     }
     pen.x = int_max(pen.x, pen.right - LAST_TWO_COLUMNS + 1);
-    draw_hint(footer, &pen, view, DO_HELP, scopes);
+    struct pen help = pen_split(&pen, LAST_TWO_COLUMNS / 2);
+    draw_hint(footer, &help, view, DO_HELP, scopes);
     draw_hint(footer, &pen, view, DO_QUIT, scopes);
 }
 

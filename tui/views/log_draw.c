@@ -153,9 +153,10 @@ static void draw_gutter(const struct log_view *log, const struct frame *frame,
                  header_clock(ours ? entry->written_ms + frame->judgement->fleet->wall_offset_ms
                                    : entry->wall_ms)
                      .text);
-    if (row->repeats > 1)
-        pen_right(&pen, STYLE_ACCENT, row->repeats > 99 ? "%zu+ " : "×%zu ",
-                  row->repeats > 99 ? 99 : row->repeats);
+    if (row->repeats > 99)
+        pen_right(&pen, STYLE_ACCENT, "99+ ");
+    else if (row->repeats > 1)
+        pen_right(&pen, STYLE_ACCENT, "%s%zu ", row->figures_differ ? "≈" : "×", row->repeats);
 }
 
 /* After a leap: a third of the way down, with the match in sight if there is one. */

@@ -178,7 +178,8 @@ static void set_search(struct log_view *log, const char *text)
     pattern_free(log->search);
     free(log->search_literal);
     text_copy(log->search_text.text, sizeof log->search_text.text, text);
-    log->search = query_compile(text);
+    log->reader.options.search = log->search = query_compile(text);
+    log->reader.stale = true;
     log->search_literal = query_literal(text);
 }
 

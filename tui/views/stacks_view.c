@@ -20,14 +20,13 @@ static void write_stack(struct page *page, const struct folded_stack *stack, boo
 {
     page_gap(page);
     struct pen pen = page_line(page);
-    pen_printf(&pen, odd ? STYLE_WARNING | STYLE_BOLD : STYLE_ACCENT, "×%-3zu ",
-               stack->process_count);
+    pen_text(&pen, odd ? STYLE_WARNING : STYLE_ACCENT, odd ? "▲ " : "● ");
     if (odd)
         pen_right(&pen, STYLE_WARNING, " unlike the rest");
     page_wrap(page, pen, STYLE_TITLE, stack->who);
     for (size_t i = 0; i < stack->frame_count; i++) {
         pen = page_line(page);
-        pen_skip(&pen, 5);
+        pen_skip(&pen, 4);
         page_wrap(page, pen, i == 0 ? STYLE_TEXT : STYLE_MUTED, stack->frames[i]);
     }
 }
@@ -75,6 +74,6 @@ struct view *stacks_view_open(struct ui *ui, const struct targets *targets)
     struct stacks_view *view = mem_alloc(1, sizeof *view);
     view->dump = dump;
     view->document.release = release;
-    return document_begin(&view->document, targets->count > 1 ? "Stacks of all with" : "Stacks",
-                          true, write_stacks);
+    return document_begin(&view->document, targets->count > 1 ? "Stacks around" : "Stacks", true,
+                          write_stacks);
 }

@@ -5,13 +5,16 @@
 #include "core/base/format.h"
 #include "core/base/mem.h"
 
-static void add_stay(struct timeline *timeline, enum phase phase, int64_t begin_ms, int64_t end_ms)
+enum { SHORTEST_LABEL = 4 };
+
+static void add_stay(struct timeline *timeline, enum phase phase, int64_t begin_ms, int64_t end_ms,
+                     int64_t done_ms)
 {
     if (timeline->count == TIMELINE_STAYS_MAX)
         timeline->stays[timeline->count - 1].end_ms = end_ms;
     else if (phase != PHASE_NONE)
         timeline->stays[timeline->count++] =
-            (struct stay){phase, begin_ms, end_ms > begin_ms ? end_ms : begin_ms};
+            (struct stay){phase, begin_ms, end_ms > begin_ms ? end_ms : begin_ms, done_ms};
 }
 
 struct timeline timeline_of_run(const struct service_status *status, int64_t now_ms)
@@ -29,7 +32,8 @@ struct timeline timeline_of_run(const struct service_status *status, int64_t now
         int64_t end_ms = i + 1 < summary->span_count ? span[1].begin_ms : last_ms;
         bool first = i == 0 && span->phase == PHASE_LAUNCH && is_known(run->started_ms);
         if (is_known(span->begin_ms) && is_known(end_ms))
-            add_stay(&timeline, span->phase, first ? run->started_ms : span->begin_ms, end_ms);
+            add_stay(&timeline, span->phase, first ? run->started_ms : span->begin_ms, end_ms,
+                     span->done_ms);
     }
     return timeline;
 }
@@ -41,7 +45,7 @@ struct timeline timeline_of_past(const struct past_start *start, int64_t begin_m
         const struct past_phase *phase = &start->phases[i];
         if (is_known(phase->begin_ms) && is_known(phase->duration_ms))
             add_stay(&timeline, phase->phase, begin_ms + phase->begin_ms,
-                     begin_ms + phase->begin_ms + phase->duration_ms);
+                     begin_ms + phase->begin_ms + phase->duration_ms, UNKNOWN);
     }
     return timeline;
 }
@@ -96,6 +100,18 @@ int axis_column(struct axis axis, int columns, int64_t at_ms)
     return (int)lround(fmin(fmax(share, 0), 1) * columns);
 }
 
+/* Takes the end of a bar, from a column on, if that is long enough to mean something. */
+static void draw_wait(struct pen *bar, int from)
+{
+    struct pen wait = {bar->canvas, int_max(from, bar->x + 1), bar->y, bar->right};
+    if (pen_room(&wait) < SHORTEST_LABEL)
+        return;
+    bar->right = wait.x;
+    if (pen_room(&wait) > columns_of(" done, waits "))
+        pen_text(&wait, STYLE_MUTED, " done, waits ");
+    pen_repeat(&wait, STYLE_MUTED, "·", pen_room(&wait));
+}
+
 void timeline_draw(struct pen pen, const struct timeline *timeline, struct axis axis, bool solid)
 {
     int columns = pen_room(&pen);
@@ -106,10 +122,12 @@ void timeline_draw(struct pen pen, const struct timeline *timeline, struct axis 
         const char *name = phase_names[stay->phase];
         unsigned style = phase_style(stay->phase);
         unsigned label_style = style | (solid ? STYLE_INVERSE : 0);
-        if (pen_room(&bar) > 2) {
+        if (solid && is_known(stay->done_ms))
+            draw_wait(&bar, pen.x + axis_column(axis, columns, stay->done_ms));
+        if (pen_room(&bar) > 1)
             pen_text(&bar, label_style, "▏");
+        if (pen_room(&bar) >= SHORTEST_LABEL)
             pen_bytes(&bar, label_style, name, strlen(name));
-        }
         pen_repeat(&bar, style, solid ? "█" : "─", pen_room(&bar));
     }
 }

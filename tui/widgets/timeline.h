@@ -9,6 +9,7 @@ enum { TIMELINE_STAYS_MAX = 64 }; /* The last one takes up whatever follows. */
 struct stay {
     enum phase phase;
     int64_t begin_ms, end_ms;
+    int64_t done_ms; /* Its work was over here, and the rest is waiting; or UNKNOWN. */
 };
 
 struct timeline {
