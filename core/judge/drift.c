@@ -140,7 +140,7 @@ static void compare_environment(struct dossier *member, const struct dossier *so
 {
     const char *rest = source->run->unit.environment;
     for (struct variable found; next_variable(&rest, &found);) {
-        const char *values[JURY_MAX], *usual, *own = variable_value(member, &found);
+        const char *values[JURY_MAX] = {0}, *usual = NULL, *own = variable_value(member, &found);
         if (source != member && own)
             continue;
         for (size_t i = 0; i < jury.count; i++)
@@ -164,7 +164,7 @@ static void compare_args_of(const struct dossier *member, const struct dossier *
     bool lack_counts = !member->memo->args_dumped && readiness_is_worker(member);
     for (size_t a = 0; a < source->summary->arg_count; a++) {
         struct setting arg = summary_arg(source->summary, a);
-        const char *values[JURY_MAX], *usual;
+        const char *values[JURY_MAX] = {0}, *usual = NULL;
         const char *own = source == member ? arg.value : arg_value(member, arg.key);
         if (arg.per_node || (source != member && (own || !lack_counts)))
             continue;

@@ -123,8 +123,11 @@ static bool is_broken(const struct dossier *member)
     if (!member->starting)
         return member->status->state == STATE_UNHEALTHY &&
                (member->gpu_dead || life_is_frozen(member));
-    return member->gpu_dead || ((life_is_frozen(member) || life_is_blocked(member)) &&
-                                life_is_overdue(member, member->motion));
+    struct motion unblocked = {member->vitals->blocked_ms, UNKNOWN};
+    return member->gpu_dead ||
+           (life_is_frozen(member) && life_is_overdue(member, member->motion)) ||
+           (life_is_blocked(member) &&
+            life_is_overdue(member, motion_merge(member->motion, unblocked)));
 }
 
 static void rule_on(struct hearing *hearing, struct party party, const char *sequel)

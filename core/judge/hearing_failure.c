@@ -2,7 +2,7 @@
 #include "core/judge/hearing.h"
 
 #include "core/base/format.h"
-#include "core/judge/ending.h"
+#include "core/judge/failure.h"
 #include "core/judge/life.h"
 #include "core/judge/verdict.h"
 
@@ -15,7 +15,7 @@ enum {
 
 static bool is_victim(const struct dossier *member)
 {
-    return member->status->state == STATE_FAILED && ending_is_secondhand(member->status->cause) &&
+    return member->status->state == STATE_FAILED && failure_is_secondhand(member->status->cause) &&
            !member->gpu_fault.text;
 }
 

@@ -7,6 +7,7 @@
 
 enum {
     QUIET_MS = 10 * SECOND_MS,
+    FRESH_MS = 3 * SECOND_MS, /* Processes are sampled every two seconds. */
     SAMPLES_STALE_MS = 20 * SECOND_MS,
     FIRST_SAMPLES_MS = 5 * SECOND_MS,
     /* For effort alone, and for a run whose processes cannot be seen. Healthy kernel tuning has
@@ -70,14 +71,14 @@ bool life_is_overdue(const struct dossier *dossier, struct motion motion)
 bool life_is_frozen(const struct dossier *dossier)
 {
     return dossier->vitals->frozen_count &&
-           activity_watched(dossier->run->activity, dossier->vitals->frozen_ms) >=
+           span_between(dossier->vitals->frozen_ms, dossier->vitals->compared_ms) >=
                life_quiet_after(dossier);
 }
 
 bool life_is_blocked(const struct dossier *dossier)
 {
     return dossier->vitals->blocked_count &&
-           activity_watched(dossier->run->activity, dossier->vitals->blocked_ms) >=
+           span_between(dossier->vitals->blocked_ms, dossier->vitals->compared_ms) >=
                life_quiet_after(dossier);
 }
 
@@ -125,10 +126,10 @@ static const char *describe_sign(struct arena *arena, enum sign sign, int64_t fi
 static enum sign current_sign(const struct dossier *dossier)
 {
     const struct sighting *signs = dossier->vitals->signs;
-    int64_t window_ms = later_of(life_quiet_after(dossier), 3 * SECOND_MS);
+    int64_t window_ms = later_of(life_quiet_after(dossier), FRESH_MS);
     for (int pass = 0; pass < 2; pass++)
         for (enum sign sign = 0; sign < (pass ? SIGN_COUNT : SIGN_CPU); sign++)
-            if (dossier_is_recent(dossier, signs[sign].at_ms, pass ? window_ms : 3 * SECOND_MS))
+            if (dossier_is_recent(dossier, signs[sign].at_ms, pass ? window_ms : FRESH_MS))
                 return sign;
     return SIGN_COUNT;
 }
@@ -269,7 +270,8 @@ static void measure_motion(struct dossier *dossier)
     int64_t effort_ms = activity_last_sign(vitals, SIGN_CPU, set ? SIGN_GPU_LOAD : SIGN_COUNT);
     progress_ms = later_of(progress_ms, dossier->run->started_ms);
     dossier->motion = (struct motion){progress_ms, effort_ms};
-    dossier->moving = dossier_is_recent(dossier, progress_ms, life_quiet_after(dossier));
+    dossier->moving =
+        dossier_is_recent(dossier, progress_ms, later_of(life_quiet_after(dossier), FRESH_MS));
     dossier->unseen =
         !is_known(vitals->compared_ms) ||
         activity_watched(dossier->run->activity, vitals->compared_ms) > SAMPLES_STALE_MS;

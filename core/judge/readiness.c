@@ -11,7 +11,7 @@
 enum {
     FIGURES_FRESH_MS = 20 * SECOND_MS, /* vLLM logs its statistics every 10 s. */
     QUEUE_ALLOWANCE_MS = 2 * MINUTE_MS,
-    FIRST_SOCKETS_MS = 3 * SECOND_MS,
+    FIRST_SOCKETS_MS = 5 * SECOND_MS,
     PROBE_FAILURES = 2, /* One may be a blip, or the first moment of a stop. */
 };
 

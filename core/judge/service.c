@@ -174,8 +174,8 @@ static bool awaits_second_opinion(const struct dossier *dossier)
     if (dossier->starting && could_compare && !is_known(dossier->vitals->compared_ms) &&
         status->silent_ms >= life_quiet_after(dossier))
         return true;
-    bool port_matters = dossier->starting || status->state == STATE_RUNNING;
-    return dossier->ending || (port_matters && readiness_awaits_sockets(dossier));
+
+    return dossier->ending || (status->state != STATE_STOPPED && readiness_awaits_sockets(dossier));
 }
 
 void service_finish(struct dossier *dossier)

@@ -4,6 +4,7 @@
 
 #include "core/base/mem.h"
 #include "core/base/text.h"
+#include "core/model/activity_work.h"
 
 /* What counts as a real amount, per second. A rank that waits for a missing node polls at 3.5 KB/s
  * and 2% CPU; importing torch reads 7.9 MB/s and faults 23,000 pages. */
@@ -12,11 +13,8 @@ enum {
     POLLING_BYTES = 8 << 10, /* Added for each process. */
     REAL_RESIDENT_KIB = 256,
     REAL_FAULTS = 150,
-    REAL_CPU_MS = 200,
     REAL_NETWORK_BYTES = 1 << 20,
     REAL_VRAM_MIB = 16, /* Since it last moved, however long ago. */
-    /* A `sleep 0.1` loop faults a thousand pages a second. */
-    CHORE_FAULT_DISCOUNT = 40,
 };
 
 enum {
@@ -60,20 +58,6 @@ struct activity {
 
     struct host_sample host;
     int64_t host_ms;
-};
-
-/* What a tree of processes did between two samples. */
-struct work {
-    int64_t read_bytes;
-    int64_t written_bytes;
-    int64_t faults;
-    int64_t cpu_ms;
-    int64_t resident_moved_kib;
-    int64_t resident_grown_kib;
-    int children;
-    int compilers;
-    int busy;
-    bool downloading;
 };
 
 struct activity *activity_new(void)
@@ -147,91 +131,15 @@ static void sight(struct activity *activity, enum sign sign, int64_t at_ms, int6
     activity->vitals.signs[sign] = (struct sighting){at_ms, figure};
 }
 
-/* No real counter comes near the cap, and sums of capped ones cannot overflow. */
-static int64_t counter(int64_t value)
-{
-    const int64_t cap = INT64_C(1) << 48;
-    return value < 0 ? 0 : value > cap ? cap : value;
-}
-
-static int64_t growth(int64_t before, int64_t after)
-{
-    return is_known(before) && after > before ? counter(counter(after) - counter(before)) : 0;
-}
-
 static int64_t per_second(int64_t amount, int64_t step_ms)
 {
-    return (amount < 0 ? -counter(-amount) : counter(amount)) * 1000 / step_ms;
+    return (amount < 0 ? -work_counter(-amount) : work_counter(amount)) * 1000 / step_ms;
 }
 
 /* A long step, as across a lost link, must not thin out a burst of work. */
 static bool is_real(int64_t amount, int64_t each_second, int64_t step_ms)
 {
     return amount >= each_second * (step_ms > 3000 ? 3000 : step_ms) / 1000;
-}
-
-/* What wrapper scripts and health checks start over and over while nothing happens. */
-static bool is_chore(const struct process_sample *process)
-{
-    static const char *const names[] = {
-        "sh",  "bash", "dash", "ash", "zsh",  "sleep", "timeout", "date",       "cat",    "grep",
-        "awk", "sed",  "curl", "nc",  "ping", "ps",    "pgrep",   "nvidia-smi", "py-spy", "busybox",
-    };
-    return text_index(process->name, names, COUNT_OF(names)) >= 0;
-}
-
-static void add_process(struct work *work, const struct process_sample *before,
-                        const struct process_sample *after, int64_t step_ms)
-{
-    static const struct process_sample unborn = {0};
-    const struct process_sample *from = before ? before : &unborn;
-    int64_t cpu_ms = growth(from->cpu_ms, after->cpu_ms);
-    int64_t faults = growth(from->page_faults, after->page_faults);
-    int64_t written = growth(from->written_bytes, after->written_bytes);
-    work->read_bytes += growth(from->read_bytes, after->read_bytes);
-    work->written_bytes += written;
-    work->downloading |= after->role == PROCESS_DOWNLOADER && written > 0;
-    work->cpu_ms += cpu_ms;
-    work->busy += cpu_ms >= REAL_CPU_MS * step_ms / 1000;
-    if (is_chore(after)) {
-        work->faults += faults / CHORE_FAULT_DISCOUNT;
-        return;
-    }
-    int64_t grown = counter(after->resident_kib) - counter(from->resident_kib);
-    work->faults += faults;
-    work->resident_grown_kib += grown;
-    work->resident_moved_kib += llabs(grown);
-    work->children += !before;
-    work->compilers += after->role == PROCESS_COMPILER && (!before || cpu_ms >= step_ms / 20);
-}
-
-/* Its parent's counters now include its totals, which were counted as they grew. */
-static void remove_process(struct work *work, const struct process_sample *gone)
-{
-    work->read_bytes -= counter(gone->read_bytes);
-    work->written_bytes -= counter(gone->written_bytes);
-    if (is_chore(gone))
-        return;
-    work->cpu_ms -= counter(gone->cpu_ms);
-    work->children++;
-}
-
-static struct work compare_processes(const struct activity *activity,
-                                     const struct process_sample *now, size_t count,
-                                     int64_t step_ms)
-{
-    struct work work = {0};
-    const struct process_sample *before = activity->processes;
-    size_t next = 0;
-    for (size_t i = 0; i < count; i++) {
-        while (next < activity->process_count && before[next].pid < now[i].pid)
-            remove_process(&work, &before[next++]);
-        bool known = next < activity->process_count && before[next].pid == now[i].pid;
-        add_process(&work, known ? &before[next++] : NULL, &now[i], step_ms);
-    }
-    while (next < activity->process_count)
-        remove_process(&work, &before[next++]);
-    return work;
 }
 
 static void sight_work(struct activity *activity, const struct work *work, int64_t at_ms)
@@ -300,8 +208,8 @@ static void observe_processes(struct activity *activity, const struct event *eve
     struct process_sample *now = mem_copy(event->processes.items, count, sizeof *now);
     qsort(now, count, sizeof *now, by_pid);
     if (comparable) {
-        struct work work =
-            compare_processes(activity, now, count, event->at_ms - activity->processes_ms);
+        struct work work = work_between(activity->processes, activity->process_count, now, count,
+                                        event->at_ms - activity->processes_ms);
         sight_work(activity, &work, event->at_ms);
         activity->vitals.compared_ms = event->at_ms;
     } else {
@@ -366,8 +274,9 @@ static void observe_gpu_load(struct activity *activity, struct gpu_memo *memo,
     int load = (int)gpu->utilization;
     activity->busy_gpus += load >= GPU_BUSY_PERCENT;
     activity->idle_gpus += load < GPU_IDLE_PERCENT;
-    bool hot = load >= GPU_IDLE_PERCENT && gpu->power_limit_w > 0 &&
-               counter(gpu->power_w) * 100 >= counter(gpu->power_limit_w) * GPU_HOT_PERCENT;
+    bool hot =
+        load >= GPU_IDLE_PERCENT && gpu->power_limit_w > 0 &&
+        work_counter(gpu->power_w) * 100 >= work_counter(gpu->power_limit_w) * GPU_HOT_PERCENT;
     if (hot || (memo->utilization >= 0 && abs(load - memo->utilization) >= GPU_SWING_PERCENT))
         sight(activity, SIGN_GPU_LOAD, at_ms, gpu->power_w);
     memo->utilization = load;
@@ -389,7 +298,7 @@ static void observe_gpus(struct activity *activity, const struct event *event)
             observe_gpu_load(activity, memo, gpu, event->at_ms);
         if (!is_known(gpu->memory_used_mib))
             continue;
-        int64_t change = counter(gpu->memory_used_mib) - counter(memo->memory_mib);
+        int64_t change = work_counter(gpu->memory_used_mib) - work_counter(memo->memory_mib);
         /* Unified memory is the host's RAM, which everything on the host stirs. */
         bool real = llabs(change) >= (gpu->unified ? 16 * REAL_VRAM_MIB : REAL_VRAM_MIB);
         if (real && likely && is_known(memo->memory_mib)) {
@@ -413,9 +322,9 @@ static void observe_host(struct activity *activity, const struct event *event)
     if (is_known(step_ms) && step_ms < SHORTEST_STEP_MS)
         return;
     if (is_known(step_ms)) {
-        int64_t received =
-            per_second(growth(activity->host.net_received_bytes, now->net_received_bytes), step_ms);
-        int64_t rdma = per_second(growth(activity->host.rdma_bytes, now->rdma_bytes), step_ms);
+        int64_t received = per_second(
+            work_growth(activity->host.net_received_bytes, now->net_received_bytes), step_ms);
+        int64_t rdma = per_second(work_growth(activity->host.rdma_bytes, now->rdma_bytes), step_ms);
         /* The traffic may be anybody's, but where it is all there is to go by, it has to do. */
         bool sole_witness = activity->vitals.io_hidden || !activity->process_count;
         if (received >= REAL_NETWORK_BYTES)

@@ -75,7 +75,7 @@ static void send_processes(struct actor *actor, int64_t step_ms)
         tree[count++] = (struct process_sample){MAIN_PID + i, "cicc", 'R', PROCESS_COMPILER,
                                                 .cpu_ms = actor->stage->now_ms};
     actor_send(actor, (struct event){.kind = EVENT_PROCESSES,
-                                     .processes = {tree, actor->hidden ? 0 : count}});
+                                     .processes = {tree, actor->hidden ? 0 : count, NULL}});
 }
 
 static void send_samples(struct actor *actor, int64_t step_ms)
@@ -85,7 +85,7 @@ static void send_samples(struct actor *actor, int64_t step_ms)
         actor->gpus[i].memory_used_mib += actor->labour.vram_mib * step_ms / 1000;
     actor_send(actor, (struct event){.kind = EVENT_HOST_SAMPLE,
                                      .host_sample = {.net_received_bytes = actor->net_bytes}});
-    actor_send(actor, (struct event){.kind = EVENT_GPUS, .gpus = {actor->gpus, STAGE_GPUS}});
+    actor_send(actor, (struct event){.kind = EVENT_GPUS, .gpus = {actor->gpus, STAGE_GPUS, NULL}});
     actor_send(actor,
                (struct event){.kind = EVENT_GPU_PROCESSES,
                               .gpu_processes = {actor->gpu_processes, actor->gpu_process_count}});
@@ -138,7 +138,7 @@ struct actor *stage_add(struct stage *stage, struct service_spec spec)
     }
     spec.name = service_name;
     spec.source = unit_name;
-    actor_send(actor, (struct event){.kind = EVENT_HOST, .host = {actor->info.hostname}});
+    actor_send(actor, (struct event){.kind = EVENT_HOST, .host = {.name = actor->info.hostname}});
     actor_send(actor, (struct event){.kind = EVENT_SERVICE, .service = &spec});
     actor_link(actor, LINK_UP);
     return actor;

@@ -284,8 +284,8 @@ static void stopping_a_whole_group_fails_nobody(void **state)
     actor_send_unit(nodes[0], UNIT_STOPPING);
     actor_send_unit(nodes[1], UNIT_STOPPING);
     actor_crash(nodes[1], PEER_LOST);
-    actor_send(nodes[2],
-               (struct event){.kind = EVENT_ACTION, .action = {ACTION_RESTART, ACTION_RUNNING}});
+    actor_send(nodes[2], (struct event){.kind = EVENT_ACTION,
+                                        .action = {ACTION_RESTART, ACTION_RUNNING, "stopping"}});
     actor_crash(nodes[2], PEER_LOST);
     assert_states(*state, "stopping stopping stopping");
     for (int i = 0; i < 3; i++)

@@ -33,8 +33,7 @@ static void what_the_driver_calls_harmless_is_not_fatal(void **state)
 {
     (void)state;
     static const char *const lines[] = {
-        "NVRM: Xid (PCI:0000:98:00): 154, GPU recovery action changed from 0x1 (GPU Reset "
-        "Required) to 0x0 (None)",
+        "NVRM: Xid (PCI:0000:98:00): 154, GPU recovery action changed from 0x1 to 0x0 (None)",
         "NVRM: Xid (PCI:0009:01:00): 145, RLW_SRC_TRACK Nonfatal XC0 i0 Link 03",
         "NVRM: Xid (PCI:0009:01:00): 999, something new",
         "NVRM: Xid (PCI:",

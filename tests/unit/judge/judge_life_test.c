@@ -65,7 +65,7 @@ static void a_shell_that_sleeps_in_a_loop_is_no_progress(void **state)
             {1, "bash", 'S', .page_faults = 1500 * i},
             {100 + i, "sleep", 'S', .page_faults = 90, .resident_kib = 900}};
         stage_pass(*state, 1);
-        actor_send(actor, (struct event){.kind = EVENT_PROCESSES, .processes = {tree, 2}});
+        actor_send(actor, (struct event){.kind = EVENT_PROCESSES, .processes = {tree, 2, NULL}});
     }
     assert_states(*state, "stuck");
 }

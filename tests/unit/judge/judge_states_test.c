@@ -70,7 +70,7 @@ static void old_data_is_never_shown_as_current(void **state)
     actor_link(actor, LINK_DOWN);
     assert_verdict(*state, "gpu01/llm cannot be seen: no route to host.");
 
-    actor_send(actor, (struct event){.kind = EVENT_LINK, .link = {LINK_UP}});
+    actor_send(actor, (struct event){.kind = EVENT_LINK, .link = {.state = LINK_UP}});
     assert_states(*state, "unknown");
     assert_false(actor_status(actor)->settled);
     actor_link(actor, LINK_UP);
@@ -98,7 +98,7 @@ static void a_host_that_tells_nothing_settles_all_the_same(void **state)
     struct actor *actor = serving(stage);
     actor_link(actor, LINK_DOWN);
     stage_pass(stage, 1);
-    actor_send(actor, (struct event){.kind = EVENT_LINK, .link = {LINK_UP}});
+    actor_send(actor, (struct event){.kind = EVENT_LINK, .link = {.state = LINK_UP}});
     for (int i = 0; i < 10; i++) {
         stage->now_ms += 1000;
         actor_send(actor, (struct event){.kind = EVENT_HOST_SAMPLE});

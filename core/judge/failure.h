@@ -1,0 +1,21 @@
+/* Why a run failed: the log's word beside the manager's and the kernel's. */
+#ifndef CW_JUDGE_FAILURE_H
+#define CW_JUDGE_FAILURE_H
+#include "core/judge/dossier.h"
+
+struct failure {
+    const struct run *run;
+    enum cause cause;
+    const char *line; /* Of the log, at the run's cause_line, unless from_kernel. */
+    bool from_kernel;
+    const char *text;
+};
+
+struct failure failure_read(struct arena *arena, const struct run *run, struct clue oom_kill);
+const char *failure_advise(const struct dossier *dossier, const struct failure *failure);
+
+/* Whether a cause is what a node reports when the real trouble is on another. */
+bool failure_is_secondhand(enum cause cause);
+
+bool failure_exit_is_gentle(const struct unit_state *unit); /* With 0, or by TERM or INT. */
+#endif

@@ -1,0 +1,85 @@
+#include "core/model/activity_work.h"
+
+#include "core/base/mem.h"
+#include "core/base/text.h"
+#include "core/base/unknown.h"
+
+enum {
+    BUSY_PERCENT = 20,
+    CHORE_FAULT_DISCOUNT = 40, /* A `sleep 0.1` loop faults a thousand pages a second. */
+};
+
+int64_t work_counter(int64_t value)
+{
+    const int64_t cap = INT64_C(1) << 48;
+    return value < 0 ? 0 : value > cap ? cap : value;
+}
+
+int64_t work_growth(int64_t before, int64_t after)
+{
+    return is_known(before) && after > before
+               ? work_counter(work_counter(after) - work_counter(before))
+               : 0;
+}
+
+/* What wrapper scripts and health checks start over and over while nothing happens. */
+static bool is_chore(const struct process_sample *process)
+{
+    static const char *const names[] = {
+        "sh",  "bash", "dash", "ash", "zsh",  "sleep", "timeout", "date",       "cat",    "grep",
+        "awk", "sed",  "curl", "nc",  "ping", "ps",    "pgrep",   "nvidia-smi", "py-spy", "busybox",
+    };
+    return text_index(process->name, names, COUNT_OF(names)) >= 0;
+}
+
+static void add_process(struct work *work, const struct process_sample *before,
+                        const struct process_sample *after, int64_t step_ms)
+{
+    static const struct process_sample unborn = {0};
+    const struct process_sample *from = before ? before : &unborn;
+    int64_t cpu_ms = work_growth(from->cpu_ms, after->cpu_ms);
+    int64_t faults = work_growth(from->page_faults, after->page_faults);
+    int64_t written = work_growth(from->written_bytes, after->written_bytes);
+    work->read_bytes += work_growth(from->read_bytes, after->read_bytes);
+    work->written_bytes += written;
+    work->downloading |= after->role == PROCESS_DOWNLOADER && written > 0;
+    work->cpu_ms += cpu_ms;
+    work->busy += cpu_ms >= step_ms * BUSY_PERCENT / 100;
+    if (is_chore(after)) {
+        work->faults += faults / CHORE_FAULT_DISCOUNT;
+        return;
+    }
+    int64_t grown = work_counter(after->resident_kib) - work_counter(from->resident_kib);
+    work->faults += faults;
+    work->resident_grown_kib += grown;
+    work->resident_moved_kib += llabs(grown);
+    work->children += !before;
+    work->compilers += after->role == PROCESS_COMPILER && (!before || cpu_ms >= step_ms / 20);
+}
+
+/* Its parent's counters now include its totals, which were counted as they grew. */
+static void remove_process(struct work *work, const struct process_sample *gone)
+{
+    work->read_bytes -= work_counter(gone->read_bytes);
+    work->written_bytes -= work_counter(gone->written_bytes);
+    if (is_chore(gone))
+        return;
+    work->cpu_ms -= work_counter(gone->cpu_ms);
+    work->children++;
+}
+
+struct work work_between(const struct process_sample *before, size_t before_count,
+                         const struct process_sample *now, size_t count, int64_t step_ms)
+{
+    struct work work = {0};
+    size_t next = 0;
+    for (size_t i = 0; i < count; i++) {
+        while (next < before_count && before[next].pid < now[i].pid)
+            remove_process(&work, &before[next++]);
+        bool known = next < before_count && before[next].pid == now[i].pid;
+        add_process(&work, known ? &before[next++] : NULL, &now[i], step_ms);
+    }
+    while (next < before_count)
+        remove_process(&work, &before[next++]);
+    return work;
+}
