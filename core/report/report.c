@@ -1,0 +1,236 @@
+#include "core/report/report.h"
+
+#include "core/base/format.h"
+#include "core/base/mem.h"
+#include "core/report/markdown.h"
+#include "core/report/sections.h"
+#include "core/report/survey.h"
+
+/* A report is to be pasted somewhere, so that of a large fleet is cut too. */
+enum { LISTED_MAX = 30, DETAILED_MAX = 5, TIMELINES_MAX = 24, DAY_MS = 86400000 };
+
+struct writer {
+    struct strbuf *out;
+    const struct survey *survey;
+    int64_t begin_ms;
+    int64_t end_ms;
+};
+
+/* With the date, unless it is that of the recording's beginning. */
+static void add_time(const struct writer *writer, int64_t at_ms)
+{
+    int64_t offset_ms = writer->survey->fleet->wall_offset_ms;
+    markdown_time(writer->out, at_ms + offset_ms,
+                  (at_ms + offset_ms) / DAY_MS != (writer->begin_ms + offset_ms) / DAY_MS);
+}
+
+static void add_heading(const struct writer *writer, const char *flaw)
+{
+    const struct fleet *fleet = writer->survey->fleet;
+    struct strbuf *out = writer->out;
+    strbuf_printf(out,
+                  "# coldwatch report\n\n%zu %shost%s and %zu service%s, recorded for %s from ",
+                  fleet->host_count, fleet->simulated ? "simulated " : "",
+                  format_plural((int64_t)fleet->host_count), fleet->service_count,
+                  format_plural((int64_t)fleet->service_count),
+                  format_span(writer->end_ms - writer->begin_ms).text);
+    markdown_time(out, writer->begin_ms + fleet->wall_offset_ms, true);
+    strbuf_puts(out, ". Times are UTC, by the clock of the machine that recorded.\n\n");
+    if (flaw) {
+        strbuf_puts(out, "The recording ");
+        markdown_text(out, flaw);
+        strbuf_puts(out, ".\n\n");
+    }
+}
+
+static void add_verdicts(const struct writer *writer)
+{
+    const struct survey *survey = writer->survey;
+    struct strbuf *out = writer->out;
+    strbuf_puts(out, "## Verdict\n\n");
+    for (size_t i = 0; i < survey->incident_count && i < LISTED_MAX; i++) {
+        const struct incident *incident = &survey->incidents[i];
+        strbuf_printf(out, "%zu. **%s** from ", i + 1, state_names[incident->state]);
+        add_time(writer, incident->first_ms);
+        strbuf_puts(out, " to ");
+        if (is_known(incident->ended_ms))
+            add_time(writer, incident->ended_ms);
+        else
+            strbuf_puts(out, "the end");
+        strbuf_puts(out, ". ");
+        markdown_text(out, incident->text);
+        strbuf_putc(out, '\n');
+    }
+    if (survey->incident_count > LISTED_MAX)
+        strbuf_printf(out, "\n%zu more are left out.\n", survey->incident_count - LISTED_MAX);
+    strbuf_puts(out, survey->incident_count ? "\n" : "Nothing failed or got stuck.\n\n");
+}
+
+static int most_urgent_first(const void *a, const void *b)
+{
+    const struct service_status *left = *(const struct service_status *const *)a;
+    const struct service_status *right = *(const struct service_status *const *)b;
+    int order = state_urgency(right->state) - state_urgency(left->state);
+    struct service_id first = left->service->id;
+    struct service_id second = right->service->id;
+    if (order)
+        return order;
+    return first.host != second.host ? (int)first.host - (int)second.host
+                                     : (int)first.service - (int)second.service;
+}
+
+static void add_evidence(struct strbuf *out, const struct verdict *verdict)
+{
+    struct strbuf lines = {0};
+    for (size_t i = 0; i < verdict->evidence_count; i++)
+        strbuf_printf(&lines, "%s\n", verdict->evidence[i]);
+    if (lines.length) {
+        strbuf_puts(out, "### Evidence\n\n");
+        markdown_block(out, strbuf_text(&lines));
+    }
+    strbuf_free(&lines);
+}
+
+static void add_trouble(const struct writer *writer, size_t number,
+                        const struct judgement *judgement, const struct verdict *verdict)
+{
+    struct strbuf *out = writer->out;
+    struct cast cast = {.judgement = judgement};
+    *ARRAY_PUSH(cast.services, cast.count) = verdict->subject;
+    for (size_t i = 0; verdict->group && i < verdict->group->member_count; i++)
+        if (verdict->group->members[i] != verdict->subject)
+            *ARRAY_PUSH(cast.services, cast.count) = verdict->group->members[i];
+
+    strbuf_printf(out, "## %zu. ", number);
+    if (verdict->group)
+        markdown_text(out, verdict->group->name);
+    else
+        section_name(out, verdict->subject->service);
+    strbuf_printf(out, ": %s, as of ", state_names[verdict->state]);
+    add_time(writer, judgement->now_ms);
+    strbuf_puts(out, "\n\n");
+    section_states(out, &cast);
+    add_evidence(out, verdict);
+    section_cause(out, verdict->subject);
+    section_configuration(out, &cast);
+    section_gpus(out, &cast);
+    free(cast.services);
+}
+
+static void describe_incident(const struct writer *writer, const struct fleet *fleet, size_t index)
+{
+    const struct incident *incident = &writer->survey->incidents[index];
+    struct judgement *judgement = judge(fleet, incident->clearest.at_ms);
+    for (size_t i = 0; i < judgement->verdict_count; i++) {
+        const struct verdict *verdict = &judgement->verdicts[i];
+        if (verdict->subject && service_id_equal(verdict->subject->service->id, incident->subject))
+            add_trouble(writer, index + 1, judgement, verdict);
+    }
+    judgement_free(judgement);
+}
+
+/* By the end a trouble may be cured and its log gone, so the model is built again up to each. */
+static void add_incidents(const struct writer *writer, struct recording *recording)
+{
+    const struct survey *survey = writer->survey;
+    size_t count = survey->incident_count < DETAILED_MAX ? survey->incident_count : DETAILED_MAX;
+    struct strbuf texts[DETAILED_MAX] = {{0}};
+    struct fleet *fleet = fleet_new(survey->fleet->profiles);
+    recording_rewind(recording);
+    for (uint64_t events = 1, left = count; left && recording_peek(recording); events++) {
+        fleet_apply(fleet, recording_peek(recording));
+        recording_step(recording);
+        for (size_t i = 0; i < count; i++) {
+            if (survey->incidents[i].clearest.events != events)
+                continue;
+            struct writer part = *writer;
+            part.out = &texts[i];
+            describe_incident(&part, fleet, i);
+            left--;
+        }
+    }
+    fleet_free(fleet);
+    for (size_t i = 0; i < count; i++) {
+        strbuf_puts(writer->out, strbuf_text(&texts[i]));
+        strbuf_free(&texts[i]);
+    }
+}
+
+static void add_end(const struct writer *writer)
+{
+    struct judgement *judgement = judge(writer->survey->fleet, writer->end_ms);
+    struct cast cast = {.judgement = judgement};
+    for (size_t i = 0; i < judgement->host_count; i++)
+        for (size_t j = 0; j < judgement->hosts[i].service_count; j++)
+            *ARRAY_PUSH(cast.services, cast.count) = &judgement->hosts[i].services[j];
+    strbuf_puts(writer->out, "## At the end of the recording\n\n");
+    for (size_t i = 0, listed = 0; i < judgement->host_count && listed < LISTED_MAX; i++) {
+        const struct host_status *host = &judgement->hosts[i];
+        if (host->service_count)
+            continue;
+        char *text = mem_printf("No service was seen on %s. %s", host->host->name,
+                                host->error ? host->error : "");
+        markdown_text(writer->out, text);
+        strbuf_puts(writer->out, "\n\n");
+        free(text);
+        listed++;
+    }
+    if (cast.count) {
+        qsort(cast.services, cast.count, sizeof *cast.services, most_urgent_first);
+        section_states(writer->out, &cast);
+        section_configuration(writer->out, &cast);
+        if (!writer->survey->incident_count)
+            section_gpus(writer->out, &cast);
+    }
+    free(cast.services);
+    judgement_free(judgement);
+}
+
+static void add_timeline(const struct writer *writer, struct service_id id)
+{
+    const struct timeline *timeline = &writer->survey->hosts[id.host].services[id.service];
+    struct strbuf *out = writer->out;
+    strbuf_puts(out, "### ");
+    section_name(out, fleet_service(writer->survey->fleet, id));
+    strbuf_puts(out, "\n\n| Time | Into the run | What |\n|-|-|-|\n");
+    for (size_t i = 0; i < timeline->count; i++) {
+        const struct happening *happening = &timeline->happenings[i];
+        if (timeline->left_out && i == timeline->count / 2)
+            strbuf_printf(out, "| | | %zu more are left out |\n", timeline->left_out);
+        strbuf_puts(out, "| ");
+        add_time(writer, happening->at_ms);
+        strbuf_printf(out, " | %s |", format_stopwatch(happening->into_run_ms).text);
+        markdown_cell(out, happening->text);
+        strbuf_putc(out, '\n');
+    }
+    strbuf_putc(out, '\n');
+}
+
+/* `seen` counts them, shown or not. */
+static void add_timelines(const struct writer *writer, bool troubled, size_t *seen)
+{
+    const struct survey *survey = writer->survey;
+    for (size_t i = 0; i < survey->host_count; i++)
+        for (size_t j = 0; j < survey->hosts[i].count; j++)
+            if (survey->hosts[i].services[j].troubled == troubled && (*seen)++ < TIMELINES_MAX)
+                add_timeline(writer, (struct service_id){i, j});
+}
+
+void report_write(struct recording *recording, const struct profiles *profiles, struct strbuf *out)
+{
+    struct survey survey = survey_take(recording, profiles);
+    struct writer writer = {out, &survey, recording_begin_ms(recording),
+                            recording_end_ms(recording)};
+    add_heading(&writer, recording_flaw(recording));
+    add_verdicts(&writer);
+    add_incidents(&writer, recording);
+    add_end(&writer);
+    strbuf_puts(out, "## Timeline\n\n");
+    size_t seen = 0;
+    add_timelines(&writer, true, &seen);
+    add_timelines(&writer, false, &seen);
+    if (seen > TIMELINES_MAX)
+        strbuf_printf(out, "%zu more services are left out.\n\n", seen - TIMELINES_MAX);
+    strbuf_puts(out, "Written by coldwatch " COLDWATCH_VERSION ".\n");
+    survey_clear(&survey);
+}

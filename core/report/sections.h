@@ -1,0 +1,19 @@
+/* The parts of a report that describe some services at one moment. */
+#ifndef CW_REPORT_SECTIONS_H
+#define CW_REPORT_SECTIONS_H
+#include "core/judge/judge.h"
+
+/* The most important first: long lists are cut. */
+struct cast {
+    const struct judgement *judgement;
+    const struct service_status **services;
+    size_t count;
+};
+
+void section_name(struct strbuf *out, const struct service *service); /* HOST/SERVICE */
+
+void section_states(struct strbuf *out, const struct cast *cast);
+void section_cause(struct strbuf *out, const struct service_status *status);
+void section_configuration(struct strbuf *out, const struct cast *cast);
+void section_gpus(struct strbuf *out, const struct cast *cast);
+#endif
