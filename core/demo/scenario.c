@@ -69,7 +69,7 @@ const struct scenario scenarios[] = {
     {"member-unreachable", "one member drops off the network while it loads",
      ONLY(K2, .age_s = 150, .fault = &fault_unreachable)},
     {"member-absent", "nnodes is 4, and three hosts run",
-     ONLY(K2_ON("gpu01", "gpu02", "gpu03"), .absent_nodes = 1, .age_s = 150)},
+     ONLY(K2_ON("gpu01", "gpu02", "gpu03"), .absent_nodes = 1, .age_s = 240)},
     {"member-restarted", "one member was restarted; the others belong to the old start",
      ONLY(K2, .age_s = 200, .fault = &fault_restarted)},
     {"firewall", "one node cannot reach the rendezvous port",

@@ -52,7 +52,8 @@ static const struct field clock_fields[] = {
 };
 #undef OF
 
-static const struct field tag_fields[] = {{.key = "tag", .type = FIELD_STRING, .required = true}};
+static const struct field tag_fields[] = {
+    {.key = "tag", .type = FIELD_STRING, .size = sizeof(char *), .required = true}};
 
 #define OF struct host_event
 static const struct field host_fields[] = {

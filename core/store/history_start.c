@@ -5,28 +5,13 @@
 
 #include "core/base/mem.h"
 
-static bool has_setting(const struct past_start *start, size_t among, const char *key)
+static void add_setting(struct past_start *start, const struct setting *setting)
 {
-    for (size_t i = 0; i < among; i++)
-        if (strcmp(start->settings[i].key, key) == 0)
-            return true;
-    return false;
-}
-
-/* A fact hides the argument of the same name: it says what that resolved to. */
-static void add_settings(struct past_start *start, const struct setting *settings, size_t count)
-{
-    size_t earlier = start->setting_count;
-    for (size_t i = 0; i < count && start->setting_count < HISTORY_SETTINGS_MAX; i++) {
-        const struct setting *setting = &settings[i];
-        /* A value that was cut would seem to have changed at each start. */
-        if (setting->per_node ||
-            strlen(setting->key) + strlen(setting->value) > HISTORY_SETTING_BYTES ||
-            has_setting(start, earlier, setting->key))
-            continue;
+    /* A value that was cut would seem to have changed at each start. */
+    if (!setting->per_node && start->setting_count < HISTORY_SETTINGS_MAX &&
+        strlen(setting->key) + strlen(setting->value) <= HISTORY_SETTING_BYTES)
         *ARRAY_PUSH(start->settings, start->setting_count) =
             (struct past_setting){mem_strdup(setting->key), mem_strdup(setting->value)};
-    }
 }
 
 static void add_phases(struct past_start *start, const struct start_outcome *outcome,
@@ -64,10 +49,12 @@ bool history_describe_start(const struct start_outcome *outcome, const struct su
                             .duration_ms = span_between(outcome->started_ms, outcome->ended_ms),
                             .ready = outcome->ready};
     add_phases(start, outcome, summary);
-    add_settings(start, summary->facts, summary->fact_count);
+    for (size_t i = 0; i < summary->fact_count; i++)
+        add_setting(start, &summary->facts[i]);
     for (size_t i = 0; i < summary->arg_count; i++) {
         struct setting argument = summary_arg(summary, i);
-        add_settings(start, &argument, 1);
+        if (!summary_fact(summary, argument.key)) /* That says what it resolved to. */
+            add_setting(start, &argument);
     }
     return true;
 }
