@@ -30,7 +30,7 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET
-                  libssh>=0.9 libuv libcjson libpcre2-8 libutf8proc)
+                  libssh>=0.9 libcrypto libuv libcjson libpcre2-8 libutf8proc)
 pkg_check_modules(NCURSES REQUIRED IMPORTED_TARGET ncursesw)
 
 file(GLOB_RECURSE embedded_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}

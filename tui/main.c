@@ -4,6 +4,7 @@
 
 #include "core/base/files.h"
 #include "core/base/mem.h"
+#include "core/transport/transport.h"
 #include "tui/cli/help.h"
 
 static enum exit_code run(struct options *options)
@@ -35,6 +36,7 @@ static void *allocate_for_json(size_t size)
 
 int main(int argc, char **argv)
 {
+    transport_serve_ssh(argc, argv);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN); /* A file that may not grow is then an error that can be told. */
     cJSON_InitHooks(&(cJSON_Hooks){allocate_for_json, free});

@@ -33,7 +33,7 @@ static bool read_words(const struct fields *fields, const cJSON *item, struct na
         if (!cJSON_IsString(word))
             return fields_fail(fields, word, "each word of \"%s\" needs double quotes",
                                item->string);
-        *ARRAY_PUSH(words->items, words->count) = mem_strdup(word->valuestring);
+        names_add(words, word->valuestring);
     }
     for (size_t i = 0; i < words->count; i++)
         if (i >= MAX_WORDS || strlen(words->items[i]) > MAX_WORD_BYTES)

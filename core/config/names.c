@@ -8,6 +8,16 @@
 
 enum { MAX_RANGE_DIGITS = 9, MAX_PATTERN_BYTES = 16384, MAX_RANGES = 8 };
 
+void names_take(struct names *names, char *text)
+{
+    *ARRAY_PUSH(names->items, names->count) = text;
+}
+
+void names_add(struct names *names, const char *text)
+{
+    names_take(names, mem_strdup(text));
+}
+
 void names_clear(struct names *names)
 {
     mem_free_strings(names->items, names->count);
@@ -92,8 +102,7 @@ static bool expand_from(struct expansion *expansion, const char *rest)
     if (expansion->prefix.length + strlen(rest) > CONFIG_MAX_NAME_BYTES)
         return error_set(expansion->error, "\"%.40s...\" is longer than the limit of %d bytes",
                          expansion->whole, CONFIG_MAX_NAME_BYTES);
-    *ARRAY_PUSH(expansion->names->items, expansion->names->count) =
-        mem_printf("%s%s", strbuf_text(&expansion->prefix), rest);
+    names_take(expansion->names, mem_printf("%s%s", strbuf_text(&expansion->prefix), rest));
     return true;
 }
 
@@ -141,7 +150,7 @@ bool names_split_words(const char *text, struct names *words, struct error *erro
             return true;
         struct strbuf word = {0};
         cursor = read_word(cursor, &word);
-        *ARRAY_PUSH(words->items, words->count) = strbuf_take(&word);
+        names_take(words, strbuf_take(&word));
         if (!cursor)
             return error_set(error, "a quote in `%.200s` is never closed", text);
     }

@@ -18,6 +18,8 @@ struct names {
     size_t count;
 };
 
+void names_add(struct names *names, const char *text); /* Copies it. */
+void names_take(struct names *names, char *text);
 void names_clear(struct names *names);
 
 /* Appends each name that "gpu[01-04,07]" or "r[1-2]n[1-8]" stands for. Brackets that do not begin

@@ -54,8 +54,8 @@ static bool apply_expect(struct fleet_spec *fleet, const char *text, struct erro
                          "'kv_tokens>=100000', not \"%.100s\"",
                          text);
     char *key = mem_strndup(text, length);
-    struct error cause = {""};
-    bool sound = (*value != 0) || error_set(error, "--expect: %s", cause.text);
+    struct error cause;
+    bool sound = check_validate(key, value, &cause) || error_set(error, "--expect: %s", cause.text);
     if (sound)
         expect_everywhere(fleet, key, value);
     free(key);

@@ -74,7 +74,7 @@ static bool read_engine(const struct fields *fields, const cJSON *entry, char **
     if (!fields_name(fields, entry, "engine", engine))
         return false;
     return !*engine || !fields->profiles ||
-           **engine ||
+           profiles_find(fields->profiles, *engine, fields->error) ||
            fields_place_error(fields, fields_find(entry, "engine"));
 }
 
@@ -98,7 +98,7 @@ static bool read_expectation(const struct fields *fields, const cJSON *item,
     if (!value)
         return fields_fail(fields, item, "what is expected must be text, a number, true or false");
     size_t before = service->expect_count;
-    bool sound = *item->string ? (*value != 0)
+    bool sound = *item->string ? check_validate(item->string, value, fields->error)
                                : error_set(fields->error, "a key in \"expect\" is empty");
     if (sound)
         expectations_set(&service->expect, &service->expect_count, item->string, value);

@@ -182,7 +182,7 @@ static int spawn(struct child *child, const struct child_request *request)
         uv_process_options_t options = {.exit_cb = on_process_exit,
                                         .file = request->argv[0],
                                         .args = (char **)request->argv,
-                                        .env = request->environment,
+                                        .env = (char **)request->environment,
                                         .flags = UV_PROCESS_DETACHED,
                                         .stdio_count = 3,
                                         .stdio = stdio};
@@ -218,4 +218,12 @@ struct channel *child_start(struct children *children, const struct child_reques
         if (child->pipes[i])
             uv_read_start((uv_stream_t *)child->pipes[i], lend_buffer, on_read);
     return &child->channel;
+}
+
+const char **child_argv(const struct names *words)
+{
+    const char **argv = mem_alloc(words->count + 1, sizeof *argv);
+    for (size_t i = 0; i < words->count; i++)
+        argv[i] = words->items[i];
+    return argv;
 }

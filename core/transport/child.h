@@ -3,17 +3,18 @@
 #define CW_TRANSPORT_CHILD_H
 #include <uv.h>
 
+#include "core/config/names.h"
 #include "core/transport/connection.h"
 
 struct children; /* Reaps those that were let go. */
 
 struct child_request {
     const char *const *argv;
-    char **environment;           /* NULL: ours. */
-    const int *socket;            /* If given, its stdin and stdout. Stays the caller's. */
-    bool kill_on_close;           /* Else closing it only closes its pipes, as sshd would. */
-    bool is_ssh;                  /* Its exit status 255 is then none: ssh's own failure. */
-    struct channel_events events; /* It ends when it exits, after what it has written. */
+    const char *const *environment; /* NULL: ours. */
+    const int *socket;              /* If given, its stdin and stdout. Stays the caller's. */
+    bool kill_on_close;             /* Else closing it only closes its pipes, as sshd would. */
+    bool is_ssh;                    /* Its exit status 255 is then none: ssh's own failure. */
+    struct channel_events events;   /* It ends when it exits, after what it has written. */
 };
 
 struct children *children_new(uv_loop_t *loop);
@@ -21,4 +22,6 @@ void children_close(struct children *children); /* Close each child first. Waits
 
 struct channel *child_start(struct children *children, const struct child_request *request,
                             struct error *error);
+
+const char **child_argv(const struct names *words); /* Borrows the words; free the array. */
 #endif

@@ -51,8 +51,7 @@ static void close_channel(struct command *command)
 {
     if (!command->channel)
         return;
-    command->channel->ops->close(command->channel);
-    command->channel = NULL;
+    channel_drop(&command->channel);
     command->commands->short_running -= !command->request.keep_input;
 }
 

@@ -43,3 +43,8 @@ char *complaints_summary(const struct strbuf *tail)
     free(lines);
     return strbuf_take(&summary);
 }
+
+bool complaints_say_booting(const char *text)
+{
+    return strstr(text, "System is booting up") || strstr(text, "System is going down");
+}

@@ -1,6 +1,8 @@
 /* The end of what a program wrote to stderr. */
 #ifndef CW_TRANSPORT_COMPLAINTS_H
 #define CW_TRANSPORT_COMPLAINTS_H
+#include <stdbool.h>
+
 #include "core/base/strbuf.h"
 
 void complaints_add(struct strbuf *tail, const char *bytes, size_t length); /* Keeps 4 KiB. */
@@ -8,4 +10,8 @@ void complaints_add(struct strbuf *tail, const char *bytes, size_t length); /* K
 /* These are clean, and the caller frees them. */
 char *complaints_lines(const struct strbuf *tail);
 char *complaints_summary(const struct strbuf *tail); /* The last lines as one; may be "". */
+
+/* While it boots or shuts down, a host refuses logins that it would otherwise take. */
+bool complaints_say_booting(const char *text);
+#define HOST_IS_BOOTING "the host is booting or shutting down, and takes no logins yet"
 #endif

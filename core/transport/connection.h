@@ -30,11 +30,23 @@ struct channel_ops {
     void (*close)(struct channel *channel);
 };
 
-/* None is called from within an operation. After the last two, the owner closes the connection. */
+/* Accepts a NULL channel, and leaves one. */
+static inline void channel_drop(struct channel **channel)
+{
+    if (*channel)
+        (*channel)->ops->close(*channel);
+    *channel = NULL;
+}
+
+/* Only `deadline` is called from within an operation. After `down`, `unsupported` and `again`, the
+ * owner closes the connection. */
 struct connection_events {
     void (*up)(void *context);
     void (*down)(void *context, enum link_failure failure, const char *error);
     void (*unsupported)(void *context, const char *what); /* By libssh; the system ssh may do. */
+    void (*again)(void *context, const char *key_types);  /* Reconnect, asking for these first. */
+    /* What is awaited now, and how long that may take; 0 while it is the user. */
+    void (*deadline)(void *context, int64_t ms, const char *awaited);
     void *context;
 };
 

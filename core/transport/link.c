@@ -6,6 +6,7 @@
 #include "core/base/unknown.h"
 #include "core/transport/command.h"
 #include "core/transport/handles.h"
+#include "core/transport/questions.h"
 #include "core/transport/route.h"
 #include "core/transport/shared.h"
 
@@ -134,7 +135,13 @@ void link_retry(struct link *link)
     if (link->status.state != LINK_DOWN || link->attempting)
         return;
     link->backoff_ms = 0;
+    questions_forget_refusals(link->transport->questions);
     attempt(link, true);
+}
+
+const char *link_describe(const struct link *link)
+{
+    return route_describe(link->route);
 }
 
 struct command *link_run(struct link *link, const struct command_request *request)

@@ -20,4 +20,7 @@ void route_free(struct route *route);
 /* One attempt. When the user asked for it, refusals that were remembered are tried again. */
 void route_connect(struct route *route, bool user_asked);
 void route_disconnect(struct route *route); /* Ends the attempt or the connection. */
+
+bool route_uses_system_ssh(const struct route *route);
+const char *route_describe(const struct route *route); /* NULL until its settings are read. */
 #endif

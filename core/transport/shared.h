@@ -1,12 +1,19 @@
 /* What the parts of the transport share. Nothing outside it includes this. */
 #ifndef CW_TRANSPORT_SHARED_H
 #define CW_TRANSPORT_SHARED_H
+#include "core/transport/list.h"
 #include "core/transport/transport.h"
 
 struct transport {
     uv_loop_t *loop;
     char *ssh_config;
+    struct ssh_cache *ssh_cache;
     struct children *children;
+    struct pacer *lookup_pacer;
+    struct pacer *connect_pacer;
+    struct questions *questions;
+    struct keyring *keyring;
+    struct list bastions;
     uint64_t random;
 };
 #endif

@@ -5,7 +5,15 @@
 #include "core/base/mem.h"
 #include "core/transport/child.h"
 #include "core/transport/descriptors.h"
+#include "core/transport/keyring.h"
+#include "core/transport/pacer.h"
 #include "core/transport/shared.h"
+#include "core/transport/ssh_cache.h"
+
+enum {
+    LOOKUPS_AT_ONCE = 4,
+    LOGINS_PER_SSHD = 8, /* By default it drops some beyond ten. */
+};
 
 struct transport *transport_new(uv_loop_t *loop, const struct transport_options *options)
 {
@@ -16,14 +24,24 @@ struct transport *transport_new(uv_loop_t *loop, const struct transport_options 
         .loop = loop,
         .ssh_config = mem_strdup(options->ssh_config),
         .children = children_new(loop),
+        .lookup_pacer = pacer_new(loop, LOOKUPS_AT_ONCE),
+        .connect_pacer = pacer_new(loop, LOGINS_PER_SSHD),
+        .questions = questions_new(loop, &options->prompter),
         .random = uv_hrtime(),
     };
+    transport->ssh_cache = ssh_cache_new(transport->ssh_config);
+    transport->keyring = keyring_new(loop, transport->questions);
     return transport;
 }
 
 void transport_close(struct transport *transport)
 {
+    keyring_close(transport->keyring);
+    questions_close(transport->questions);
+    pacer_close(transport->connect_pacer);
+    pacer_close(transport->lookup_pacer);
     children_close(transport->children);
+    ssh_cache_free(transport->ssh_cache);
     free(transport->ssh_config);
     free(transport);
 }

@@ -17,6 +17,10 @@ struct transport_options {
     struct prompter prompter; /* With no `ask`, whatever needs an answer fails and says why. */
 };
 
+/* Call this first in main. The system ssh runs this program to ask its questions; if that is why it
+ * runs, this does the job and exits. */
+void transport_serve_ssh(int argc, char **argv);
+
 /* Raises the limit on open files, and ignores SIGPIPE: a write to a closed pipe gives EPIPE. */
 struct transport *transport_new(uv_loop_t *loop, const struct transport_options *options);
 
@@ -36,6 +40,9 @@ void link_close(struct link *link); /* Cancels its commands. No callback follows
  * that, and retries with back-off. Does nothing unless the link is up. */
 void link_fail(struct link *link, enum link_failure failure, const char *error);
 void link_retry(struct link *link); /* At once, if it is down; also after a refused login. */
+
+/* Such as "root@10.0.0.7 via bastion, by libssh"; NULL until ssh config has been read. */
+const char *link_describe(const struct link *link);
 
 enum command_end {
     COMMAND_EXITED,

@@ -6,6 +6,7 @@
 #include "core/base/mem.h"
 #include "core/config/selection.h"
 #include "core/transport/transport.h"
+#include "tui/cli/tty_prompter.h"
 
 struct trial {
     struct link *link;
@@ -23,7 +24,8 @@ static void print_end(void *context, const struct command_result *result)
 {
     static const char *const ends[] = {"exited", "not started", "timed out", "lost"};
     struct trial *trial = context;
-    printf("[%s %d] %s\n", ends[result->end], result->exit_status, result->errors);
+    printf("[%s %d] %s (%s)\n", ends[result->end], result->exit_status, result->errors,
+           link_describe(trial->link));
     link_close(trial->link);
 }
 
@@ -47,6 +49,7 @@ static void on_status(void *context, const struct link_status *status)
 
 int main(int argc, char **argv)
 {
+    transport_serve_ssh(argc, argv);
     struct fleet_spec fleet;
     struct error error = {"usage: run_script SSH_CONFIG FLEET_FILE SCRIPT [INPUT]"};
     if (argc < 4 ||
@@ -55,14 +58,16 @@ int main(int argc, char **argv)
         return 2;
     }
     uv_loop_t *loop = uv_default_loop();
+    struct prompter prompter = tty_prompter_open(loop);
     struct transport *transport =
-        transport_new(loop, &(struct transport_options){.ssh_config = argv[1]});
+        transport_new(loop, &(struct transport_options){argv[1], prompter});
     struct trial *trials = mem_alloc(fleet.host_count, sizeof *trials);
     for (size_t i = 0; i < fleet.host_count; i++)
         trials[i] = (struct trial){link_open(transport, &fleet.hosts[i], on_status, &trials[i]),
                                    argv[3], argv[4]};
     uv_run(loop, UV_RUN_DEFAULT);
     transport_close(transport);
+    tty_prompter_close(prompter);
     uv_run(loop, UV_RUN_DEFAULT);
     free(trials);
     fleet_spec_clear(&fleet);

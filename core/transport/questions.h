@@ -1,0 +1,37 @@
+/* Puts questions to the user one at a time, and each once: an answer is kept in memory, and only
+ * there, for the other hosts and the reconnects that need it. */
+#ifndef CW_TRANSPORT_QUESTIONS_H
+#define CW_TRANSPORT_QUESTIONS_H
+#include <stdbool.h>
+#include <uv.h>
+
+#include "core/transport/prompt.h"
+
+struct questions;
+struct asking;
+
+struct question {
+    enum prompt_kind kind;
+    const char *text;
+    const char *topic; /* Those of one topic share an answer. NULL for a one-time code. */
+    void (*answered)(void *context, const char *reply); /* Later; NULL if there is none. */
+    void *context;
+};
+
+struct questions *questions_new(uv_loop_t *loop, const struct prompter *prompter);
+void questions_close(struct questions *questions); /* Cancel every asking first. */
+
+bool questions_have_user(const struct questions *questions);
+
+struct asking *questions_ask(struct questions *questions, const struct question *question);
+void asking_cancel(struct asking *asking); /* Only before `answered`. Accepts NULL. */
+
+/* This reply was wrong: the topic is asked anew, three times at most. */
+void questions_reject(struct questions *questions, const char *topic, const char *reply);
+void questions_forget_refusals(struct questions *questions);
+
+/* The topic for what a server or ssh asks about `account`, or NULL. The caller frees it. */
+char *questions_topic_for(const char *account, const char *text);
+
+void secret_free(char *secret); /* Wipes it first. Accepts NULL. */
+#endif
