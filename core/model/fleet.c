@@ -3,11 +3,13 @@
 #include "core/base/mem.h"
 #include "core/model/host.h"
 #include "core/model/service.h"
+#include "core/model/settings_pool.h"
 
 struct fleet *fleet_new(const struct profiles *profiles)
 {
     struct fleet *fleet = mem_alloc(1, sizeof *fleet);
     fleet->profiles = profiles;
+    fleet->settings_pool = settings_pool_new();
     return fleet;
 }
 
@@ -16,7 +18,8 @@ void fleet_free(struct fleet *fleet)
     if (!fleet)
         return;
     for (size_t i = 0; i < fleet->host_count; i++)
-        host_free(fleet->hosts[i]);
+        host_free(fleet->hosts[i], fleet->settings_pool);
+    settings_pool_free(fleet->settings_pool);
     free(fleet->hosts);
     free(fleet);
 }
@@ -51,6 +54,7 @@ static void apply_to_service(struct fleet *fleet, struct host *host, const struc
         struct service *service = host->services[event->id.service];
         uint64_t serial = service->run->serial;
         service_apply(service, fleet, event);
+        activity_observe(service->run->activity, event->id.service, event);
         if (service->run->serial != serial)
             host_note_new_run(host, service);
     }

@@ -122,6 +122,7 @@ struct fleet {
     struct host **hosts;
     size_t host_count;
     size_t service_count;
+    struct settings_pool *settings_pool;
     bool simulated;
     int64_t wall_offset_ms; /* Our wall clock less the local timeline. */
 };

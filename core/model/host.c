@@ -32,10 +32,10 @@ struct host *host_new(const struct event *declaration)
     return host;
 }
 
-void host_free(struct host *host)
+void host_free(struct host *host, struct settings_pool *pool)
 {
     for (size_t i = 0; i < host->service_count; i++)
-        service_free(host->services[i]);
+        service_free(host->services[i], pool);
     for (size_t i = 0; i < host->kernel_line_count; i++)
         free(host->kernel_lines[i].text);
     free(host->services);

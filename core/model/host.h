@@ -4,7 +4,7 @@
 #include "core/model/fleet.h"
 
 struct host *host_new(const struct event *declaration);
-void host_free(struct host *host);
+void host_free(struct host *host, struct settings_pool *pool);
 void host_apply(struct host *host, const struct event *event);
 
 /* Begins the GPU plots anew, unless another service that runs there is still using them. */

@@ -5,6 +5,7 @@
 #include "core/base/mem.h"
 #include "core/base/text.h"
 #include "core/model/run.h"
+#include "core/model/settings_pool.h"
 
 enum { FLEET_LOG_BYTES = 16 << 20, RUN_LOG_MIN_BYTES = 16 << 10, RUN_LOG_MAX_BYTES = 4 << 20 };
 
@@ -28,14 +29,14 @@ struct service *service_new(const struct fleet *fleet, const struct event *decla
     return service;
 }
 
-void service_free(struct service *service)
+void service_free(struct service *service, struct settings_pool *pool)
 {
     service_spec_clear(&service->spec);
     free(service->log_problem);
     run_free(service->run);
     run_free(service->previous_run);
     for (size_t i = 0; i < service->past_start_count; i++)
-        past_start_clear(&service->past_starts[i]);
+        settings_pool_release(pool, &service->past_starts[i]);
     free(service->past_starts);
     free(service->action.text);
     free(service);
@@ -46,18 +47,20 @@ bool service_is_current_run(const struct service *service, const char *run_id)
     return !run_id || text_equal(run_id, service->run->id);
 }
 
+static bool is_previous_run(const struct service *service, const char *id)
+{
+    return service->previous_run && text_equal(id, service->previous_run->id);
+}
+
 /* NULL for a run that is neither the current nor the previous one: its events must not count. */
 static struct run *run_named(const struct service *service, const char *id)
 {
     if (service_is_current_run(service, id))
         return service->run;
-    if (service->previous_run && text_equal(id, service->previous_run->id))
-        return service->previous_run;
-    return NULL;
+    return is_previous_run(service, id) ? service->previous_run : NULL;
 }
 
-static struct run *begin_run(struct service *service, const struct fleet *fleet,
-                             const struct event *event)
+static void begin_run(struct service *service, const struct fleet *fleet, const struct event *event)
 {
     struct run *ended = service->run;
     service->run = run_new(fleet->profiles, &service->spec);
@@ -70,24 +73,27 @@ static struct run *begin_run(struct service *service, const struct fleet *fleet,
     service->previous_run = ended->id ? ended : NULL;
     if (!ended->id)
         run_free(ended);
-    return service->run;
 }
 
 static void set_unit(struct service *service, const struct fleet *fleet, const struct event *event)
 {
-    struct run *run = run_named(service, event->unit.run_id);
-    if (!run)
-        run = begin_run(service, fleet, event);
-    run_set_unit(run, &event->unit);
-    service->unit_seen |= run == service->run;
+    if (is_previous_run(service, event->unit.run_id)) {
+        run_set_unit(service->previous_run, &event->unit);
+        return;
+    }
+    if (!service_is_current_run(service, event->unit.run_id))
+        begin_run(service, fleet, event);
+    run_set_unit(service->run, &event->unit);
+    service->unit_seen = true;
 }
 
-static void add_past_start(struct service *service, const struct past_start *start)
+static void add_past_start(struct service *service, struct settings_pool *pool,
+                           const struct past_start *start)
 {
     for (size_t i = 0; i < service->past_start_count; i++)
         if (text_equal(service->past_starts[i].run_id, start->run_id))
             return;
-    *ARRAY_PUSH(service->past_starts, service->past_start_count) = past_start_copy(start);
+    *ARRAY_PUSH(service->past_starts, service->past_start_count) = settings_pool_copy(pool, start);
     struct past_start *starts = service->past_starts;
     for (size_t i = service->past_start_count - 1;
          i > 0 && starts[i - 1].started_wall_ms > starts[i].started_wall_ms; i--) {
@@ -102,7 +108,7 @@ static void add_past_start(struct service *service, const struct past_start *sta
     while (dropped < PAST_STARTS_MAX && starts[dropped].ready)
         dropped++;
     dropped %= PAST_STARTS_MAX;
-    past_start_clear(&starts[dropped]);
+    settings_pool_release(pool, &starts[dropped]);
     memmove(starts + dropped, starts + dropped + 1, (PAST_STARTS_MAX - dropped) * sizeof *starts);
     service->past_start_count--;
 }
@@ -145,7 +151,7 @@ void service_apply(struct service *service, const struct fleet *fleet, const str
             run_add_probe(run, &event->probe, event->at_ms);
         break;
     case EVENT_PAST_START:
-        add_past_start(service, event->past_start);
+        add_past_start(service, fleet->settings_pool, event->past_start);
         break;
     case EVENT_ACTION:
         set_action(service, event);
@@ -153,7 +159,6 @@ void service_apply(struct service *service, const struct fleet *fleet, const str
     default:
         break;
     }
-    activity_observe(service->run->activity, service->id.service, event);
 }
 
 int service_port(const struct service *service)

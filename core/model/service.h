@@ -4,6 +4,6 @@
 #include "core/model/fleet.h"
 
 struct service *service_new(const struct fleet *fleet, const struct event *declaration);
-void service_free(struct service *service);
+void service_free(struct service *service, struct settings_pool *pool);
 void service_apply(struct service *service, const struct fleet *fleet, const struct event *event);
 #endif

@@ -41,8 +41,8 @@ static void say_unit(struct fleet *fleet, const char *run_id, enum unit_activity
 
 static void say_line(struct fleet *fleet, const char *run_id, const char *text)
 {
-    fleet_apply(fleet, &(struct event){.kind = EVENT_LOG,
-                                       .log = {run_id, text, strlen(text), LOG_FROM_SERVICE}});
+    fleet_apply(fleet,
+                &(struct event){.kind = EVENT_LOG, .log = {run_id, text, .length = strlen(text)}});
 }
 
 static void only_the_current_run_counts(void **state)
