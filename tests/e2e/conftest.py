@@ -35,6 +35,13 @@ def coldwatch(folder, idle_lab):
     program.close()
 
 
+@pytest.fixture
+def conda_prefix():
+    if "COLDWATCH_CONDA_PREFIX" not in os.environ:
+        pytest.skip("needs llama-server and py-spy: put micromamba on the PATH, and run ./dev test")
+    return Path(os.environ["COLDWATCH_CONDA_PREFIX"])
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport():
     report = (yield).get_result()

@@ -41,6 +41,13 @@ class Host:
         """Put one of bin/'s programs on the host's PATH."""
         self.write(f"/usr/local/bin/{program}", (HERE / "bin" / program).read_bytes(), "755")
 
+    def copy_in(self, folder, path):
+        """Copy a folder of this machine to path."""
+        pack = subprocess.Popen(["tar", "-C", folder, "-c", "."], stdout=subprocess.PIPE)
+        subprocess.run([HERE / "bin/testhost", "exec", self.lab.folder, self.name, "sh", "-ec",
+                        'mkdir -p "$0"; tar -C "$0" -x', path], stdin=pack.stdout, check=True)
+        assert pack.wait() == 0
+
     def set_gpus(self, state):
         """Install the nvidia-smi stand-in with a state: a dict, or the name of a case."""
         if isinstance(state, str):
