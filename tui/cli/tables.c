@@ -3,27 +3,22 @@
 #include <string.h>
 
 const struct subcommand subcommands[] = {
-    {"", command_dashboard, "on-change", OPERANDS_ANY_TARGETS, "[TARGET...]", "the dashboard",
+    {"", NULL, "on-change", OPERANDS_ANY_TARGETS, "[TARGET...]", "the dashboard",
      "Watch LLM servers start on a fleet of GPU hosts: how far each is, which box holds up the "
      "rest and why, and whether it came up as meant. Press ? in the dashboard for its keys.",
      "coldwatch demo\n"
      "coldwatch gpu01/sglang gpu02/sglang\n"
      "coldwatch 'gpu[01-04]' --expect kv_cache_dtype=bf16\n"
      "coldwatch -c hosts.json @k2\n"},
-    {"demo", command_demo, "hosts speed scenario on-change", OPERANDS_NONE, "",
-     "the dashboard on a simulated fleet",
-     "Open the dashboard on a simulated fleet. No host is contacted, and every key works.",
-     "coldwatch demo\n"
-     "coldwatch demo --hosts 1000 --speed 4\n"},
     {"explain", command_explain, "json args engine", OPERANDS_ONE_FILE, "FILE|-",
      "read a saved log",
      "Read a saved log and print its last run's state, phases, cause, advice and configuration.",
      "coldwatch explain server.log\n"
      "journalctl -u sglang | coldwatch explain --json -\n"},
-    {"replay", command_replay, "speed", OPERANDS_ONE_FILE, "FILE",
-     "the dashboard, from a recording", "Play what --record wrote, with pause, speed and seek.",
-     "coldwatch wait --record start.cwr @k2\n"
-     "coldwatch replay --speed 10 start.cwr\n"},
+    {"report", command_report, "", OPERANDS_ONE_FILE, "FILE",
+     "a recording as a Markdown post-mortem",
+     "Print a recording's verdict, timelines, cause, configuration differences and GPU state.",
+     "coldwatch report start.cwr >post-mortem.md\n"},
     {"generate", command_generate, "", OPERANDS_ONE_WORD, "man|bash|zsh|fish",
      "print the man page or a shell's completions",
      "Print the man page, or the completions for a shell. The package installs all of them.",
