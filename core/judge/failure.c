@@ -123,7 +123,10 @@ struct failure failure_read(struct arena *arena, const struct run *run, struct c
     }
     const char *how = arena_join(arena, describe_result(run->unit.result), "; ",
                                  describe_exit(arena, &run->unit));
-    failure.text = arena_join(arena, words, ", then ", how);
+    /* After its own error SGLang kills itself, and that signal would only mislead. */
+    bool self_killed = words && failure.line && !failure.from_kernel &&
+                       run->unit.exit_signal == LINUX_KILL && !describe_result(run->unit.result);
+    failure.text = arena_join(arena, words, ", then ", self_killed ? NULL : how);
     if (!failure.text)
         failure.text = failure.line ? "a fatal error" : "it ended without a word";
     return failure;

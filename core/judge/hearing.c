@@ -107,7 +107,9 @@ static void follow_head(const struct dossier *head, struct dossier *worker)
     bool mute =
         worker->summary->headless || worker->run->has_gap || worker->status->phase == PHASE_LAUNCH;
     bool same_start = !is_known(head->ready_ms) || worker->run->started_ms <= head->ready_ms;
-    if (serves(head) && worker->starting && mute && same_start) {
+    /* One that shows no engine at all is a Ray worker, which logs on its head. */
+    bool pending = worker->status->state == STATE_RUNNING || (worker->starting && mute);
+    if (serves(head) && pending && same_start) {
         readiness_accept(worker, head->ready_ms);
     } else if (!serves(head) && head->status->state != STATE_UNKNOWN &&
                worker->status->state == STATE_READY &&
@@ -244,7 +246,7 @@ static void hear_serving(struct hearing *hearing)
     } else {
         const char *sentence =
             all.count == 1 ? arena_join(hearing->arena, party_names(all), " ", "is ready")
-                           : arena_printf(hearing->arena, "all %zu members are ready", all.count);
+                           : arena_join(hearing->arena, party_everyone(all), " ", "are ready");
         hearing_rule(hearing, STATE_READY, hearing->head ? hearing->head : all.members[0], sentence,
                      NULL);
     }
@@ -269,7 +271,8 @@ void hearing_hold(struct hearing *hearing)
     *hearing->verdict = (struct verdict){.group = hearing->group};
     find_shape(hearing);
     for (size_t i = 0; hearing->head && i < hearing->all.count; i++)
-        if (readiness_is_worker(hearing->all.members[i]))
+        if (readiness_is_worker(hearing->all.members[i]) ||
+            hearing->all.members[i]->status->state == STATE_RUNNING)
             follow_head(hearing->head, hearing->all.members[i]);
     drift_find(hearing->all);
     if (!hearing_failure(hearing) && !hear_broken(hearing) && !hear_absence(hearing) &&

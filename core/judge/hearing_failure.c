@@ -71,10 +71,10 @@ static void rule_on_own_failures(struct hearing *hearing, struct party failed)
     for (size_t i = 0; i < failed.count; i++)
         alike &= failed.members[i]->status->cause == first->status->cause;
     if (alike)
-        hearing_rule(hearing, STATE_FAILED, first,
-                     arena_printf(hearing->arena, "all %zu members %s", failed.count,
-                                  verdict_predicate(first)),
-                     "No host stands out.");
+        hearing_rule(
+            hearing, STATE_FAILED, first,
+            arena_join(hearing->arena, party_everyone(failed), " ", verdict_predicate(first)),
+            "No host stands out.");
     else
         convict(hearing, party_of(first), verdict_predicate(first), "has failed");
 }

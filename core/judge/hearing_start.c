@@ -16,6 +16,11 @@ static bool is_alive(const struct dossier *member)
     return member->moving || member->working;
 }
 
+static bool shows_its_place(const struct dossier *member)
+{
+    return member->summary->outcome != OUTCOME_NONE;
+}
+
 /* A host is only as far as its last rank, which the milestone does not count. */
 static int position(const struct dossier *member)
 {
@@ -128,9 +133,8 @@ static void rule_standstill(struct hearing *hearing, struct party still)
             ? arena_join(arena, party_names(still), " ", verdict_predicate(first))
             : arena_join(arena,
                          arena_printf(arena, "%s are stuck at the same point, in %s, for %s",
-                                      still.count == hearing->all.count
-                                          ? arena_printf(arena, "all %zu members", still.count)
-                                          : party_names(still),
+                                      still.count == hearing->all.count ? party_everyone(still)
+                                                                        : party_names(still),
                                       life_place(first), format_span(still_ms).text),
                          ": ", life_symptoms(first));
     const char *sequel = "No host stands out; a stack dump may tell.";
@@ -179,7 +183,10 @@ static void rule_under_way(struct hearing *hearing, struct party starting, struc
             held_up.members[held_up.count++] = others.members[i];
     const char *sequel = hearing_hold_up(hearing, held_up, awaited, NULL, false);
     const char *sentence;
-    if (sequel)
+    if (sequel && first->status->phase == PHASE_WARMUP)
+        sentence = arena_join(arena, party_names(awaited), " ",
+                              party_says(awaited, "warms up", "warm up"));
+    else if (sequel)
         sentence = arena_printf(arena, "%s %s %s, in %s", party_names(awaited),
                                 party_says(awaited, "is", "are"),
                                 alive.count ? "slow but working" : "behind", life_place(first));
@@ -196,7 +203,7 @@ static void rule_under_way(struct hearing *hearing, struct party starting, struc
 /* Whether the rear is held to account by itself, and then the motion that it is judged by. */
 static bool rear_stands_out(const struct hearing *hearing, struct party rear, struct motion *motion)
 {
-    struct party leaders = party_without(hearing->all, rear);
+    struct party leaders = party_where(party_without(hearing->all, rear), shows_its_place);
     if (!leaders.count || (rear.count > 2 && rear.count > leaders.count))
         return false;
     int64_t overtaken_ms = INT64_MAX;

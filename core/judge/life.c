@@ -172,7 +172,8 @@ const char *life_symptoms(const struct dossier *dossier)
     const struct vitals *vitals = dossier->vitals;
     enum phase phase = dossier->status->phase;
     bool should_read = (phase == PHASE_WEIGHTS || phase == PHASE_DRAFT) &&
-                       !dossier->status->phase_done && !describe_doubt(dossier);
+                       !dossier->status->phase_done && !dossier->laggards &&
+                       !describe_doubt(dossier);
     const char *parts[] = {
         dossier->gpu_fault.text,
         dossier->oom_kill.text,
@@ -203,7 +204,8 @@ const char *life_phase_name(const struct dossier *dossier)
 const char *life_step(const struct dossier *dossier)
 {
     const struct progress_bar *bar = &dossier->summary->bar;
-    if (dossier->status->phase_done || bar->total <= 0 || bar->done < 0)
+    if (dossier->status->phase_done || bar->total <= 0 || bar->done < 0 ||
+        (dossier->laggards && bar->done == bar->total))
         return NULL;
     return arena_printf(dossier->arena, "%s %lld/%lld", bar->unit ? bar->unit : "step",
                         (long long)bar->done, (long long)bar->total);

@@ -79,3 +79,9 @@ const char *party_names(struct party party)
     return named == party.count ? text
                                 : arena_printf(arena, "%s and %zu more", text, party.count - named);
 }
+
+const char *party_everyone(struct party all)
+{
+    return all.count == 2 ? "both members"
+                          : arena_printf(all.members[0]->arena, "all %zu members", all.count);
+}

@@ -20,6 +20,8 @@ struct motion party_motion(struct party party);
 
 const char *party_names(struct party party); /* "a", "a and b", "a, b, c and 7 more" */
 
+const char *party_everyone(struct party all); /* "both members", "all 4 members" */
+
 static inline const char *party_says(struct party party, const char *one, const char *several)
 {
     return party.count == 1 ? one : several;

@@ -169,6 +169,7 @@ static void a_member_absent_from_nnodes_is_named_by_its_rank(void **state)
     stage_pass(*state, 3600);
     assert_states(*state, "waiting waiting waiting");
     assert_verdict(*state, "node rank 2");
+    assert_true(stage_verdict(*state)->trouble);
     assert_culprits(*state, "");
 }
 
@@ -266,7 +267,7 @@ static void a_worker_is_ready_when_its_head_is(void **state)
     actor_play(nodes[1], CUE_DIST_BEGIN, CUE_READY);
     assert_states(*state, "starting waiting");
     actor_play(nodes[0], CUE_READY, CUE_READY);
-    assert_verdict(*state, "10.0.0.1:5000: all 2 members are ready.");
+    assert_verdict(*state, "10.0.0.1:5000: both members are ready.");
     assert_int_equal(actor_status(nodes[1])->checks[0].status, CHECK_PASS);
 
     actor_launch(nodes[0], "vllm serve m --nnodes 2 --node-rank 0 --master-addr 10.0.0.1");
@@ -303,6 +304,50 @@ static void the_worst_verdict_comes_first(void **state)
     assert_verdict(*state, "gpu04/llm failed");
 }
 
+static void a_worker_that_shows_no_engine_follows_its_head(void **state)
+{
+    struct service_spec spec = {.group = (char[]){"ray"}};
+    struct actor *head = stage_add(*state, spec);
+    actor_launch(stage_add(*state, spec), "ray start --block");
+    actor_launch(head, "vllm serve m --distributed-executor-backend ray");
+    stage_pass(*state, 200);
+    assert_states(*state, "stuck running");
+    assert_culprits(*state, "");
+    actor_log(head, "(APIServer pid=1) INFO:     Application startup complete.");
+    assert_states(*state, "ready ready");
+}
+
+static void a_flag_that_one_worker_has_or_lacks_is_drift(void **state)
+{
+    static const char *const commands[] = {
+        "vllm serve m --nnodes 5 --node-rank 0 --master-addr h --seed 1 --async-scheduling "
+        "--enable-auto-tool-choice",
+        "vllm serve m --nnodes 5 --node-rank 1 --master-addr h --headless --async-scheduling",
+        "vllm serve m --nnodes 5 --node-rank 2 --master-addr h --headless --async-scheduling",
+        "vllm serve m --nnodes 5 --node-rank 3 --master-addr h --headless",
+        "vllm serve m --nnodes 5 --node-rank 4 --master-addr h --headless --async-scheduling"};
+    struct stage *stage = *state;
+    for (int i = 0; i < 5; i++)
+        actor_launch(stage_add(stage, (struct service_spec){0}), commands[i]);
+    for (int i = 0; i < 5; i++)
+        assert_int_equal(actor_finding(stage->actors[i], FINDING_CONFIG_DRIFT) != NULL, i == 3);
+}
+
+static void an_old_unit_with_the_same_rendezvous_is_no_member(void **state)
+{
+    struct actor **nodes = stage_add_group(*state, 2, (struct service_spec){0});
+    struct actor old = *nodes[1];
+    struct service_spec spec = {.name = (char[]){"old"}, .source = (char[]){"old.service"}};
+    old.id.service = 1;
+    actor_send(&old, (struct event){.kind = EVENT_SERVICE, .service = &spec});
+    actor_send(&old, (struct event){.kind = EVENT_LOG_ACCESS});
+    actor_start_sglang(&old, "");
+    actor_crash(&old, GPU_OOM);
+    actor_exit(&old, UNIT_FAILED, 1, UNKNOWN);
+    assert_null(actor_status(&old)->group);
+    assert_int_equal(actor_status(nodes[0])->group->member_count, 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -325,6 +370,9 @@ int main(void)
         stage_test(a_worker_is_ready_when_its_head_is),
         stage_test(stopping_a_whole_group_fails_nobody),
         stage_test(the_worst_verdict_comes_first),
+        stage_test(a_worker_that_shows_no_engine_follows_its_head),
+        stage_test(a_flag_that_one_worker_has_or_lacks_is_drift),
+        stage_test(an_old_unit_with_the_same_rendezvous_is_no_member),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
