@@ -1,9 +1,11 @@
 #include "core/judge/failure.h"
 
+#include <string.h>
+
 #include "core/base/mem.h"
 #include "core/base/text.h"
 
-enum { SELF_KILL_MS = 15 * SECOND_MS };
+enum { SELF_KILL_MS = 15 * SECOND_MS, EXCERPT_BYTES = 140 };
 
 /* The host's numbers, which need not be this machine's. */
 enum { LINUX_INT = 2, LINUX_KILL = 9, LINUX_TERM = 15, SHELL_SIGNAL_BASE = 128 };
@@ -126,9 +128,14 @@ struct failure failure_read(struct arena *arena, const struct run *run, struct c
     /* After its own error SGLang kills itself, and that signal would only mislead. */
     bool self_killed = words && failure.line && !failure.from_kernel &&
                        run->unit.exit_signal == LINUX_KILL && !describe_result(run->unit.result);
+    if (!words && failure.line) {
+        char excerpt[EXCERPT_BYTES]; /* An error that no profile knows has no name but its line. */
+        text_copy(excerpt, sizeof excerpt, failure.line);
+        words = arena_join(arena, excerpt, "", strlen(failure.line) < sizeof excerpt ? "" : "...");
+    }
     failure.text = arena_join(arena, words, ", then ", self_killed ? NULL : how);
     if (!failure.text)
-        failure.text = failure.line ? "a fatal error" : "it ended without a word";
+        failure.text = "it ended without a word";
     return failure;
 }
 

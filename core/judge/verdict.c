@@ -21,9 +21,7 @@ static const char *describe_failure(const struct dossier *dossier)
         text = "failed while serving";
     else if (status->phase && !dossier->crash_loop)
         text = arena_join(arena, "failed", " in ", phase_names[status->phase]);
-    text = arena_join(arena, text, ": ", status->reason);
-    /* An error that no profile knows has no name but its own line. */
-    return arena_join(arena, text, ": ", status->cause == CAUSE_OTHER ? status->cause_line : NULL);
+    return arena_join(arena, text, ": ", status->reason);
 }
 
 const char *verdict_predicate(const struct dossier *dossier)

@@ -133,7 +133,9 @@ static void sight(struct activity *activity, enum sign sign, int64_t at_ms, int6
 
 static int64_t per_second(int64_t amount, int64_t step_ms)
 {
-    return (amount < 0 ? -work_counter(-amount) : work_counter(amount)) * 1000 / step_ms;
+    const int64_t absurd = INT64_C(1) << 40;
+    int64_t rate = work_counter(llabs(amount)) * 1000 / step_ms;
+    return (amount < 0 ? -1 : 1) * (rate < absurd ? rate : absurd);
 }
 
 /* A long step, as across a lost link, must not thin out a burst of work. */

@@ -170,10 +170,10 @@ static void a_failure_waits_for_the_lines_that_explain_it(void **state)
 static void a_process_that_hangs_on_after_a_fatal_error_has_failed(void **state)
 {
     struct actor *actor = serving(*state);
-    actor_crash(actor, GPU_OOM);
+    actor_crash(actor, "KeyError: 'rope'");
     stage_pass(*state, 60);
     assert_states(*state, "failed");
-    assert_reason(actor, "its process hangs on");
+    assert_reason(actor, "KeyError: 'rope'; its process hangs on");
     actor_send_unit(actor, UNIT_STOPPING);
     actor_exit(actor, UNIT_INACTIVE, UNKNOWN, 15);
     assert_states(*state, "failed");
