@@ -1,7 +1,6 @@
 #include "core/config/selection.h"
 
 #include <errno.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "core/base/files.h"
@@ -43,23 +42,15 @@ static void expect_everywhere(struct fleet_spec *fleet, const char *key, const c
     }
 }
 
-/* KEY=VALUE; before an operator the = may be left out, as in kv_tokens>=1000. */
 static bool apply_expect(struct fleet_spec *fleet, const char *text, struct error *error)
 {
-    size_t length = strcspn(text, "=<>!~");
-    const char *value = text + length + (text[length] == '=');
-    if (!length || !*value || (text[length] == '!' && value[1] != '='))
-        return error_set(error,
-                         "--expect takes KEY=VALUE, such as kv_cache_dtype=bf16 or "
-                         "'kv_tokens>=100000', not \"%.100s\"",
-                         text);
-    char *key = mem_strndup(text, length);
-    struct error cause;
-    bool sound = check_validate(key, value, &cause) || error_set(error, "--expect: %s", cause.text);
-    if (sound)
-        expect_everywhere(fleet, key, value);
-    free(key);
-    return sound;
+    struct expectation expected;
+    if (!check_parse(text, &expected, error))
+        return false;
+    expect_everywhere(fleet, expected.key, expected.value);
+    free(expected.key);
+    free(expected.value);
+    return true;
 }
 
 static bool apply_via(struct fleet_spec *fleet, const char *text, struct error *error)

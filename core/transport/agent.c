@@ -1,6 +1,7 @@
 #include "core/transport/agent.h"
 
 #include <poll.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -14,6 +15,7 @@ enum {
     AGENT_REQUEST_IDENTITIES = 11,
     AGENT_IDENTITIES_ANSWER = 12,
     MAX_MESSAGE_BYTES = 256 << 10,
+    RECHECK_MS = 100,
     LIST_PATIENCE_MS = 4000,
     SIGN_PATIENCE_MS = 60000, /* It may ask the user first. */
 };
@@ -26,6 +28,7 @@ struct agent_login {
     int relay_fd;
     struct job *relay;
     struct job *login;
+    atomic_bool stop;
 };
 
 struct bytes {
@@ -158,9 +161,15 @@ static void relay(void *data)
 static void log_in(void *data)
 {
     struct agent_login *login = data;
-    ssh_set_blocking(login->request.session, 1);
-    login->result.status = ssh_userauth_agent(login->request.session, NULL);
-    ssh_set_blocking(login->request.session, 0);
+    ssh_session ssh = login->request.session;
+    /* The session stays non-blocking: else libssh would wait for ever once sshd has hung up. */
+    while ((login->result.status = ssh_userauth_agent(ssh, NULL)) == SSH_AUTH_AGAIN &&
+           !login->stop && ssh_get_fd(ssh) >= 0 &&
+           !(ssh_get_status(ssh) & (SSH_CLOSED | SSH_CLOSED_ERROR))) {
+        bool writes = ssh_get_poll_flags(ssh) & SSH_WRITE_PENDING;
+        struct pollfd socket = {login->request.session_fd, writes ? POLLIN | POLLOUT : POLLIN, 0};
+        poll(&socket, 1, RECHECK_MS);
+    }
 }
 
 /* Both threads block only on sockets of ours, so shutting those ends them at once. */
@@ -209,6 +218,7 @@ void agent_login_cancel(struct agent_login *login)
 {
     if (!login)
         return;
+    login->stop = true;
     shutdown(login->request.session_fd, SHUT_RDWR);
     stop_threads(login);
     free(login);

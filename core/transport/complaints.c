@@ -5,7 +5,7 @@
 #include "core/base/mem.h"
 #include "core/base/text.h"
 
-enum { KEPT_BYTES = 4096, SUMMARY_LINES = 2, SUMMARY_LINE_BYTES = 240 };
+enum { KEPT_BYTES = 4096, SUMMARY_LINES = 3, SUMMARY_LINE_BYTES = 240 };
 
 void complaints_add(struct strbuf *tail, const char *bytes, size_t length)
 {

@@ -11,7 +11,7 @@
 enum { WANTED = 65536, RESERVED = 20 };
 
 #define TOO_FEW "too few file descriptors"
-#define FIX "raise `ulimit -n` to four for each host, or watch fewer hosts"
+#define FIX "raise `ulimit -n` to six for each host, or watch fewer hosts"
 
 void descriptors_raise_limit(void)
 {

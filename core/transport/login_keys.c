@@ -111,14 +111,14 @@ static void on_unlocked(void *context)
 /* libssh puts a certificate into the key itself, which other hosts use without it. */
 static ssh_key certify(const struct candidate *candidate)
 {
-    char *text = NULL;
     ssh_key copy = NULL;
-    if (ssh_pki_export_privkey_base64(candidate->key->private_key, NULL, NULL, NULL, &text) ==
-            SSH_OK &&
-        ssh_pki_import_privkey_base64(text, NULL, NULL, NULL, &copy) == SSH_OK)
-        ssh_pki_copy_cert_to_privkey(candidate->shown->public_key, copy);
-    secret_free(text);
-    return copy;
+#if LIBSSH_VERSION_INT >= SSH_VERSION_INT(0, 10, 0)
+    copy = ssh_key_dup(candidate->key->private_key);
+#endif
+    if (copy && ssh_pki_copy_cert_to_privkey(candidate->shown->public_key, copy) == SSH_OK)
+        return copy;
+    ssh_key_free(copy);
+    return NULL;
 }
 
 static bool agent_holds(const struct key_login *keys, const struct key_file *key)
@@ -182,6 +182,10 @@ static int try_candidate(struct key_login *keys, const struct candidate *candida
         if (status != SSH_AUTH_SUCCESS)
             return status;
         keys->certified = candidate->shown != key ? certify(candidate) : NULL;
+        if (candidate->shown != key && !keys->certified) {
+            keys->login->beyond_libssh = "a certificate";
+            return SSH_AUTH_DENIED;
+        }
         keys->stage = KEY_SIGNING;
     }
     ssh_key signer = keys->certified ? keys->certified : key ? key->private_key : NULL;
