@@ -26,6 +26,12 @@ static bool follows_frames(const struct reading *reading)
            reading->summary.line_count - reading->blame.frame_line <= FRAME_REACH;
 }
 
+bool blame_is_idle(const struct reading *reading)
+{
+    return reading->blame.weight == WEIGHT_NONE && !follows_frames(reading) &&
+           reading->summary.line_count > reading->blame.excused_until;
+}
+
 bool blame_is_source_code(const struct reading *reading, const struct line *line)
 {
     return line_starts_with(line, "│") ||

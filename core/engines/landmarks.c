@@ -9,14 +9,6 @@ struct texts {
     size_t count;
 };
 
-static bool matters(const struct rule *rule)
-{
-    const unsigned dull = IS_BAR | IS_TRAFFIC | IS_HARMLESS | IS_NOISE | IS_PROBE | IS_FINAL |
-                          IS_WARNING | IS_PROGRESS | IS_FRAME;
-    return rule->traits & ~dull || rule->phase || rule->ends || rule->facts || rule->dump ||
-           rule->id || rule->finding >= 0 || (rule->cause && !(rule->traits & IS_FRAME));
-}
-
 /* A text that holds another adds nothing. */
 static void add(struct texts *texts, const char *text)
 {
@@ -38,7 +30,7 @@ void profiles_landmarks(const struct profiles *profiles, struct strbuf *out)
     for (size_t i = 0; i < profiles->layer_count; i++) {
         const struct rule_list *rules = &profiles->layers[i]->rules;
         for (size_t j = 0; j < rules->count; j++) {
-            const cJSON *own = matters(&rules->items[j]) ? rules->items[j].texts : NULL;
+            const cJSON *own = rules->items[j].is_eventful ? rules->items[j].texts : NULL;
             FOR_EACH_VALUE(text, own)
             {
                 add(&texts, text->valuestring);

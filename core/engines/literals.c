@@ -6,7 +6,14 @@
 #include "core/base/mem.h"
 
 /* Wherever a text of WINDOW bytes lies, one of its STRIDE grams starts on a multiple of STRIDE. */
-enum { GRAM = 4, STRIDE = 4, WINDOW = GRAM + STRIDE - 1, HASH_BITS = 16, BUCKETS = 1024 };
+enum {
+    GRAM = 4,
+    STRIDE = 4,
+    WINDOW = GRAM + STRIDE - 1,
+    HASH_BITS = 15,
+    BUCKETS = 4096,
+    BATCH = 64
+};
 
 struct entry {
     const char *text;
@@ -18,7 +25,7 @@ struct entry {
 };
 
 struct literals {
-    uint64_t present[(1 << HASH_BITS) / 64];
+    uint8_t present[1 << HASH_BITS];
     uint32_t buckets[BUCKETS];
     struct entry *entries;
     size_t entry_count;
@@ -96,7 +103,7 @@ void literals_add(struct literals *literals, const char *text, size_t owner)
         entry.next = literals->buckets[hash % BUCKETS];
         *ARRAY_PUSH(literals->entries, literals->entry_count) = entry;
         literals->buckets[hash % BUCKETS] = (uint32_t)literals->entry_count;
-        literals->present[hash / 64] |= UINT64_C(1) << hash % 64;
+        literals->present[hash] = 1;
     }
 }
 
@@ -117,13 +124,15 @@ static void record(struct search *search, struct literal_hit hit)
     search->hits[place] = hit;
 }
 
-static bool confirm(struct search *search, const struct entry *entry, size_t at)
+static inline bool confirm(struct search *search, const struct entry *entry, size_t at)
 {
     if (at < entry->offset)
         return false;
     size_t start = at - entry->offset;
-    if (entry->length > search->length - start ||
-        memcmp(search->line + start, entry->text, entry->length) != 0)
+    const char *text = search->line + start;
+    size_t last = entry->length - 1;
+    if (last >= search->length - start || text[0] != entry->text[0] ||
+        text[last] != entry->text[last] || memcmp(text, entry->text, entry->length) != 0)
         return false;
     record(search, (struct literal_hit){entry->owner, start, start + entry->length});
     return true;
@@ -132,7 +141,7 @@ static bool confirm(struct search *search, const struct entry *entry, size_t at)
 static void find_short(struct search *search, const struct entry *entry)
 {
     if (entry->length == 0) {
-        confirm(search, entry, 0);
+        record(search, (struct literal_hit){entry->owner, 0, 0});
         return;
     }
     const char *end = search->line + search->length;
@@ -142,21 +151,34 @@ static void find_short(struct search *search, const struct entry *entry)
             return;
 }
 
+static void find_gram(const struct literals *literals, struct search *search, size_t at)
+{
+    uint32_t gram = gram_at(search->line + at);
+    for (uint32_t next = literals->buckets[hash_of(gram) % BUCKETS]; next;) {
+        const struct entry *entry = &literals->entries[next - 1];
+        if (entry->gram == gram)
+            confirm(search, entry, at);
+        next = entry->next;
+    }
+}
+
 size_t literals_find(const struct literals *literals, const char *line, size_t length,
                      struct literal_hit hits[LITERAL_HITS_MAX])
 {
     struct search search = {line, length, hits, 0};
-    for (size_t at = 0; at + GRAM <= length; at += STRIDE) {
-        uint32_t gram = gram_at(line + at);
-        uint32_t hash = hash_of(gram);
-        if (!(literals->present[hash / 64] >> hash % 64 & 1))
-            continue;
-        for (uint32_t next = literals->buckets[hash % BUCKETS]; next;) {
-            const struct entry *entry = &literals->entries[next - 1];
-            if (entry->gram == gram)
-                confirm(&search, entry, at);
-            next = entry->next;
+    /* Grams are sifted in batches with no branch, since which of them pass cannot be predicted. */
+    for (size_t left = length / STRIDE, from = 0; left > 0;) {
+        size_t batch = left < BATCH ? left : BATCH;
+        uint8_t passed[BATCH];
+        size_t count = 0;
+        for (size_t i = 0; i < batch; i++) {
+            passed[count] = (uint8_t)i;
+            count += literals->present[hash_of(gram_at(line + from + i * STRIDE))];
         }
+        for (size_t i = 0; i < count; i++)
+            find_gram(literals, &search, from + (size_t)passed[i] * STRIDE);
+        from += batch * STRIDE;
+        left -= batch;
     }
     for (size_t i = 0; i < literals->short_count; i++)
         find_short(&search, &literals->shorts[i]);

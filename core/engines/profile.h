@@ -69,6 +69,7 @@ struct rule {
     int finding; /* An enum finding_id, or -1. */
     enum dump_style dump;
     enum figure_kind figure;
+    bool is_eventful; /* It can change a run's state, phase, facts or cause. */
 };
 
 enum prefix_group {

@@ -171,6 +171,19 @@ bool reading_is_next_run(const struct reading *reading, const struct log_line *l
     return false;
 }
 
+bool reading_is_routine(const struct reading *reading, const char *text, size_t length)
+{
+    if (reading->outcome != OUTCOME_READY || !reading->engine_is_sure ||
+        reading->arguments.awaited || !blame_is_idle(reading))
+        return false;
+    struct literal_hit hits[LITERAL_HITS_MAX];
+    size_t count = literals_find(reading->profile->rules.literals, text, length, hits);
+    for (size_t i = 0; i < count; i++)
+        if (rule_of(reading, &hits[i])->is_eventful)
+            return false;
+    return true;
+}
+
 static void note_time(struct reading *reading, const struct line *line)
 {
     struct summary *summary = &reading->summary;

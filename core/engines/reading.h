@@ -32,6 +32,10 @@ void reading_assume(struct reading *reading, const struct engine *engine);
 /* For a file that several runs wrote to: whether this line, not fed yet, opens another run. */
 bool reading_is_next_run(const struct reading *reading, const struct log_line *line);
 
+/* Whether this line, not fed yet, could only refresh the figures and times of a run that serves.
+ * Of a long row of such lines, a reader in a hurry need feed only the last few. */
+bool reading_is_routine(const struct reading *reading, const char *text, size_t length);
+
 /* A line whose written_ms is UNKNOWN is dated by its own prefix, where that is possible. */
 void reading_feed(struct reading *reading, const struct log_line *line);
 

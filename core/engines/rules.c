@@ -49,6 +49,11 @@ static void read_rule(struct schema *schema, const cJSON *item, struct rule *rul
 
     if (rule->phase == PHASE_SERVING)
         rule->traits |= IS_READY;
+    const unsigned dull = IS_BAR | IS_TRAFFIC | IS_HARMLESS | IS_NOISE | IS_PROBE | IS_FINAL |
+                          IS_WARNING | IS_PROGRESS | IS_FRAME;
+    rule->is_eventful = rule->traits & ~dull || rule->phase || rule->ends || rule->facts ||
+                        rule->dump || rule->id || rule->finding >= 0 ||
+                        (rule->cause && !(rule->traits & IS_FRAME));
     if (!rule->texts && !rule->match)
         schema_fail(schema, item, "a rule needs \"text\" or \"match\" to find its line");
     if (rule->traits & IS_BAR && !rule->match)

@@ -139,6 +139,7 @@ void ranks_publish(struct reading *reading);
 
 /* blame.c */
 bool blame_is_source_code(const struct reading *reading, const struct line *line);
+bool blame_is_idle(const struct reading *reading); /* No error or traceback is open. */
 void blame_follow(struct reading *reading, const struct line *line);
 void blame_acquit(struct reading *reading); /* It went on, so what went before was harmless. */
 void blame_end(struct reading *reading);

@@ -2,12 +2,14 @@
 
 #include <inttypes.h>
 #include <langinfo.h>
+#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "core/base/format.h"
+#include "core/base/mem.h"
 #include "core/base/text.h"
 
 enum { LABEL_WIDTH = 22, MARGIN = 2, TRACK_CELLS = 36, PIPE_WIDTH = 1 << 16 };
@@ -25,6 +27,7 @@ static const char red[] = "1;31", green[] = "1;32", yellow[] = "1;33", cyan[] = 
 static struct page open_page(void)
 {
     struct winsize size = {0};
+    setlocale(LC_CTYPE, "");
     bool terminal = isatty(STDOUT_FILENO) && ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0;
     const char *no_colour = getenv("NO_COLOR");
     return (struct page){
@@ -227,6 +230,21 @@ static void print_setting(const struct page *page, const struct setting *setting
     strbuf_free(&text);
 }
 
+/* What people come for stands first; the rest follows in the log's order. */
+static void print_facts(const struct page *page, const struct summary *summary)
+{
+    static const char *const first[] = {"model",   "kv_cache_dtype", "context_length", "kv_tokens",
+                                        "tp_size", "cuda_graph",     "speculative",    "hicache"};
+    for (size_t i = 0; i < COUNT_OF(first); i++) {
+        const struct setting *fact = summary_fact(summary, first[i]);
+        if (fact)
+            print_setting(page, fact);
+    }
+    for (size_t i = 0; i < summary->fact_count; i++)
+        if (text_index(summary->facts[i].key, first, COUNT_OF(first)) < 0)
+            print_setting(page, &summary->facts[i]);
+}
+
 static void print_serving(const struct page *page, const struct serving_figures *figures)
 {
     if (isnan(figures->tokens_per_s) && !is_known(figures->running))
@@ -263,8 +281,7 @@ void explain_report(const struct saved_log *log, const struct service_status *st
         print_timeline(&page, summary);
     if (summary->fact_count)
         heading(&page, "Configuration");
-    for (size_t i = 0; i < summary->fact_count; i++)
-        print_setting(&page, &summary->facts[i]);
+    print_facts(&page, summary);
     print_serving(&page, &summary->serving);
     if (with_args && summary->arg_count)
         heading(&page, "Arguments");

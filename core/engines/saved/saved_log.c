@@ -13,6 +13,14 @@
 enum { CHUNK_BYTES = 128 << 10, SNIFF_BYTES = 256, NAME_SIZE = 256 };
 enum encoding { BYTES, UTF16_LITTLE, UTF16_BIG };
 
+/* Most of a long log is routine, and only the last of each stretch of that is read in full. */
+enum { HELD_LINES = 128, HELD_LINE_BYTES = 4096 };
+
+struct held_line {
+    struct strbuf text;
+    struct log_line line;
+};
+
 struct reader {
     struct saved_log *log;
     const struct profiles *profiles;
@@ -28,6 +36,8 @@ struct reader {
     bool is_foreign;
     char chosen[NAME_SIZE]; /* The first source that showed an engine. */
     char source[NAME_SIZE];
+    struct held_line held[HELD_LINES];
+    size_t held_count;
 };
 
 static void begin_next_run(struct reader *reader)
@@ -51,8 +61,9 @@ static void open_envelope(struct reader *reader, struct strbuf *text)
     reader->is_foreign = false;
     if (envelope.length == 0)
         return;
-    snprintf(reader->source, sizeof reader->source, "%.*s", (int)envelope.source.length,
-             text->data + envelope.source.start);
+    size_t length = envelope.source.length < NAME_SIZE ? envelope.source.length : NAME_SIZE - 1;
+    memcpy(reader->source, text->data + envelope.source.start, length);
+    reader->source[length] = '\0';
     reader->is_foreign =
         *reader->chosen && *reader->source && strcmp(reader->source, reader->chosen) != 0;
     if (reader->is_foreign)
@@ -60,30 +71,54 @@ static void open_envelope(struct reader *reader, struct strbuf *text)
     strbuf_drop_front(text, envelope.length);
 }
 
+static void feed(struct reader *reader, struct strbuf *text, struct log_line line)
+{
+    struct saved_log *log = reader->log;
+    secrets_mask(reader->profiles, &reader->secrets, text);
+    line.text = strbuf_text(text);
+    line.length = text->length;
+    if (reading_is_next_run(log->reading, &line))
+        begin_next_run(reader);
+    reading_feed(log->reading, &line);
+}
+
+static void feed_held(struct reader *reader)
+{
+    size_t first = reader->held_count > HELD_LINES ? reader->held_count - HELD_LINES : 0;
+    for (size_t i = first; i < reader->held_count; i++)
+        feed(reader, &reader->held[i % HELD_LINES].text, reader->held[i % HELD_LINES].line);
+    reader->held_count = 0;
+}
+
 static void take_line(void *context, const struct split_line *split)
 {
     struct reader *reader = context;
     struct saved_log *log = reader->log;
+    struct strbuf *text = split->text;
     if (!split->redraw) {
         log->line_count++;
         if (reader->records.format == RECORDS_NONE)
-            open_envelope(reader, split->text);
+            open_envelope(reader, text);
     }
     if (reader->is_foreign)
         return;
-    secrets_mask(reader->profiles, &reader->secrets, split->text);
     struct log_line line = {
-        .text = strbuf_text(split->text),
-        .length = split->text->length,
         .origin = reader->origin,
         .redraw = split->redraw,
         .written_ms = reader->at_ms,
         .wall_ms = UNKNOWN,
         .position = log->line_count,
     };
-    if (reading_is_next_run(log->reading, &line))
-        begin_next_run(reader);
-    reading_feed(log->reading, &line);
+    if (text->length <= HELD_LINE_BYTES &&
+        reading_is_routine(log->reading, strbuf_text(text), text->length)) {
+        struct held_line *held = &reader->held[reader->held_count++ % HELD_LINES];
+        held->line = line;
+        strbuf_clear(&held->text);
+        strbuf_add(&held->text, strbuf_text(text), text->length);
+        return;
+    }
+    feed_held(reader);
+    feed(reader, text, line);
     if (*reader->source && !*reader->chosen) {
         const struct summary *summary = reading_summary(log->reading);
         if (summary->engine && (!reader->engine || summary->fact_count > 0))
@@ -213,6 +248,9 @@ bool saved_log_read(struct saved_log *log, FILE *file, const struct profiles *pr
         records_finish(&reader.records);
     line_splitter_finish(&reader.splitter);
     line_splitter_clear(&reader.splitter);
+    feed_held(&reader);
+    for (size_t i = 0; i < HELD_LINES; i++)
+        strbuf_free(&reader.held[i].text);
     envelopes_free(reader.envelopes);
     reading_end(log->reading);
     return good;
