@@ -68,6 +68,7 @@ static void follow_traceback(struct reading *reading, const struct line *line)
     if (line_starts_with(line, "During handling of the above exception") ||
         line_starts_with(line, "The above exception was the direct cause")) {
         blame->chain_goes_on = true;
+        blame->link_line = number;
         return;
     }
     bool frame = line_starts_with(line, "  File \"");
@@ -148,7 +149,8 @@ static bool outweighs(const struct reading *reading, const struct line *line,
         return suspect->weight > blame->weight;
     /* An exception that no profile knows is still this host's own error. It gives way to a sure
      * cause, or to what its own chain of tracebacks goes on to say. */
-    bool same_chain = blame->line_number > blame->chain_line && follows_frames(reading);
+    bool same_chain = blame->chain_line < blame->line_number &&
+                      blame->line_number < blame->link_line && follows_frames(reading);
     return suspect->weight == WEIGHT_SPECIFIC ||
            (same_chain && suspect->weight >= WEIGHT_GENERAL && suspect->cause != CAUSE_OTHER);
 }

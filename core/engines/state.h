@@ -71,6 +71,7 @@ struct blame {
     int64_t line_number;   /* As the others here, by summary.line_count. */
     int64_t frame_line;    /* The last line of a Python traceback's frames. */
     int64_t chain_line;    /* Where the chain of tracebacks began. */
+    int64_t link_line;     /* Where it last went on. */
     int64_t excused_until; /* Errors up to this line are harmless. */
     bool chain_goes_on;
     bool chain_excused;

@@ -1,0 +1,224 @@
+#include <string.h>
+
+#include "core/base/mem.h"
+#include "core/engines/checks.h"
+#include "core/engines/secrets.h"
+#include "tests/support/log_reading.h"
+#include "tests/support/test.h"
+
+static void assert_arg(const struct summary *summary, const char *key, enum value_type type,
+                       const char *value)
+{
+    struct setting argument;
+    assert_true(summary_find_arg(summary, key, &argument));
+    assert_string_equal(argument.value, value);
+    assert_int_equal(argument.type, type);
+}
+
+static void dumps_are_parsed_in_each_language(void **state)
+{
+    static const char *const dumps[][2] = {
+        {"sglang", "server_args=ServerArgs(a='x, n=1)', l=[1, F(n=2)], n=0.5, none=None, on=True)"},
+        {"vllm", "non-default args: {'a': 'x, n=1)', 'l': [1, F(n=2)], 'n': 0.5, 'none': None, "
+                 "'on': True}"},
+        {"trtllm", "LLM Args:\na='x, n=1)' l=[1, F(n=2)] n=0.5 none=None on=True"},
+        {"tgi", "text_generation_launcher: Args {\n    a: \"x, n=1)\",\n    l: [1, F(n=2)],\n"
+                "    n: Some(\n        0.5,\n    ),\n    none: None,\n    on: true,\n}"},
+    };
+    for (size_t i = 0; i < COUNT_OF(dumps); i++) {
+        struct reading *reading = reading_new(*state, dumps[i][0], NULL);
+        const struct summary *summary = log_reading_say(reading, dumps[i][1]);
+        assert_int_equal(summary->arg_count, 5);
+        assert_arg(summary, "a", VALUE_STRING, "x, n=1)");
+        assert_arg(summary, "l", VALUE_STRING, "[1, F(n=2)]");
+        assert_arg(summary, "n", VALUE_NUMBER, "0.5");
+        assert_arg(summary, "none", VALUE_NULL, "null");
+        assert_arg(summary, "on", VALUE_BOOL, "true");
+        reading_free(reading);
+    }
+}
+
+static void engines_are_told_by_their_command(void **state)
+{
+    static const char *const commands[][2] = {
+        {"/opt/vllm/bin/python -m sglang.launch_server --model /vllm/m", "sglang"},
+        {"/usr/bin/python3 /opt/bin/sglang serve --model-path m", "sglang"},
+        {"docker run --gpus all vllm/vllm-openai:v0.11.0 --model m", "vllm"},
+        {"python3 -m vllm.entrypoints.openai.api_server", "vllm"},
+        {"/opt/llama.cpp/llama-server -m m.gguf", "llamacpp"},
+        {"trtllm-serve m --tp_size 2", "trtllm"},
+        {"/usr/local/bin/ollama serve", "ollama"},
+        {"text-generation-launcher --model-id m", "tgi"},
+        {"python -m sglang_router.launch_router", ""},
+        {"vllm bench serve", ""},
+        {"tail -f /var/log/llama-server.log", ""},
+    };
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        const struct engine *engine = profiles_detect(*state, commands[i][0]);
+        assert_string_equal(engine ? engine->name : "", commands[i][1]);
+    }
+}
+
+static void the_command_line_stands_in_for_a_lost_head(void **state)
+{
+    struct reading *reading = reading_new(*state, NULL, NULL);
+    const struct summary *summary = reading_summary(reading);
+    const char *command = "vllm serve 'my model' -tp 16 --port=9000 --nnodes 2 --node-rank 1 "
+                          "--master-addr head --headless > /log 2>&1";
+    reading_set_command_line(reading, command);
+    assert_int_equal(summary->outcome, OUTCOME_STARTING);
+    assert_true(summary->headless);
+    assert_string_equal(log_reading_fact(reading, "model"), "my model");
+    assert_string_equal(log_reading_fact(reading, "rendezvous"), "head:29501");
+    assert_int_equal(summary_fact_int(summary, "tp_size"), 16);
+    assert_int_equal(summary_fact_int(summary, "node_rank"), 1);
+    assert_null(summary_fact(summary, "node_rank")->requested);
+    assert_true(summary_fact(summary, "node_rank")->per_node);
+    assert_false(summary_fact(summary, "tp_size")->per_node);
+    uint64_t revision = summary->settings_revision;
+    reading_set_command_line(reading, command);
+    assert_int_equal(summary->settings_revision, revision);
+    log_reading_say(reading,
+                    "Initializing a V1 LLM engine (v0.13.0) with config: model='my model'");
+    assert_int_equal(summary_fact_int(summary, "port"), 9000);
+    reading_free(reading);
+}
+
+static struct check check_of(const struct reading *reading, const char *key, const char *value,
+                             bool settled)
+{
+    struct expectation expectation = {mem_strdup(key), mem_strdup(value)};
+    struct check check = check_evaluate(reading, &expectation, settled);
+    free(expectation.key);
+    free(expectation.value);
+    return check;
+}
+
+#define assert_check(key, value, wanted)                                                           \
+    assert_int_equal(check_of(reading, key, value, false).status, wanted)
+
+static void checks_wait_for_the_resolved_value(void **state)
+{
+    struct reading *reading = reading_new(*state, NULL, NULL);
+    const struct summary *summary = reading_summary(reading);
+    reading_set_command_line(reading, "sglang serve --tp 8 --kv-cache-dtype auto --page-size 1");
+    assert_check("tp_size", "8", CHECK_PENDING);
+    assert_check("page_size", "1", CHECK_PENDING);
+    log_reading_say(reading, "Setting page size to 64 for DSA.\nserver_args=ServerArgs(tp_size=8, "
+                             "kv_cache_dtype='auto', context_length=None, page_size=64, lora=None, "
+                             "model_path='Qwen/X', disable_cuda_graph=False, "
+                             "cuda_graph_config=C(decode=PhaseConfig(backend='disabled')))");
+    assert_check("tensor-parallel-size", "8.0", CHECK_PASS);
+    assert_check("page-size", "1", CHECK_FAIL);
+    assert_check("model", "~^Qwen/", CHECK_PASS);
+    assert_check("lora", "null", CHECK_PASS);
+    assert_check("cuda_graph", "true", CHECK_FAIL);
+    assert_check("kv_cache_dtype", "!=fp8_e4m3", CHECK_PENDING);
+    assert_check("context_length", ">1", CHECK_PENDING);
+    assert_int_equal(check_of(reading, "kv_tokens", ">1", true).status, CHECK_UNKNOWN);
+    struct check slip = check_of(reading, "page_sise", "1", false);
+    assert_int_equal(slip.status, CHECK_UNKNOWN);
+    assert_contains(slip.note, "did you mean page_size?");
+    const struct setting *page_size = check_of(reading, "page_size", "64", false).actual;
+    assert_string_equal(page_size->requested, "1");
+    assert_contains(page_size->evidence.text, "page_size=64");
+    assert_int_equal(page_size->evidence.position, 2);
+    assert_string_equal(log_reading_fact(reading, "overridden"), "Setting page size to 64 for DSA");
+
+    log_reading_say(reading, "Using KV cache dtype: torch.float8_e4m3fn\n"
+                             "max_total_num_tokens=1000, context_len=2000");
+    assert_check("kv_cache_dtype", "bfloat16", CHECK_FAIL);
+    assert_check("kv_cache_dtype", "fp8", CHECK_PASS);
+    assert_check("kv_tokens", ">=1000", CHECK_PASS);
+    assert_check("kv_tokens", "<1000", CHECK_FAIL);
+    assert_string_equal(summary_fact(summary, "kv_cache_dtype")->requested, "auto");
+    assert_int_equal(summary->finding_count, 3);
+    assert_int_equal(summary->findings[0].id, FINDING_KV_QUANTIZED_UNASKED);
+    assert_contains(summary->findings[2].text,
+                    "1000 tokens, fewer than the context length of 2000");
+    reading_free(reading);
+
+    struct error error;
+    assert_false(check_validate("kv_tokens", ">=many", &error));
+    assert_false(check_validate("model", "~(", &error));
+}
+
+static void vllm_runs_fp8_at_scale_one_without_saying_so(void **state)
+{
+    for (size_t calculates = 0; calculates < 2; calculates++) {
+        struct reading *reading = reading_new(*state, "vllm", NULL);
+        log_reading_say(
+            reading,
+            calculates ? "non-default args: {'kv_cache_dtype': 'fp8', 'calculate_kv_scales': True}"
+                       : "");
+        const struct summary *summary = log_reading_say(
+            reading, "Initializing a V1 LLM engine (v0.13.0) with config: dtype=torch.bfloat16, "
+                     "quantization=None, enforce_eager=False, kv_cache_dtype=fp8, seed=0");
+        assert_string_equal(log_reading_fact(reading, "kv_cache_dtype"), "fp8_e4m3");
+        assert_int_equal(summary->finding_count, !calculates);
+        reading_free(reading);
+    }
+}
+
+static void assert_masked(void **state, struct secrets_state *secrets, const char *text,
+                          const char *wanted)
+{
+    struct strbuf line = {0};
+    strbuf_puts(&line, text);
+    secrets_mask(*state, secrets, &line);
+    assert_string_equal(line.data, wanted);
+    secrets_mask(*state, NULL, &line);
+    assert_string_equal(line.data, wanted);
+    strbuf_free(&line);
+}
+
+static void secrets_are_masked_in_every_form(void **state)
+{
+    static const char *const lines[][2] = {
+        {"(api_key='k, tp=1)', admin_api_key=\"it's\", ssl_keyfile_password='a\\'b', tp=2)",
+         "(api_key='***', admin_api_key=\"***\", ssl_keyfile_password='***', tp=2)"},
+        {"{'api_key': ['k]1', 'k2'], 'hf_token': 'k', 'port': 1}",
+         "{'api_key': [***], 'hf_token': '***', 'port': 1}"},
+        {"extra='{\"secret_key\": \"k\", \"token\": \"k\", \"n\": 1}'",
+         "extra='{\"secret_key\": \"***\", \"token\": \"***\", \"n\": 1}'"},
+        {"\"{\\\"password\\\": \\\"k\\\"}\"", "\"{\\\"password\\\": \\\"***\\\"}\""},
+        {"api_key='cut off here", "api_key='***"},
+        {"vllm serve m --api-key k1 k2 --port 1", "vllm serve m --api-key *** --port 1"},
+        {"x --admin-api-key=k --hf-token 'k k' -hft k ; y",
+         "x --admin-api-key=*** --hf-token '***' -hft *** ; y"},
+        {"env HF_TOKEN=k VLLM_API_KEY=k AWS_SECRET_ACCESS_KEY=k x",
+         "env HF_TOKEN=*** VLLM_API_KEY=*** AWS_SECRET_ACCESS_KEY=*** x"},
+        {"map[HTTPS_PROXY:http://me:p@ss@proxy:3128 A:1]",
+         "map[HTTPS_PROXY:http://me:***@proxy:3128 A:1]"},
+        {"Authorization: Bearer abcdef123", "Authorization: Bearer ***"},
+        {"GET /v1/x?token=k&n=1", "GET /v1/x?token=***&n=1"},
+        {"with hf_abcdefghijklmnopqrstuvwxyz0123 given", "with hf_*** given"},
+        {"api_key: Some(\"k\"), port: 1", "api_key: Some(\"***\"), port: 1"},
+    };
+    static const char *const innocent[] = {
+        "api_key=None, 'hf_token': True, max_total_tokens=5, mask_token=<m>, #new-token: 1",
+        "--api-key-file /keys --tokenizer t --max-tokens 5 http://host:80/a@b",
+    };
+    for (size_t i = 0; i < COUNT_OF(lines); i++)
+        assert_masked(state, NULL, lines[i][0], lines[i][1]);
+    for (size_t i = 0; i < COUNT_OF(innocent); i++)
+        assert_masked(state, NULL, innocent[i], innocent[i]);
+
+    struct secrets_state secrets = {0};
+    assert_masked(state, &secrets, "    api_key: Some(", "    api_key: Some(");
+    assert_masked(state, &secrets, "        \"k\",", "        \"***\",");
+    assert_masked(state, &secrets, "        \"next\",", "        \"next\",");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(dumps_are_parsed_in_each_language),
+        cmocka_unit_test(engines_are_told_by_their_command),
+        cmocka_unit_test(the_command_line_stands_in_for_a_lost_head),
+        cmocka_unit_test(checks_wait_for_the_resolved_value),
+        cmocka_unit_test(vllm_runs_fp8_at_scale_one_without_saying_so),
+        cmocka_unit_test(secrets_are_masked_in_every_form),
+    };
+    return cmocka_run_group_tests(tests, log_reading_load_profiles, log_reading_free_profiles);
+}
