@@ -34,7 +34,7 @@ enum { HOUR = 3600 };
 #define ONLY(...) ((const struct deployment_plan[]){{__VA_ARGS__}, {.service = NULL}})
 
 static const struct deployment_plan tour[] = {
-    {K2, .age_s = 185, .fault = &fault_blocked_read},
+    {K2, .age_s = 191, .fault = &fault_blocked_read},
     {QWEN, .age_s = 58, .previous_context = 32768},
     {GLM, .age_s = 2 * HOUR + 14 * 60},
     {LLAMA_ON("chat01"), .age_s = 27},
@@ -54,7 +54,7 @@ const struct scenario scenarios[] = {
     {"tour", "a bit of everything: a stuck box, a quiet compile, a crash, a failed check", tour},
     {"healthy", "SGLang and vLLM start and serve, and nothing goes wrong", healthy},
     {"stuck-node", "one node hangs in a read; the others wait for it",
-     ONLY(K2, .age_s = 185, .fault = &fault_blocked_read)},
+     ONLY(K2, .age_s = 191, .fault = &fault_blocked_read)},
     {"slow-node", "one node reads slowly; the others wait, and nobody is stuck",
      ONLY(K2, .age_s = 215, .fault = &fault_slow_disk, .relapse = &fault_slow_disk)},
     {"rank-behind", "one rank of a host hangs, and its log shows which",

@@ -11,6 +11,9 @@
 
 enum { HOUR_S = 3600, BUSY_INSPECT_MS = 2000, CALM_INSPECT_MS = 15000 };
 
+/* What is older than this at the opening is sampled less often, so that the first frame is soon. */
+enum { DISTANT_MS = -6000, DISTANT_SAMPLE_MS = 2000, DISTANT_INSPECT_MS = 8000 };
+
 static struct service_spec make_spec(const struct sim_node *node)
 {
     const struct deployment *deployment = node->deployment;
@@ -148,6 +151,20 @@ static void lose_link(const struct simulation *simulation, struct sim_node *node
     sim_send(simulation, node, (struct event){.kind = EVENT_LINK, .link = link});
 }
 
+/* Hosts take turns within the second, so that a large fleet's load is even. */
+static bool sample_is_due(const struct sim_node *node, int64_t now_ms)
+{
+    int64_t turn = node->deployment->filler ? (int64_t)node->host : 0;
+    return (now_ms + turn * SIM_TICK_MS) % (now_ms < DISTANT_MS ? DISTANT_SAMPLE_MS : 1000) == 0;
+}
+
+static bool inspection_is_due(const struct sim_node *node, int64_t now_ms)
+{
+    int64_t busy_ms = now_ms < DISTANT_MS ? DISTANT_INSPECT_MS : BUSY_INSPECT_MS;
+    bool calm = sim_is_serving(node) && node->inspected_ms >= node->run.ready_ms;
+    return now_ms - node->inspected_ms >= (calm ? CALM_INSPECT_MS : busy_ms);
+}
+
 void sim_watch_tick(const struct simulation *simulation, struct sim_node *node)
 {
     if (node->unreachable) {
@@ -169,15 +186,8 @@ void sim_watch_tick(const struct simulation *simulation, struct sim_node *node)
     sim_log_publish(simulation, node);
     if (node->told_activity != node->activity)
         send_unit(simulation, node);
-
-    /* Hosts take turns within the second, so that a large fleet's load is even. */
-    int64_t now_ms = simulation->now_ms;
-    size_t turn = node->deployment->filler ? node->host : 0;
-    bool calm = sim_is_serving(node) && now_ms - node->run.ready_ms > BUSY_INSPECT_MS;
-    if (changed || (now_ms + (int64_t)turn * SIM_TICK_MS) % 1000 == 0)
-        sim_samples_send(simulation, node,
-                         changed || now_ms - node->inspected_ms >=
-                                        (calm ? CALM_INSPECT_MS : BUSY_INSPECT_MS));
+    if (changed || sample_is_due(node, simulation->now_ms))
+        sim_samples_send(simulation, node, changed || inspection_is_due(node, simulation->now_ms));
 }
 
 static void feed_reading(void *reading, const struct log_line *line)

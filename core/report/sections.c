@@ -199,8 +199,18 @@ static void add_figure(struct strbuf *out, int64_t value, const char *unit)
     strbuf_printf(out, " %s%s |", format_count(value).text, is_known(value) ? unit : "");
 }
 
-static void add_gpu_row(struct strbuf *out, const struct host *host, const struct gpu_sample *gpu)
+/* After a crash the memory is free again, and this is what is left to tell. */
+static int64_t peak_mib(const struct gpu *gpu)
 {
+    double peak = is_known(gpu->sample.memory_used_mib) ? (double)gpu->sample.memory_used_mib : NAN;
+    for (size_t i = 0; i < gpu->memory_mib.count; i++)
+        peak = fmax(peak, gpu->memory_mib.points[i]);
+    return isnan(peak) ? UNKNOWN : (int64_t)peak;
+}
+
+static void add_gpu_row(struct strbuf *out, const struct host *host, size_t index)
+{
+    const struct gpu_sample *gpu = &host->gpus[index].sample;
     struct strbuf remarks = {0};
     strbuf_printf(&remarks, "%s %s", gpu->fault, gpu->warning);
     for (size_t i = 0; i < host->gpu_process_count; i++) {
@@ -213,6 +223,7 @@ static void add_gpu_row(struct strbuf *out, const struct host *host, const struc
     markdown_cell(out, gpu->name);
     strbuf_printf(out, " %s of %s |", format_mib(gpu->memory_used_mib).text,
                   format_mib(gpu->memory_total_mib).text);
+    markdown_cell(out, format_mib(peak_mib(&host->gpus[index])).text);
     add_figure(out, gpu->utilization, "%");
     add_figure(out, gpu->power_w, " W");
     add_figure(out, gpu->temperature_c, " °C");
@@ -252,10 +263,10 @@ static void add_host(struct strbuf *out, const struct host_status *status, int64
                       format_span(span_between(host->gpus_ms, now_ms)).text);
     strbuf_puts(out, "\n\n");
     if (host->gpu_count)
-        strbuf_puts(out, "| GPU | Name | Memory | Busy | Power | Temperature | Remarks |\n"
-                         "|-|-|-|-|-|-|-|\n");
+        strbuf_puts(out, "| GPU | Name | Memory | Peak | Busy | Power | Temperature | Remarks |\n"
+                         "|-|-|-|-|-|-|-|-|\n");
     for (size_t i = 0; i < host->gpu_count; i++)
-        add_gpu_row(out, host, &host->gpus[i].sample);
+        add_gpu_row(out, host, i);
     strbuf_puts(out, host->gpu_count ? "\n" : "No GPU was seen.\n\n");
     add_kernel_lines(out, host, now_ms);
 }

@@ -8,6 +8,7 @@
 
 /* A few bytes of a recording can describe a GPU or a service, so their sum has a bound. */
 enum { BASELINES_MAX_BYTES = 128 << 20, SERVICE_COST_BYTES = 4096 };
+enum { TIME_BITS = 44 };
 
 struct baselines {
     void *of_kind[EVENT_KIND_COUNT];
@@ -121,7 +122,8 @@ static bool read_event(struct event_codec *codec, const cJSON *object, struct ev
 
 static int64_t time_of(const cJSON *object)
 {
-    return shape_read_int(cJSON_GetObjectItemCaseSensitive(object, "t"));
+    int64_t at_ms = shape_read_int(cJSON_GetObjectItemCaseSensitive(object, "t"));
+    return is_known(at_ms) && llabs(at_ms) >> TIME_BITS ? UNKNOWN : at_ms;
 }
 
 enum decoded event_codec_read(struct event_codec *codec, const char *line, size_t length,

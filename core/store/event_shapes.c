@@ -13,6 +13,9 @@ enum { LIST_MAX = 4096 };
     .key = (name), .type = (kind), .offset = offsetof(OF, member),                                 \
     .size = sizeof(((OF *)NULL)->member)
 #define NUMBER(name, member) AT(name, FIELD_INT64, member)
+/* Beyond these a figure is taken as unknown, which leaves room for sums and changes of unit. */
+#define SMALL(name, member) NUMBER(name, member), .bits = 31
+#define LARGE(name, member) NUMBER(name, member), .bits = 44
 #define INT(name, member, low) AT(name, FIELD_INT, member), .min = (low), .max = INT_MAX
 #define FLAG(name, member) AT(name, FIELD_BOOL, member)
 #define CHARS(name, member) AT(name, FIELD_CHARS, member)
@@ -47,8 +50,8 @@ static const char *const stages[ACTION_FAILED + 1] = {"running", "done", "failed
 
 #define OF struct clock_event
 static const struct field clock_fields[] = {
-    {NUMBER("wall_ms", wall_ms), .required = true},
-    {NUMBER("blind_ms", blind_ms), .required = true},
+    {LARGE("wall_ms", wall_ms), .required = true},
+    {LARGE("blind_ms", blind_ms), .required = true},
 };
 #undef OF
 
@@ -69,7 +72,7 @@ static const struct field link_fields[] = {
     {ENUM("state", state, link_states), .fallback = LINK_DOWN},
     {ENUM("failure", failure, link_failures), .fallback = LINK_FAILURE_CONNECT},
     {LINES("error", error)},
-    {NUMBER("retry_in_ms", retry_in_ms)},
+    {LARGE("retry_in_ms", retry_in_ms)},
 };
 #undef OF
 
@@ -82,7 +85,7 @@ static const struct field info_fields[] = {
     {CHARS("boot_id", boot_id)},
     {CHARS("login", login)},
     {CHARS("gpu_driver", gpu_driver)},
-    {NUMBER("mtu", mtu)},
+    {SMALL("mtu", mtu)},
     {ITEMS("addresses", FIELD_ARRAY, addresses, address_count, char[ADDRESS_SIZE], address_fields,
            HOST_ADDRESSES_MAX)},
 };
@@ -91,24 +94,24 @@ static const struct field info_fields[] = {
 /* What changes every second has the shortest keys. */
 #define OF struct host_sample
 static const struct field sample_fields[] = {
-    {NUMBER("ram", ram_used_mib)},      {NUMBER("ram_total", ram_total_mib)},
+    {SMALL("ram", ram_used_mib)},       {SMALL("ram_total", ram_total_mib)},
     {NUMBER("rx", net_received_bytes)}, {NUMBER("tx", net_sent_bytes)},
-    {NUMBER("rdma", rdma_bytes)},       {NUMBER("skew", skew_ms)},
+    {NUMBER("rdma", rdma_bytes)},       {LARGE("skew", skew_ms)},
 };
 #undef OF
 
 #define OF struct gpu_sample
 static const struct field gpu_fields[] = {
-    {NUMBER("m", memory_used_mib)},
-    {NUMBER("u", utilization)},
-    {NUMBER("w", power_w)},
-    {NUMBER("c", temperature_c)},
+    {SMALL("m", memory_used_mib)},
+    {SMALL("u", utilization)},
+    {SMALL("w", power_w)},
+    {SMALL("c", temperature_c)},
     {INT("index", index, -1)},
     {CHARS("uuid", uuid)},
     {CHARS("bus_id", bus_id)},
     {CHARS("name", name)},
-    {NUMBER("memory_total", memory_total_mib)},
-    {NUMBER("power_limit", power_limit_w)},
+    {SMALL("memory_total", memory_total_mib)},
+    {SMALL("power_limit", power_limit_w)},
     {NUMBER("ecc_errors", ecc_errors)},
     {FLAG("mig", mig)},
     {FLAG("unified", unified)},
@@ -126,8 +129,8 @@ static const struct field gpus_fields[] = {
 
 #define OF struct gpu_process
 static const struct field gpu_process_fields[] = {
-    {NUMBER("m", memory_mib)}, {INT("gpu", gpu_index, -1)},
-    {NUMBER("pid", pid)},      {INT("owner", owner, OWNER_UNKNOWN)},
+    {SMALL("m", memory_mib)}, {INT("gpu", gpu_index, -1)},
+    {SMALL("pid", pid)},      {INT("owner", owner, OWNER_UNKNOWN)},
     {CHARS("name", name)},
 };
 #undef OF
@@ -140,7 +143,7 @@ static const struct field gpu_processes_fields[] = {
 #define OF struct socket_sample
 static const struct field socket_fields[] = {
     {ENUM("state", state, socket_states)}, {CHARS("address", address)}, {INT("port", port, 0)},
-    {INT("owner", owner, OWNER_UNKNOWN)},  {NUMBER("pid", pid)},        {CHARS("name", name)},
+    {INT("owner", owner, OWNER_UNKNOWN)},  {SMALL("pid", pid)},         {CHARS("name", name)},
 };
 #undef OF
 
@@ -152,7 +155,7 @@ static const struct field sockets_fields[] = {
 #define OF struct kernel_event
 static const struct field kernel_fields[] = {
     {STRING("text", text), .required = true},
-    {NUMBER("written", written_ms)},
+    {LARGE("written", written_ms)},
 };
 #undef OF
 
@@ -176,7 +179,7 @@ static const struct field service_fields[] = {
     {STRING("ready", ready)},
     {STRING("group", group)},
     {LIST("expect", expect, expect_count, struct expectation, expectation_fields)},
-    {NUMBER("stall_after_ms", stall_after_ms), .required = true},
+    {LARGE("stall_after_ms", stall_after_ms), .required = true},
     {ENUM("probe", probe, probe_mode_names)},
     {STRING("api_key_env", api_key_env)},
     {FLAG("discovered", discovered)},
@@ -188,13 +191,13 @@ static const struct field unit_fields[] = {
     {ENUM("activity", activity, activities)},
     {LINES("problem", problem)},
     {STRING("run", run_id)},
-    {NUMBER("started", started_ms)},
-    {NUMBER("ended", ended_ms)},
-    {NUMBER("main_pid", main_pid)},
-    {NUMBER("exit_status", exit_status)},
-    {NUMBER("exit_signal", exit_signal)},
+    {LARGE("started", started_ms)},
+    {LARGE("ended", ended_ms)},
+    {SMALL("main_pid", main_pid)},
+    {SMALL("exit_status", exit_status)},
+    {SMALL("exit_signal", exit_signal)},
     {STRING("result", result)},
-    {NUMBER("restarts", restarts)},
+    {SMALL("restarts", restarts)},
     {FLAG("needs_reload", needs_reload)},
     {FLAG("edited", edited)},
     {STRING("command_line", command_line)},
@@ -207,8 +210,8 @@ static const struct field log_fields[] = {
     {STRING("run", run_id)},
     {ENUM("origin", origin, origins)},
     {FLAG("redraw", redraw)},
-    {NUMBER("written", written_ms)},
-    {NUMBER("wall", wall_ms)},
+    {LARGE("written", written_ms)},
+    {LARGE("wall", wall_ms)},
     {NUMBER("pos", position)},
     {STRING("text", text), .required = true},
 };
@@ -218,7 +221,7 @@ static const struct field log_fields[] = {
 static const struct field gap_fields[] = {
     {STRING("run", run_id)},
     {ENUM("kind", kind, gap_kinds), .fallback = GAP_LOST},
-    {NUMBER("lines", lines)},
+    {LARGE("lines", lines)},
 };
 #undef OF
 
@@ -228,8 +231,8 @@ static const struct field access_fields[] = {{LINES("problem", problem)}};
 
 #define OF struct process_sample
 static const struct field process_fields[] = {
-    {NUMBER("cpu", cpu_ms)},    {NUMBER("flt", page_faults)},       {NUMBER("rss", resident_kib)},
-    {NUMBER("rd", read_bytes)}, {NUMBER("wr", written_bytes)},      {NUMBER("pid", pid)},
+    {LARGE("cpu", cpu_ms)},     {LARGE("flt", page_faults)},        {LARGE("rss", resident_kib)},
+    {NUMBER("rd", read_bytes)}, {NUMBER("wr", written_bytes)},      {SMALL("pid", pid)},
     {CHARS("name", name)},      {AT("state", FIELD_LETTER, state)}, {ENUM("role", role, roles)},
 };
 #undef OF
@@ -253,9 +256,9 @@ static const struct field probe_fields[] = {
 #define OF struct past_phase
 static const struct field phase_fields[] = {
     {ENUM("phase", phase, phase_names), .fallback = PHASE_LAUNCH},
-    {NUMBER("begin_ms", begin_ms), .required = true},
-    {NUMBER("duration_ms", duration_ms), .required = true},
-    {NUMBER("longest_silence_ms", longest_silence_ms)},
+    {LARGE("begin_ms", begin_ms), .required = true},
+    {LARGE("duration_ms", duration_ms), .required = true},
+    {LARGE("longest_silence_ms", longest_silence_ms)},
 };
 #undef OF
 
@@ -270,8 +273,8 @@ static const struct field setting_fields[] = {
 static const struct field past_start_fields[] = {
     {STRING("run", run_id), .required = true},
     {STRING("engine", engine), .required = true},
-    {NUMBER("started_wall_ms", started_wall_ms), .required = true},
-    {NUMBER("duration_ms", duration_ms), .required = true},
+    {LARGE("started_wall_ms", started_wall_ms), .required = true},
+    {LARGE("duration_ms", duration_ms), .required = true},
     {FLAG("ready", ready)},
     {ITEMS("phases", FIELD_LIST, phases, phase_count, struct past_phase, phase_fields,
            HISTORY_PHASES_MAX)},

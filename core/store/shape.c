@@ -210,6 +210,8 @@ int64_t shape_read_int(const cJSON *item)
 static bool read_number(const struct field *field, const cJSON *item, void *to)
 {
     int64_t number = shape_read_int(item);
+    if (field->bits && is_known(number) && llabs(number) >> field->bits)
+        number = UNKNOWN;
     if (field->type == FIELD_INT64)
         *(int64_t *)to = is_known(number) || !field->required ? number : 0;
     else if (number >= field->min && number <= field->max)

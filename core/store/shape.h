@@ -27,6 +27,7 @@ struct field {
     size_t size;
     bool required;  /* Never UNKNOWN or NULL: blank is 0 or "". */
     bool multiline; /* A string that keeps its line breaks. */
+    int bits;       /* If set, an int64_t that needs more is read as blank. */
     int min;        /* Of an int. */
     int max;        /* Of an int, or of a list's length. */
     const char *const *names;

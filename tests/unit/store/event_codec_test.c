@@ -90,6 +90,8 @@ static void fill(const struct shape *shape, void *value, uint64_t *seed)
                 fill(field->item, item_of(field, value, i), seed);
         } else if (field->type == FIELD_INT64) {
             *(int64_t *)to = numbers[random_between(seed, field->required, 3)];
+            if (field->bits && *(int64_t *)to > 0)
+                *(int64_t *)to = (INT64_C(1) << field->bits) - 1;
         } else if (field->type == FIELD_INT) {
             *(int *)to = (int)random_between(seed, field->min, 2);
         } else if (field->type == FIELD_ENUM) {
