@@ -111,6 +111,7 @@ struct simulation {
     int64_t wall_ms; /* At time 0. */
     int64_t now_ms;  /* Of the last tick. */
     bool declared;
+    struct strbuf csv; /* Kept, to spare each sample its growth. */
     struct deployment **deployments;
     size_t deployment_count;
     struct sim_node **nodes; /* By host. */

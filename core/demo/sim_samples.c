@@ -170,27 +170,27 @@ static void write_gpu_row(const struct sim_node *node, int gpu, int64_t now_ms, 
                   hardware->gpu_name);
 }
 
-static void send_gpu_processes(const struct simulation *simulation, const struct sim_node *node,
+static void send_gpu_processes(struct simulation *simulation, const struct sim_node *node,
                                const struct gpu_report *report)
 {
-    struct strbuf csv = {0};
+    struct strbuf *csv = &simulation->csv;
+    strbuf_clear(csv);
     for (int gpu = 0; gpu < sim_gpu_count(node); gpu++) {
         if (story_vram_mib(node, gpu) > 0 && !(node->lost_gpus >> gpu & 1))
-            strbuf_printf(&csv, GPU_UUID ", %d, %d, %s%d\n", node->host, gpu,
+            strbuf_printf(csv, GPU_UUID ", %d, %d, %s%d\n", node->host, gpu,
                           sim_rank_pid(&node->run, gpu), story_vram_mib(node, gpu),
                           node->deployment->plan.playbook->rank_title, sim_global_rank(node, gpu));
         if (held_mib(node, gpu))
-            strbuf_printf(&csv, GPU_UUID ", %d, %d, ipykernel_launcher\n", node->host, gpu,
+            strbuf_printf(csv, GPU_UUID ", %d, %d, ipykernel_launcher\n", node->host, gpu,
                           SIM_OTHER_PID, held_mib(node, gpu));
     }
     struct gpu_process items[GPU_PROCESSES_MAX];
     size_t count =
-        nvidia_smi_parse_processes(strbuf_text(&csv), report->items, report->count, items);
+        nvidia_smi_parse_processes(strbuf_text(csv), report->items, report->count, items);
     for (size_t i = 0; i < count; i++)
         items[i].owner = items[i].pid == SIM_OTHER_PID ? OWNER_OTHER : 0;
     sim_send(simulation, node,
              (struct event){.kind = EVENT_GPU_PROCESSES, .gpu_processes = {items, count}});
-    strbuf_free(&csv);
 }
 
 static struct process_sample process(int pid, const char *name, char state,
@@ -264,18 +264,18 @@ static void send_sockets(const struct simulation *simulation, const struct sim_n
     sim_send(simulation, node, (struct event){.kind = EVENT_SOCKETS, .sockets = {items, count}});
 }
 
-void sim_samples_send(const struct simulation *simulation, struct sim_node *node, bool inspect)
+void sim_samples_send(struct simulation *simulation, struct sim_node *node, bool inspect)
 {
     advance_counters(node, simulation->now_ms - node->sampled_ms);
     node->sampled_ms = simulation->now_ms;
     send_host_sample(simulation, node);
 
-    struct strbuf csv = {0};
+    struct strbuf *csv = &simulation->csv;
+    strbuf_clear(csv);
     struct gpu_report report;
     for (int gpu = 0; gpu < sim_gpu_count(node); gpu++)
-        write_gpu_row(node, gpu, simulation->now_ms, &csv);
-    nvidia_smi_parse_gpus(strbuf_text(&csv), 0, &report);
-    strbuf_free(&csv);
+        write_gpu_row(node, gpu, simulation->now_ms, csv);
+    nvidia_smi_parse_gpus(strbuf_text(csv), 0, &report);
     sim_send(simulation, node,
              (struct event){.kind = EVENT_GPUS, .gpus = {report.items, report.count}});
     if (!inspect)

@@ -7,7 +7,7 @@
 void sim_samples_send_info(const struct simulation *simulation, const struct sim_node *node);
 
 /* Memory, network and GPUs; with `inspect` also processes, who holds VRAM, and sockets. */
-void sim_samples_send(const struct simulation *simulation, struct sim_node *node, bool inspect);
+void sim_samples_send(struct simulation *simulation, struct sim_node *node, bool inspect);
 
 /* Appends what `py-spy dump` would print for each rank. */
 void sim_samples_stacks(const struct sim_node *node, struct strbuf *out);

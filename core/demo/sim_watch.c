@@ -125,7 +125,7 @@ static void send_kernel(const struct simulation *simulation, const struct sim_no
     strbuf_free(&text);
 }
 
-static void attach(const struct simulation *simulation, struct sim_node *node)
+static void attach(struct simulation *simulation, struct sim_node *node)
 {
     node->link_is_up = true;
     node->sampled_ms = simulation->now_ms;
@@ -165,7 +165,7 @@ static bool inspection_is_due(const struct sim_node *node, int64_t now_ms)
     return now_ms - node->inspected_ms >= (calm ? CALM_INSPECT_MS : busy_ms);
 }
 
-void sim_watch_tick(const struct simulation *simulation, struct sim_node *node)
+void sim_watch_tick(struct simulation *simulation, struct sim_node *node)
 {
     if (node->unreachable) {
         if (node->link_is_up)

@@ -98,6 +98,7 @@ void simulation_free(struct simulation *simulation)
         story_free(simulation->deployments[i]);
     free(simulation->deployments);
     free(simulation->nodes);
+    strbuf_free(&simulation->csv);
     free(simulation);
 }
 
@@ -112,7 +113,7 @@ static void declare(struct simulation *simulation)
         sim_watch_declare(simulation, simulation->nodes[i]);
 }
 
-static void tick_deployment(const struct simulation *simulation, struct deployment *deployment)
+static void tick_deployment(struct simulation *simulation, struct deployment *deployment)
 {
     if (simulation->now_ms == deployment->attach_ms) {
         story_catch_up(deployment, simulation->now_ms);
