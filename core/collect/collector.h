@@ -31,6 +31,14 @@ struct link *collector_link(const struct collector *collector); /* For short com
  * sampled every second or two; else rarely. Every service begins as busy. */
 void collector_set_busy(struct collector *collector, size_t service, bool busy);
 
+/* After an action: its state is looked at within a second, not at its turn. */
+void collector_check(struct collector *collector, size_t service);
+
+/* For a container: the port at which the host reaches this one of its own, else the same port; and
+ * "docker" or "podman", or NULL while that is not known. */
+int collector_host_port(const struct collector *collector, size_t service, int port);
+const char *collector_container_engine(const struct collector *collector, size_t service);
+
 /* Calls done once, later. */
 void collector_fetch_log(struct collector *collector, size_t service,
                          const struct log_request *request, log_page_fn *done, void *context);

@@ -1,0 +1,186 @@
+#include "core/collect/container_log.h"
+
+#include <string.h>
+
+#include "core/base/mem.h"
+#include "core/base/text.h"
+#include "core/collect/container_info.h"
+#include "core/collect/remote.h"
+
+enum {
+    DOCKER_PIECE_BYTES = 16384,
+    RUN_BEFORE_LINES = 200,
+    SKIM_TICKS = 2,
+    SKIM_LAG_MS = 200,
+    NS_PER_MS = 1000000
+};
+
+void container_log_init(struct container_log *log, struct watched_service *service)
+{
+    *log = (struct container_log){.service = service};
+    line_outlet_init(&log->outlet, service->host->profiles, service_send_line, service);
+}
+
+void container_log_clear(struct container_log *log)
+{
+    channel_stop(&log->service->host->channel, &log->job);
+    line_splitter_clear(&log->outlet.splitter);
+    free(log->problem);
+    free(log->complaint);
+}
+
+void container_log_begin(struct container_log *log, const char *engine, const char *container,
+                         int64_t since_ns, bool only_before)
+{
+    struct watched_service *service = log->service;
+    container_log_clear(log);
+    container_log_init(log, service);
+    log->stage = only_before ? LOG_RUN_BEFORE : LOG_BACKLOG;
+    log->engine = engine;
+    text_copy(log->container, sizeof log->container, container);
+    *(only_before ? &log->until_ns : &log->last_ns) = since_ns;
+    if (service->previous_run.kind == PLACE_CONTAINER && !only_before)
+        service->previous_run.end = since_ns / 1000;
+    service->run.kind = PLACE_CONTAINER;
+    service->run.engine = engine;
+    service->run.begin = log->last_ns / 1000;
+    mem_set_string(&service->run.name, container);
+}
+
+void container_log_resume(struct container_log *log)
+{
+    if (log->stage > LOG_RUN_BEFORE)
+        log->stage = LOG_BACKLOG;
+}
+
+/* Docker cuts a long line into pieces, and prints the time again before each. */
+bool container_line_feed(char *text, size_t length, const struct watched_host *host,
+                         struct line_outlet *outlet)
+{
+    int64_t ns;
+    size_t stamp = container_time_parse(text, &ns);
+    if (stamp == 0)
+        return false;
+    outlet->stamp.wall_ms = ns / NS_PER_MS;
+    outlet->stamp.written_ms = host_past(host, host_clock_from_wall(&host->clock, ns / NS_PER_MS));
+    if (ns / 1000 > outlet->stamp.position)
+        outlet->stamp.position = ns / 1000;
+    const char *end = text + length;
+    text += stamp + (text[stamp] == ' ');
+    while (end - text > DOCKER_PIECE_BYTES &&
+           (stamp = container_time_parse(text + DOCKER_PIECE_BYTES, &ns))) {
+        line_splitter_feed(&outlet->splitter, text, DOCKER_PIECE_BYTES);
+        text += DOCKER_PIECE_BYTES + stamp;
+        text += *text == ' ';
+    }
+    line_outlet_put(outlet, text, (size_t)(end - text));
+    return true;
+}
+
+static void begin_pass(struct container_log *log)
+{
+    log->resumed_ns = log->last_ns;
+    log->resumed_count = log->last_count;
+}
+
+static bool is_repeat(struct container_log *log, int64_t ns)
+{
+    if (ns == log->resumed_ns && log->resumed_count > 0) {
+        log->resumed_count--;
+        return true;
+    }
+    return ns < log->resumed_ns;
+}
+
+static void take_line(void *context, char *text, size_t length)
+{
+    struct container_log *log = context;
+    int64_t ns;
+    if (text_equal(text, "skip")) {
+        log->has_skipped = true;
+        begin_pass(log);
+        return;
+    }
+    if (!container_time_parse(text, &ns)) {
+        mem_set_string(&log->complaint, text);
+        return;
+    }
+    bool has_skipped = log->has_skipped;
+    log->has_skipped = false;
+    if (is_repeat(log, ns))
+        return;
+    if (has_skipped)
+        service_send_gap(log->service, NULL, GAP_NOT_FETCHED, UNKNOWN);
+    if (ns >= log->last_ns) {
+        log->last_count = ns == log->last_ns ? log->last_count + 1 : 1;
+        log->last_ns = ns;
+    }
+    container_line_feed(text, length, log->service->host, &log->outlet);
+    if (log->stage == LOG_FOLLOW && service_log_allowance(log->service, length) < 0) {
+        channel_stop(&log->service->host->channel, &log->job);
+        log->stage = LOG_SKIM;
+        log->due_tick = log->service->host->tick + SKIM_TICKS;
+    }
+}
+
+static void end_job(void *context, char *output, int status)
+{
+    (void)output;
+    struct container_log *log = context;
+    if (log->stage == LOG_SKIM && log->until_ns > log->last_ns) {
+        log->last_ns = log->until_ns;
+        log->last_count = 0;
+        log->has_skipped = true;
+    }
+    if (log->stage == LOG_BACKLOG || log->stage == LOG_SKIM) {
+        log->has_backlog = true;
+        log->stage = LOG_FOLLOW;
+        free(log->problem);
+        log->problem = log->complaint && log->last_count == 0 && !log->has_skipped
+                           ? mem_printf("%s logs failed: %.300s", log->engine, log->complaint)
+                           : NULL;
+        return;
+    }
+    log->service->wants_check |= log->stage == LOG_FOLLOW;
+    log->due_tick = log->service->host->tick + (status == 0 ? 1 : 5 * SKIM_TICKS);
+    log->stage = LOG_ENDED;
+}
+
+static struct strbuf *start(struct container_log *log, const char *command)
+{
+    static const struct job_handlers handlers = {.line = take_line, .done = end_job};
+    struct channel *channel = &log->service->host->channel;
+    begin_pass(log);
+    mem_set_string(&log->complaint, NULL);
+    struct strbuf *request = log->stage == LOG_FOLLOW
+                                 ? channel_stream(channel, &log->job, &handlers, log, 1, 0, command)
+                                 : channel_job(channel, &log->job, &handlers, log, command);
+    remote_word(request, log->engine);
+    remote_word(request, log->container);
+    remote_word(
+        request,
+        container_time_format(log->stage == LOG_RUN_BEFORE ? log->until_ns : log->last_ns).text);
+    return request;
+}
+
+void container_log_advance(struct container_log *log)
+{
+    struct watched_host *host = log->service->host;
+    if (job_runs(&log->job) || host->tick < log->due_tick)
+        return;
+    if (log->stage == LOG_RUN_BEFORE) {
+        log->has_skipped = true;
+        remote_number(start(log, "container_before"), RUN_BEFORE_LINES);
+    } else if (log->stage == LOG_BACKLOG) {
+        remote_number(start(log, "container_backlog"), (int64_t)host->tail_lines);
+    } else if (log->stage == LOG_FOLLOW) {
+        start(log, "container_follow");
+    } else if (log->stage == LOG_SKIM) {
+        host_need_landmarks(host);
+        log->until_ns = host_clock_to_wall(&host->clock, host_now(host) - SKIM_LAG_MS) * NS_PER_MS;
+        struct strbuf *request = start(log, "container_skim");
+        service_add_landmarks(log->service, request);
+        remote_word(request, container_time_format(log->until_ns).text);
+        service_send_gap(log->service, NULL, GAP_NOT_FETCHED, UNKNOWN);
+    }
+}

@@ -1,0 +1,226 @@
+#include "core/collect/log_file.h"
+
+#include <string.h>
+
+#include "core/base/mem.h"
+#include "core/base/text.h"
+#include "core/collect/details.h"
+#include "core/collect/file_runs.h"
+
+enum { STILL_WRITTEN_MS = 10000 };
+
+struct log_file *log_file_new(struct watched_service *service, const char *pattern)
+{
+    struct log_file *file = mem_alloc(1, sizeof *file);
+    file->service = service;
+    file->pattern = mem_strdup(pattern);
+    file_reader_init(&file->reader, service, file_runs_deliver, file);
+    log_file_connect(file);
+    return file;
+}
+
+void log_file_free(struct log_file *file)
+{
+    if (!file)
+        return;
+    file_reader_clear(&file->reader);
+    line_splitter_clear(&file->outline.splitter);
+    reading_free(file->reading);
+    free((char *)file->sight.path);
+    free(file->pattern);
+    free(file->problem);
+    free(file->run_id);
+    free(file);
+}
+
+void log_file_connect(struct log_file *file)
+{
+    mem_set_string((char **)&file->sight.path, NULL);
+    file->is_settled = file->is_sight_new = file->is_outlining = false;
+    file->unchecked_ms = UNKNOWN;
+    file->reader.target = file_reader_offset(&file->reader);
+    file_poller_hurry(file->service->host->files);
+}
+
+void log_file_set_pattern(struct log_file *file, const char *pattern)
+{
+    if (text_equal(pattern, file->pattern))
+        return;
+    mem_set_string(&file->pattern, pattern);
+    mem_set_string((char **)&file->sight.path, NULL);
+    file_poller_hurry(file->service->host->files);
+}
+
+/* Two matches that are both written would otherwise take turns at being the newest. */
+static bool stays(const struct log_file *file, const struct file_sight *newest,
+                  const struct file_sight *current)
+{
+    const struct watched_service *service = file->service;
+    if (current->verdict != FILE_READABLE || !text_equal(current->identity, file->identity) ||
+        file->run_serial != service->run_serial || service->unit)
+        return false;
+    if (text_equal(newest->identity, file->left_identity))
+        return current->modified_ms > host_now(service->host) - STILL_WRITTEN_MS;
+    return service->watched_pid && newest->modified_ms < current->modified_ms + STILL_WRITTEN_MS &&
+           text_equal(details_output(service->details)->identity, file->identity);
+}
+
+void log_file_take_sight(struct log_file *file, const struct file_sight *newest,
+                         const struct file_sight *current)
+{
+    char *path = (char *)file->sight.path;
+    file->sight = stays(file, newest, current) ? *current : *newest;
+    mem_set_string(&path, file->sight.path);
+    file->sight.path = path;
+    file->is_sight_new = true;
+    if (!details_are_known(file->service->details) || !file->service->is_state_sent)
+        file->size_before_details = file->sight.size;
+    file->asked_offset = file->looked_offset;
+    if (text_equal(file->sight.identity, file->identity)) {
+        memmove(file->sizes + 1, file->sizes, (FILE_SIZES_KEPT - 1) * sizeof *file->sizes);
+        file->sizes[0] = (struct size_seen){file->sight.size, file->sight.seen_ms};
+    }
+}
+
+static void note_problem(struct log_file *file)
+{
+    const struct watched_service *service = file->service;
+    const struct file_sight *sight = &file->sight;
+    bool is_awaited =
+        service->state.activity == UNIT_ACTIVE || (service->process && !service->spec.process);
+    free(file->problem);
+    file->problem = NULL;
+    if (sight->verdict == FILE_DENIED)
+        file->problem = mem_printf(
+            "no permission to read %s: give this login read access, or use --sudo", sight->path);
+    else if (sight->verdict == FILE_IRREGULAR)
+        file->problem = mem_printf("%s is not a regular file: `log` must name one", sight->path);
+    else if (sight->verdict == FILE_MISSING && is_awaited && !file->reader.path)
+        file->problem = mem_printf("the log file %s does not exist", sight->path);
+}
+
+static bool is_live(const struct log_file *file)
+{
+    const struct watched_service *service = file->service;
+    return file->run_serial == service->run_serial &&
+           (service->state.activity == UNIT_UNOBSERVED ||
+            (service->watched_pid && service_has_processes(service) && !service->wants_check));
+}
+
+/* The size that may be read up to, which is fixed while the check is made; else UNKNOWN. */
+static int64_t checked_size(struct log_file *file)
+{
+    struct watched_service *service = file->service;
+    if (!is_known(file->unchecked_ms)) {
+        file->unchecked_ms = file->sight.seen_ms;
+        file->unchecked_size = file->sight.size;
+        service->wants_check |= service->checked_ms < file->unchecked_ms;
+    }
+    if (service->checked_ms < file->unchecked_ms)
+        return UNKNOWN;
+    file->unchecked_ms = UNKNOWN;
+    return file->unchecked_size < file->sight.size ? file->unchecked_size : file->sight.size;
+}
+
+/* A new file that is still empty waits, since its writer may not have left the old one. */
+static bool is_replaced(struct log_file *file)
+{
+    const struct file_sight *sight = &file->sight;
+    if (!text_equal(sight->identity, file->identity))
+        return sight->size > 0 || !job_runs(&file->reader.follow_job);
+    return file->reader.is_disowned || (file->is_sight_new && sight->size < file->asked_offset);
+}
+
+static void read_on(struct log_file *file)
+{
+    struct file_reader *reader = &file->reader;
+    int64_t offset = file_reader_offset(reader);
+    int64_t size = file->sight.size;
+    if (job_runs(&reader->follow_job)) {
+        if (file->sizes[1].size > offset)
+            reader->target = size; /* An unfinished line, or more than the follower can pass. */
+    } else if (size > offset) {
+        size = is_live(file) ? size : checked_size(file);
+        if (!is_known(size))
+            return;
+        reader->is_backlog = !file->is_settled;
+        reader->target = size;
+        file_runs_note_news(file);
+    } else {
+        reader->is_flooded = false;
+    }
+    file->is_sight_new = file->sight.size > size;
+}
+
+static void rest(struct log_file *file)
+{
+    struct watched_service *service = file->service;
+    struct file_reader *reader = &file->reader;
+    reader->is_backlog = false;
+    file->is_settled |= !is_known(file->unchecked_ms);
+    if (is_live(file) && file->followed_tick != service->host->tick && reader->path &&
+        !file->is_sight_new && !job_runs(&reader->follow_job) &&
+        text_equal(file->sight.identity, file->identity)) {
+        file->followed_tick = service->host->tick;
+        file_reader_follow(reader, service->watched_pid);
+    } else if (!is_live(file) && !service->wants_check && !service->watched_pid) {
+        file_reader_unfollow(reader);
+        if (file->sight.modified_ms < host_now(service->host) - 1000 ||
+            service->gone_pid == service->state.main_pid)
+            line_splitter_finish(&reader->outlet.splitter);
+    }
+}
+
+void log_file_advance(struct log_file *file)
+{
+    struct watched_service *service = file->service;
+    struct file_reader *reader = &file->reader;
+    if (reader->needs_look) {
+        reader->needs_look = false;
+        service->wants_check = true;
+        file_poller_hurry(service->host->files);
+    }
+    if (!file->sight.path || !service->is_state_sent || file->is_outlining ||
+        file_reader_work(reader))
+        return;
+    if (file->is_sight_new)
+        note_problem(file);
+    if (file->sight.verdict != FILE_READABLE) {
+        file->is_sight_new = false;
+        file->is_settled = true;
+        return;
+    }
+    reader->is_disowned |= text_equal(file->sight.identity, file->identity) && is_replaced(file);
+    if (file->run_serial != service->run_serial) {
+        file_runs_enter(file);
+    } else if (is_replaced(file)) {
+        file_reader_unfollow(reader);
+        if (is_known(checked_size(file)))
+            file_runs_replace(file);
+    } else if (file->is_sight_new) {
+        read_on(file);
+    }
+    bool is_placed = file->run_serial == service->run_serial && !file->is_outlining;
+    if (is_placed && file->is_sight_new && !is_known(file->unchecked_ms) && !is_replaced(file))
+        read_on(file);
+    if (!file_reader_work(reader) && is_placed)
+        rest(file);
+}
+
+bool log_file_is_settled(const struct log_file *file, const char **problem)
+{
+    bool hangs = file_poller_hangs(file->service->host->files) ||
+                 job_hangs(&file->reader.read_job, 4 * HANG_TICKS);
+    *problem = hangs ? "the log file's disk does not answer" : file->problem;
+    return file->is_settled || *problem;
+}
+
+bool log_file_is_drained(const struct log_file *file, int64_t since_ms)
+{
+    if (!file->sight.path || file->sight.asked_ms < since_ms)
+        return false;
+    return file->sight.verdict != FILE_READABLE ||
+           (file->run_serial == file->service->run_serial && !file->is_outlining &&
+            !job_runs(&file->reader.read_job) && !file->reader.outlet.splitter.pending.length &&
+            file_reader_offset(&file->reader) >= file->sight.size);
+}

@@ -1,0 +1,22 @@
+# shellcheck shell=sh disable=SC2034
+# What every script begins with. Each NAME.awk is in the variable NAME_awk.
+export LC_ALL=C QUOTING_STYLE=literal SYSTEMD_COLORS=0 SYSTEMD_PAGER=cat
+nl='
+'
+
+have() {
+    command -v "$1" >/dev/null
+}
+
+# systemctl, for the system's manager or the login's own. Under sudo that is the invoking user's.
+manager() { # system|user ARGUMENT...
+    if [ "$1" = system ]; then
+        shift
+        systemctl "$@"
+    elif shift && [ "${SUDO_UID:-0}" != 0 ] && [ "$(id -u)" = 0 ]; then
+        XDG_RUNTIME_DIR=/run/user/$SUDO_UID setpriv --reuid "$SUDO_UID" --regid "$SUDO_GID" \
+            --clear-groups systemctl --user "$@"
+    else
+        XDG_RUNTIME_DIR=${XDG_RUNTIME_DIR:-/run/user/$(id -u)} systemctl --user "$@"
+    fi
+}

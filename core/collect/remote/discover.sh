@@ -1,0 +1,45 @@
+# shellcheck shell=sh disable=SC2154
+# Prints what might be an inference server; the client decides. See candidates.h.
+
+# Unit files are read, not asked for: systemd forgets a unit that is stopped and not enabled.
+list_units() { # system|user FOLDER...
+    scope=$1
+    shift
+    for folder; do
+        for file in "$folder"/*.service "$folder"/*.service.d/*.conf; do
+            [ ! -f "$file" ] || printf '%s\n' "$file"
+        done
+    done | awk -v scope="$scope" "$unit_files_awk"
+    manager "$scope" list-units --all --plain --no-legend '*@*.service' |
+        awk -v scope="$scope" '{ print "instance", scope, $1 }'
+}
+
+# A first `podman ps` creates its storage, and without root it leaves a process behind.
+podman_is_used() {
+    if [ "$(id -u)" = 0 ]; then
+        [ -d /run/libpod ] || [ -d /var/lib/containers/storage/overlay-containers ]
+    else
+        [ -f "${XDG_RUNTIME_DIR:-/run/user/$login}/libpod/tmp/pause.pid" ]
+    fi
+}
+
+discover() { # [SECONDS]: with it, only what may have changed that lately
+    if [ -d /run/systemd/system ]; then
+        packaged=''
+        [ -n "$1" ] || packaged='/usr/local/lib/systemd/system /lib/systemd/system'
+        # shellcheck disable=SC2086
+        list_units system /etc/systemd/system /run/systemd/system /run/systemd/transient $packaged
+        home=$HOME
+        [ "${SUDO_UID:-}" != "$login" ] || home=$(getent passwd "$login" | cut -d: -f6)
+        [ ! -d "/run/user/$login/systemd" ] ||
+            list_units user "$home/.config/systemd/user" "/run/user/$login/systemd/transient"
+    fi
+    scan "$1"
+    format='container {{.ID}} {{.Names}} {{.Image}} {{.Command}}'
+    ! have docker || briefly docker ps -a --no-trunc --format "$format"
+    ! have podman || ! podman_is_used || briefly podman ps -a --no-trunc --format "$format"
+} 2>/dev/null
+
+briefly() {
+    if have timeout; then timeout 5 "$@"; else "$@"; fi
+}

@@ -1,0 +1,88 @@
+# shellcheck shell=sh disable=SC2154,SC2020
+# Log files. They are opened by redirection, so that no path is on a command line for a service's
+# `process` pattern to match. awk cannot carry a NUL, so that becomes a line end of the same size.
+
+# Sets `file` to PATTERN if there is such a file, else to its newest match.
+newest() { # PATTERN
+    case $1 in \~/*) set -- "$HOME/${1#??}" ;; -*) set -- "./$1" ;; esac
+    file=$1
+    [ ! -e "$file" ] || return 0
+    IFS=
+    for match in $1; do
+        # shellcheck disable=SC3013
+        [ ! -f "$match" ] || { [ -e "$file" ] && [ "$file" -nt "$match" ]; } || file=$match
+    done
+    unset IFS
+}
+
+# Prints "name KEY VERDICT PATH" for each, and then "stat DEVICE:INODE SIZE SECONDS DAY TIME ZONE PATH".
+look() { # KEY:PATTERN...
+    for wanted; do
+        shift
+        newest "${wanted#*:}"
+        folder=${file%/*}
+        while [ ! -e "$folder" ] && [ "$folder" != "${folder%/*}" ]; do folder=${folder%/*}; done
+        if [ -f "$file" ] && [ -r "$file" ]; then
+            verdict=readable
+            set -- "$@" "$file"
+        elif [ -f "$file" ] || { [ -d "$folder" ] && [ ! -x "$folder" ]; }; then
+            verdict=denied
+        elif [ -e "$file" ]; then
+            verdict=irregular
+        else
+            verdict=missing
+        fi
+        printf 'name %s %s %s\n' "${wanted%%:*}" "$verdict" "$file"
+    done
+    [ $# = 0 ] || stat -L -c 'stat %d:%i %s %Y %y %n' "$@"
+}
+
+file_bytes() { # FILE OFFSET LENGTH
+    tail -c "+$(($2 + 1))" <"$1" | head -c "$3"
+} 2>/dev/null
+
+# Adds one newline, so that the client can tell whether the bytes end in one.
+file_read() { # FILE OFFSET LENGTH
+    file_bytes "$@" | tr '\0' '\r'
+    echo
+}
+
+file_follow() { # FILE OFFSET
+    exec 4<"$1"
+    stoppable tail -c "+$(($2 + 1))" -f /proc/self/fd/4 2>&1 |
+        if have stdbuf; then stdbuf -o0 tr '\0' '\r'; else tr '\0' '\r'; fi
+}
+
+# Prints "OFFSET:LINE" for each line that holds one of WORDS, counting from OFFSET.
+file_search() { # FILE OFFSET LENGTH WORDS [-i]
+    words=$4 option=${5:--F}
+    file_bytes "$@" | tr '\0\r' '\n\n' | {
+        if echo . | grep -b -a -q . 2>/dev/null; then
+            grep -b -a -F "$option" -f /proc/self/fd/4
+        else
+            awk '{ printf "%.0f:%s\n", at, $0; at += length($0) + 1 }' |
+                grep -F "$option" -f /proc/self/fd/4
+        fi
+    } 4<<EOF
+$words
+EOF
+}
+
+# The lines that may matter in a stretch too long to send: the first few of each shape.
+file_landmarks() { # FILE OFFSET LENGTH WORDS
+    file_search "$1" "$2" "$3" "$landmarks$4" | awk "$sift_awk"
+}
+
+# What the client needs to find the last run's beginning: the last few landmarks of each shape.
+file_outline() { # FILE OFFSET LENGTH WORDS
+    file_search "$1" "$2" "$3" "$landmarks$4" | tail -n 200000 | tac | awk "$sift_awk" | tac
+}
+
+file_page() { # FILE OFFSET LENGTH TEXT LAST_OFFSET head|tail COUNT
+    file_search "$1" "$2" "$3" "$4" -i |
+        awk -F: -v last="$5" '$1 + 0 > last + 0 { exit } !/^[0-9]*:$/' | "$6" -n "$7"
+}
+
+set_landmarks() { # WORDS: one a line
+    landmarks=$1
+}

@@ -1,0 +1,47 @@
+#include "core/collect/watched_host.h"
+
+#include <string.h>
+
+#include "core/base/text.h"
+#include "core/collect/remote.h"
+#include "core/collect/watched_service.h"
+#include "core/engines/secrets.h"
+
+void host_send(const struct watched_host *host, struct event event)
+{
+    event.at_ms = host_now(host);
+    event.id.host = host->index;
+    if (host->sink.take)
+        event_send(host->sink, &event);
+}
+
+bool host_is_busy(const struct watched_host *host)
+{
+    for (size_t i = 0; i < host->service_count; i++)
+        if (host->services[i]->is_busy)
+            return true;
+    return false;
+}
+
+char *host_safe_text(const struct watched_host *host, const char *text)
+{
+    struct strbuf safe = {0};
+    text_clean(&safe, text, strlen(text));
+    while (safe.length && safe.data[safe.length - 1] == ' ')
+        strbuf_truncate(&safe, safe.length - 1);
+    secrets_mask(host->profiles, NULL, &safe);
+    return strbuf_take(&safe);
+}
+
+void host_need_landmarks(struct watched_host *host)
+{
+    if (host->has_landmarks)
+        return;
+    host->has_landmarks = true;
+    struct strbuf words = {0};
+    profiles_landmarks(host->profiles, &words);
+    while (words.length && words.data[words.length - 1] == '\n')
+        strbuf_truncate(&words, words.length - 1);
+    remote_word(channel_request(&host->channel, "set_landmarks"), strbuf_text(&words));
+    strbuf_free(&words);
+}

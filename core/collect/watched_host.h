@@ -1,0 +1,64 @@
+/* What the parts of a collector share.
+ *
+ * Each part has an `advance` function, which runs after every tick and every answer from the host:
+ * it looks at how things stand, and starts the jobs that are due. So no part calls back another.
+ * Its `connect` function runs when a new shell is there, and every earlier job is gone by then. */
+#ifndef CW_COLLECT_WATCHED_HOST_H
+#define CW_COLLECT_WATCHED_HOST_H
+#include "core/collect/channel.h"
+#include "core/collect/host_clock.h"
+#include "core/engines/profiles.h"
+#include "core/event/event.h"
+
+enum { HANG_TICKS = 8 }; /* A job that is silent for so long is reported, and left to run. */
+
+struct watched_host {
+    const struct profiles *profiles;
+    const struct host_spec *spec;
+    size_t index;
+    size_t tail_lines;
+    struct event_sink sink;
+
+    struct channel channel;
+    int64_t tick; /* Counts the ticks that were answered: seconds, but for those we missed. */
+    struct host_clock clock;
+    char boot_id[33]; /* As the journal writes it. */
+    int64_t login_uid;
+    bool has_suspended;
+    bool has_landmarks; /* The shell has been given them. */
+    bool are_services_listed;
+    int64_t ram_total_mib;
+
+    struct watched_service **services;
+    size_t service_count;
+
+    struct vitals_sampler *vitals;
+    struct gpu_sampler *gpus;
+    struct survey *survey;
+    struct unit_poller *units;
+    struct journal *journal;
+    struct file_poller *files;
+    struct process_finder *finder;
+    struct discovery *discovery;
+};
+
+static inline int64_t host_now(const struct watched_host *host)
+{
+    return host->channel.now_ms;
+}
+
+/* A moment that the host has told of cannot be ahead of us. */
+static inline int64_t host_past(const struct watched_host *host, int64_t ms)
+{
+    return ms > host_now(host) ? host_now(host) : ms;
+}
+
+void host_send(const struct watched_host *host, struct event event); /* Stamps at_ms and id.host. */
+bool host_is_busy(const struct watched_host *host);
+
+/* Makes foreign text fit to be shown: cleaned and masked, in one line. The caller frees it. */
+char *host_safe_text(const struct watched_host *host, const char *text);
+
+/* Call it before a job that searches a log for the lines that matter. */
+void host_need_landmarks(struct watched_host *host);
+#endif
