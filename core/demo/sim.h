@@ -128,6 +128,11 @@ static inline bool sim_is_serving(const struct sim_node *node)
     return node->activity == UNIT_ACTIVE && node->progress.step->phase == PHASE_SERVING;
 }
 
+static inline bool sim_is_firewalled(const struct sim_node *node)
+{
+    return node->progress.fault && node->progress.fault->kind == FAULT_FIREWALL;
+}
+
 static inline int sim_gpu_count(const struct sim_node *node)
 {
     return node->deployment->plan.hardware->gpu_count;

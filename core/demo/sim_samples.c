@@ -249,7 +249,7 @@ static void send_sockets(const struct simulation *simulation, const struct sim_n
         }
         count++;
     }
-    bool blocked = progress->fault && progress->fault->kind == FAULT_FIREWALL;
+    bool blocked = sim_is_firewalled(node);
     if (sim_is_running(node) && progress->step->phase != PHASE_LAUNCH &&
         sim_node_count(deployment) > 1 && (node->rank == 0 || blocked)) {
         items[count] = own;
@@ -276,8 +276,9 @@ void sim_samples_send(struct simulation *simulation, struct sim_node *node, bool
     for (int gpu = 0; gpu < sim_gpu_count(node); gpu++)
         write_gpu_row(node, gpu, simulation->now_ms, csv);
     nvidia_smi_parse_gpus(strbuf_text(csv), 0, &report);
-    sim_send(simulation, node,
-             (struct event){.kind = EVENT_GPUS, .gpus = {report.items, report.count}});
+    sim_send(
+        simulation, node,
+        (struct event){.kind = EVENT_GPUS, .gpus = {.items = report.items, .count = report.count}});
     if (!inspect)
         return;
     node->inspected_ms = simulation->now_ms;

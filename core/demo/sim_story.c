@@ -18,11 +18,6 @@ static bool is_due(int64_t due_ms, int64_t now_ms)
     return is_known(due_ms) && now_ms >= due_ms;
 }
 
-static bool has_fault(const struct sim_node *node, enum fault_kind kind)
-{
-    return node->progress.fault && node->progress.fault->kind == kind;
-}
-
 static struct utterance utter(const struct sim_node *node, enum speaker speaker, const char *text,
                               int64_t now_ms)
 {
@@ -64,7 +59,8 @@ static int64_t step_length_ms(const struct sim_node *node)
 int story_slowdown(const struct sim_node *node)
 {
     const struct sim_progress *progress = &node->progress;
-    bool slow = has_fault(node, FAULT_SLOW) && progress->fault->phase == progress->step->phase;
+    const struct fault *fault = progress->fault;
+    bool slow = fault && fault->kind == FAULT_SLOW && fault->phase == progress->step->phase;
     return slow ? SLOWDOWN : 1;
 }
 
@@ -299,7 +295,7 @@ static bool all_have_come(const struct deployment *deployment)
         const struct sim_progress *progress = &node->progress;
         if (node->activity != UNIT_ACTIVE || is_known(progress->exit_ms) || !progress->at_barrier ||
             progress->step != first->step || progress->session != first->session ||
-            progress->hung_gpus || has_fault(node, FAULT_FIREWALL))
+            progress->hung_gpus || sim_is_firewalled(node))
             return false;
     }
     return deployment->plan.absent_nodes == 0;

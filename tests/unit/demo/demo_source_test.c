@@ -25,7 +25,6 @@ static struct watch *try_open(struct bench *bench, struct demo_options options, 
                                                       .open_source = demo_open,
                                                       .source_options = &options},
                               error);
-    bench->source = bench->watch ? watch_source(bench->watch) : NULL;
     return bench->watch;
 }
 
@@ -34,6 +33,7 @@ static void open_demo(struct bench *bench, const char *scenario, double speed)
     struct error error;
     assert_non_null(
         try_open(bench, (struct demo_options){.scenario = scenario, .speed = speed}, &error));
+    bench->source = watch_source(bench->watch);
 }
 
 static void close_demo(struct bench *bench)

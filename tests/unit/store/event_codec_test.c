@@ -213,6 +213,8 @@ static void text_is_cleaned(void **state)
 
 static void what_no_release_writes_is_damage(void **state)
 {
+    static const char too_many[] = "{\"t\":1,\"e\":\"host_info\",\"addresses\":[{},{},{},{},{},{},{"
+                                   "},{},{},{},{},{},{},{},{},{},{}]}";
     static const char *const lines[] = {
         "[]",
         "{\"e\":\"log\"}",
@@ -224,8 +226,7 @@ static void what_no_release_writes_is_damage(void **state)
         "{\"t\":1,\"e\":\"gpus\",\"items\":{}}",
         "{\"t\":1,\"e\":\"gpus\",\"items\":[1]}",
         "{\"t\":1,\"e\":\"sockets\",\"items\":[{\"owner\":-9}]}",
-        "{\"t\":1,\"e\":\"host_info\",\"addresses\":[{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{"
-        "},{}]}",
+        too_many,
     };
     struct event event;
     for (size_t i = 0; i < COUNT_OF(lines); i++)

@@ -223,8 +223,11 @@ static void a_kill_while_writing_loses_nothing(void **state)
     for (int round = 1; round <= 20; round++) {
         pid_t child = fork();
         assert_true(child >= 0);
-        for (int number = round * 10000; child == 0; number++)
-            free(try_append("gpu01", "llm", number, true));
+        if (child == 0) {
+            for (int i = 0; i < 10000; i++)
+                free(try_append("gpu01", "llm", round * 10000 + i, true));
+            _exit(0);
+        }
         usleep((useconds_t)round * 700);
         kill(child, SIGKILL);
         waitpid(child, NULL, 0);
