@@ -10,11 +10,43 @@ const struct subcommand subcommands[] = {
      "coldwatch gpu01/sglang gpu02/sglang\n"
      "coldwatch 'gpu[01-04]' --expect kv_cache_dtype=bf16\n"
      "coldwatch -c hosts.json @k2\n"},
+    {"status", command_status, "json follow args on-change", OPERANDS_ANY_TARGETS, "[TARGET...]",
+     "print the state of each service",
+     "Print each service's state as soon as every host has answered, and exit 0 whatever it is. "
+     "Only stillness that was observed makes a service stuck, so use --follow or wait to see that.",
+     "coldwatch status gpu01\n"
+     "coldwatch status --json --follow @k2\n"},
+    {"wait", command_wait, "timeout json args on-change", OPERANDS_ANY_TARGETS, "[TARGET...]",
+     "wait until all are ready, or one fails",
+     "Return the moment the outcome is known: all are ready, or one has failed or is stuck. It "
+     "keeps waiting on a stopped service and through a link that drops.",
+     "coldwatch wait --timeout 900 @k2 && ./benchmark.sh\n"},
+    {"check", command_check, "json args", OPERANDS_ANY_TARGETS, "[TARGET...]",
+     "hold the configuration against what was expected",
+     "Print each expectation with its result and evidence, the findings, and what was resolved "
+     "otherwise than requested. Findings alone do not change the exit code.",
+     "coldwatch check gpu01/sglang --expect kv_cache_dtype=bf16 --expect 'kv_tokens=>=1000000'\n"},
+    {"logs", command_logs, "follow lines grep", OPERANDS_ANY_TARGETS, "[TARGET...]",
+     "print the current run's log",
+     "Print the end of the current run's log, with secrets masked. The logs of several services "
+     "are merged in time order.",
+     "coldwatch logs --lines 50 gpu03/sglang\n"
+     "coldwatch logs --follow --grep 'NCCL|Traceback' @k2\n"},
+    {"restart", command_restart, "yes wait timeout", OPERANDS_SOME_TARGETS, "TARGET...",
+     "restart services, or start stopped ones",
+     "Show what would run and what would be lost, ask, and restart. Members of a group are all "
+     "stopped before any is started. It is done when each has a new run.",
+     "coldwatch restart gpu03/sglang\n"
+     "coldwatch restart --yes --wait @k2\n"},
     {"explain", command_explain, "json args engine", OPERANDS_ONE_FILE, "FILE|-",
      "read a saved log",
      "Read a saved log and print its last run's state, phases, cause, advice and configuration.",
      "coldwatch explain server.log\n"
      "journalctl -u sglang | coldwatch explain --json -\n"},
+    {"doctor", command_doctor, "", OPERANDS_ANY_TARGETS, "[TARGET...]",
+     "say what works on each host, and how to fix the rest",
+     "Try each thing that coldwatch needs on each host, and print the fix for what fails.",
+     "coldwatch doctor gpu01\n"},
     {"report", command_report, "", OPERANDS_ONE_FILE, "FILE",
      "a recording as a Markdown post-mortem",
      "Print a recording's verdict, timelines, cause, configuration differences and GPU state.",
