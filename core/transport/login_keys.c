@@ -136,7 +136,7 @@ static int get_private_key(struct key_login *keys, const struct candidate *candi
     const struct key_file *key = candidate->key;
     if (key && key->private_key)
         return SSH_AUTH_SUCCESS;
-    if (candidate->shown != key && (!key || !key->locked || agent_holds(keys, key))) {
+    if (!key || (candidate->shown != key && (!key->locked || agent_holds(keys, key)))) {
         login->beyond_libssh = "a certificate whose key is in the agent";
     } else if (key->locked && !keys->asked && login_may_ask(login)) {
         keys->asked = true;
@@ -150,10 +150,10 @@ static int get_private_key(struct key_login *keys, const struct candidate *candi
     return SSH_AUTH_DENIED;
 }
 
-static int note_refusal(struct key_login *keys, const struct candidate *candidate, int status)
+static int note_refusal(struct key_login *keys, const char *path, int status)
 {
     if (status == SSH_AUTH_DENIED) {
-        login_note(keys->login, "tried %s", candidate->shown->path);
+        login_note(keys->login, "tried %s", path);
         keys->login->refusals++;
     }
     return status;
@@ -164,6 +164,8 @@ static int try_candidate(struct key_login *keys, const struct candidate *candida
 {
     ssh_session ssh = keys->login->session->ssh;
     const struct key_file *key = candidate->key;
+    bool is_certificate = key != candidate->shown;
+    const char *path = candidate->shown->path;
     if (key && key->foreign) {
         keys->login->beyond_libssh = "a FIDO key, or one of a kind that it cannot read";
         return SSH_AUTH_DENIED;
@@ -174,22 +176,22 @@ static int try_candidate(struct key_login *keys, const struct candidate *candida
     if (keys->stage == KEY_OFFERED) {
         int status = ssh_userauth_try_publickey(ssh, NULL, candidate->shown->public_key);
         if (status != SSH_AUTH_SUCCESS)
-            return note_refusal(keys, candidate, status);
+            return note_refusal(keys, path, status);
         keys->stage = KEY_WANTED;
     }
     if (keys->stage == KEY_WANTED) {
         int status = get_private_key(keys, candidate);
         if (status != SSH_AUTH_SUCCESS)
             return status;
-        keys->certified = candidate->shown != key ? certify(candidate) : NULL;
-        if (candidate->shown != key && !keys->certified) {
+        keys->certified = key && is_certificate ? certify(candidate) : NULL;
+        if (is_certificate && !keys->certified) {
             keys->login->beyond_libssh = "a certificate";
             return SSH_AUTH_DENIED;
         }
         keys->stage = KEY_SIGNING;
     }
     ssh_key signer = keys->certified ? keys->certified : key ? key->private_key : NULL;
-    return note_refusal(keys, candidate, ssh_userauth_publickey(ssh, NULL, signer));
+    return note_refusal(keys, path, ssh_userauth_publickey(ssh, NULL, signer));
 }
 
 int login_with_keys(struct login *login)

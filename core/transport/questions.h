@@ -26,8 +26,8 @@ bool questions_have_user(const struct questions *questions);
 struct asking *questions_ask(struct questions *questions, const struct question *question);
 void asking_cancel(struct asking *asking); /* Only before `answered`. Accepts NULL. */
 
-/* This reply was wrong: the topic is asked anew, three times at most. */
-void questions_reject(struct questions *questions, const char *topic, const char *reply);
+/* This reply was wrong: the topic of that name is asked anew, three times at most. */
+void questions_reject(struct questions *questions, const char *name, const char *reply);
 void questions_forget_refusals(struct questions *questions);
 
 /* The topic for what a server or ssh asks about `account`, or NULL. The caller frees it. */

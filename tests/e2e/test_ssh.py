@@ -368,3 +368,14 @@ def test_doctor_gives_the_fix_for_each_fault(site):
     assert done.returncode == 4
     assert site.coldwatch.run("doctor", "ghost@gpu").returncode == 5
     assert site.coldwatch.run("doctor").returncode == 2
+
+
+@pytest.mark.parametrize("jump", ["none", "outer"])
+def test_a_flooding_host_does_not_starve_another(site, jump):
+    """The flood lasts until the other host has got all its output through."""
+    script = ('if [ "$(id -un)" = root ]; then yes "$(seq -s "" 400)" >&2 &\n'
+              "until [ -e /tmp/said ]; do sleep 0.1; done; kill $!; rm /tmp/said\n"
+              "else sleep 1; seq 200000 | cat; touch /tmp/said; fi")
+    said = site.run({"name": "gpu-1", "jump": jump}, {"name": "gpu-2", "jump": jump, "user": "ops"},
+                    script=script)
+    assert "\n200000\n" in said and said.count("[exited 0]") == 2
