@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from rig import BUILD, Coldwatch, Lab, Terminal, eventually
+from rig import BUILD, PATIENCE, Coldwatch, Lab, Terminal, eventually
 
 both = pytest.mark.parametrize("transport", ["libssh", "ssh"])
 
@@ -112,6 +112,7 @@ def gpus(transport, count=1, **keys):
 
 @both
 def test_a_script_gets_its_input_and_gives_its_output_whole(site, transport):
+    site.configure_sshd("RekeyLimit 64K")
     padding = "# " + "x" * 100_000 + "\n"
     script = f'read -r line; echo "$line"\n{padding}seq 300000; echo oops >&2; exit 3'
     lines = site.run(gpus(transport), script=script, stdin=["it's $(literal)\n"]).splitlines()
@@ -329,12 +330,14 @@ def test_sudo_and_via_run_the_script_or_say_why_not(site):
 
 
 def test_dead_and_frozen_hosts_delay_nobody(site):
-    site.configure("Host frozen-* closed\nHostName 127.0.0.1\nHost frozen-*\nConnectTimeout 5")
+    site.configure("Host frozen-* closed\nHostName localhost\nConnectTimeout 5")
     with socket.create_server(("127.0.0.1", 0)) as frozen, socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         said = site.run({"name": "frozen-[1-8]", "port": frozen.getsockname()[1]},
-                        {"name": "closed", "port": closed.getsockname()[1]}, "gpu")
+                        {"name": "closed", "port": closed.getsockname()[1]}, "gpu",
+                        "no..name")  # Malformed, so no name server is asked.
     assert said.count("no answer to the SSH handshake within 5s") == 8
+    assert "cannot resolve no..name" in said
     assert "Connection refused" in said and said.index("at gpu") < said.index("no answer")
 
 
@@ -379,3 +382,20 @@ def test_a_flooding_host_does_not_starve_another(site, jump):
     said = site.run({"name": "gpu-1", "jump": jump}, {"name": "gpu-2", "jump": jump, "user": "ops"},
                     script=script)
     assert "\n200000\n" in said and said.count("[exited 0]") == 2
+
+
+@both
+def test_quitting_does_not_wait_for_a_frozen_host_or_agent(site, agent, transport):
+    agent.send_signal(signal.SIGSTOP)
+    site.configure("Host frozen\nHostName 127.0.0.1\nConnectTimeout 600")
+    with socket.create_server(("127.0.0.1", 0)) as frozen:
+        fleet = site.coldwatch.fleet_file(
+            gpus(transport), {"name": "frozen", "port": frozen.getsockname()[1], "transport": transport})
+        doctor = site.coldwatch.spawn("doctor", "-F", site.config, "-c", fleet)
+        frozen.settimeout(PATIENCE)
+        with frozen.accept()[0] as peer:
+            doctor.child.terminate()
+            assert doctor.wait() == -signal.SIGTERM
+            peer.settimeout(PATIENCE)
+            while peer.recv(4096):  # Until whatever connected has gone too.
+                pass

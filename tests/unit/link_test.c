@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "core/base/mem.h"
+#include "core/base/strbuf.h"
 #include "core/base/unknown.h"
 #include "core/transport/transport.h"
 #include "tests/support/test.h"
