@@ -14,6 +14,7 @@ struct bench {
     struct link *link;
     struct link_status status;
     size_t reports;
+    int64_t last_delay_ms;
 };
 
 struct outcome {
@@ -34,6 +35,8 @@ static void on_status(void *context, const struct link_status *status)
     struct bench *bench = context;
     bench->status = *status;
     bench->reports++;
+    if (status->state == LINK_DOWN)
+        bench->last_delay_ms = status->retry_in_ms;
 }
 
 static void on_output(void *context, const char *bytes, size_t length)
@@ -147,9 +150,10 @@ static void a_long_lived_command_reads_exactly_its_input(void **state)
 static int64_t fail_and_see_delay(struct bench *bench, enum link_failure failure)
 {
     RUN_UNTIL(bench, bench->status.state == LINK_UP);
+    size_t reports = bench->reports;
     link_fail(bench->link, failure, "why");
-    RUN_UNTIL(bench, bench->status.state == LINK_DOWN);
-    return bench->status.retry_in_ms;
+    RUN_UNTIL(bench, bench->reports > reports);
+    return bench->last_delay_ms;
 }
 
 static void retries_back_off_and_a_refusal_waits_for_the_user(void **state)
