@@ -11,8 +11,8 @@
 #include "core/transport/child.h"
 #include "core/transport/descriptors.h"
 #include "core/transport/handles.h"
+#include "core/transport/interview.h"
 #include "core/transport/private_folder.h"
-#include "core/transport/questions.h"
 #include "core/transport/shared.h"
 
 #define SOCKET_VARIABLE "COLDWATCH_ASKPASS"
@@ -100,14 +100,14 @@ static void on_answer(void *context, const char *reply)
 
 static void ask(struct askpass *askpass)
 {
-    struct questions *questions = askpass->transport->questions;
+    struct interview *interview = askpass->transport->interview;
     const char *text = strbuf_text(&askpass->question);
     bool confirms = asks_to_confirm(askpass);
     char *topic = confirms || asks_for_passphrase(askpass)
                       ? mem_strdup(text)
-                      : questions_topic_for(askpass->account, text);
+                      : interview_topic_for(askpass->account, text);
     if (topic && text_equal(topic, askpass->topic)) /* It asks again, so the answer was wrong. */
-        questions_reject(questions, topic, askpass->reply);
+        interview_reject(interview, topic, askpass->reply);
     free(askpass->topic);
     askpass->topic = topic;
     /* The prompter has its own way to say yes and no. */
@@ -115,7 +115,7 @@ static void ask(struct askpass *askpass)
     char *shown = choices ? mem_printf("%.*s?", (int)(choices - text), text) : mem_strdup(text);
     askpass->events.deadline(askpass->events.context, 0, NULL);
     askpass->asking =
-        questions_ask(questions, &(struct question){confirms ? PROMPT_CONFIRM : PROMPT_SECRET,
+        interview_ask(interview, &(struct question){confirms ? PROMPT_CONFIRM : PROMPT_SECRET,
                                                     shown, topic, on_answer, askpass});
     free(shown);
 }
@@ -168,7 +168,7 @@ struct askpass *askpass_open(struct transport *transport, const char *account,
 {
     char program[PATH_MAX];
     struct error ignored;
-    if (!questions_have_user(transport->questions) ||
+    if (!interview_have_user(transport->interview) ||
         uv_exepath(program, &(size_t){sizeof program}) != 0)
         return NULL;
     struct askpass *askpass = mem_alloc(1, sizeof *askpass);

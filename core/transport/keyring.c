@@ -11,7 +11,7 @@
 
 struct keyring {
     uv_loop_t *loop;
-    struct questions *questions;
+    struct interview *interview;
     struct entry **entries;
     size_t count;
 };
@@ -36,10 +36,10 @@ struct unlocking {
     void *context;
 };
 
-struct keyring *keyring_new(uv_loop_t *loop, struct questions *questions)
+struct keyring *keyring_new(uv_loop_t *loop, struct interview *interview)
 {
     struct keyring *keyring = mem_alloc(1, sizeof *keyring);
-    *keyring = (struct keyring){.loop = loop, .questions = questions};
+    *keyring = (struct keyring){.loop = loop, .interview = interview};
     return keyring;
 }
 
@@ -177,7 +177,7 @@ static void on_decrypted(void *data)
     job_join(entry->job);
     entry->job = NULL;
     if (!entry->unlocked)
-        questions_reject(entry->keyring->questions, entry->question, entry->passphrase);
+        interview_reject(entry->keyring->interview, entry->question, entry->passphrase);
     secret_free(entry->passphrase);
     entry->passphrase = NULL;
     if (!entry->unlocked) {
@@ -210,8 +210,8 @@ static void ask(struct entry *entry)
         return;
     if (!entry->question)
         entry->question = mem_printf("Enter passphrase for key '%.100s': ", entry->file.path);
-    entry->asking = questions_ask(
-        entry->keyring->questions,
+    entry->asking = interview_ask(
+        entry->keyring->interview,
         &(struct question){PROMPT_SECRET, entry->question, entry->question, on_answer, entry});
 }
 

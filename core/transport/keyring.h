@@ -4,7 +4,7 @@
 #include <libssh/libssh.h>
 
 #include "core/base/strbuf.h"
-#include "core/transport/questions.h"
+#include "core/transport/interview.h"
 
 struct keyring;
 struct unlocking;
@@ -19,7 +19,7 @@ struct key_file {
     bool foreign; /* A private key that only the system ssh can use, such as a FIDO one. */
 };
 
-struct keyring *keyring_new(uv_loop_t *loop, struct questions *questions);
+struct keyring *keyring_new(uv_loop_t *loop, struct interview *interview);
 void keyring_close(struct keyring *keyring); /* Cancel every unlocking first. */
 
 /* NULL if there is no such file. One that has changed is read again. */

@@ -6,7 +6,7 @@
 #include "core/base/unknown.h"
 #include "core/transport/command.h"
 #include "core/transport/handles.h"
-#include "core/transport/questions.h"
+#include "core/transport/interview.h"
 #include "core/transport/route.h"
 #include "core/transport/shared.h"
 
@@ -135,7 +135,7 @@ void link_retry(struct link *link)
     if (link->status.state != LINK_DOWN || link->attempting)
         return;
     link->backoff_ms = 0;
-    questions_forget_refusals(link->transport->questions);
+    interview_forget_refusals(link->transport->interview);
     attempt(link, true);
 }
 

@@ -4,7 +4,7 @@
 
 #include "core/base/mem.h"
 #include "core/transport/complaints.h"
-#include "core/transport/questions.h"
+#include "core/transport/interview.h"
 #include "core/transport/shared.h"
 
 static const struct method {
@@ -31,7 +31,7 @@ void login_note(struct login *login, const char *format, ...)
 
 bool login_may_ask(const struct login *login)
 {
-    return questions_have_user(login->session->transport->questions) &&
+    return interview_have_user(login->session->transport->interview) &&
            !ssh_settings_is_on(login->session->request.settings, "batchmode");
 }
 

@@ -1,6 +1,6 @@
 #include "core/base/mem.h"
+#include "core/transport/interview.h"
 #include "core/transport/login.h"
-#include "core/transport/questions.h"
 #include "core/transport/shared.h"
 
 enum { MAX_ROUNDS = 3, MAX_PROMPTS = 32 };
@@ -40,9 +40,9 @@ static int ask(struct typed_login *typed, char *text, const char *prompt)
 {
     struct login *login = typed->login;
     free(typed->topic);
-    typed->topic = questions_topic_for(login->account, prompt);
+    typed->topic = interview_topic_for(login->account, prompt);
     typed->asking =
-        questions_ask(login->session->transport->questions,
+        interview_ask(login->session->transport->interview,
                       &(struct question){PROMPT_SECRET, text, typed->topic, on_answer, typed});
     free(text);
     login_await_user(login, true);
@@ -72,7 +72,7 @@ static struct typed_login *begin(struct login *login)
 /* After a refusal only the user tries again, by typing another. */
 static void take_refusal(struct typed_login *typed)
 {
-    questions_reject(typed->login->session->transport->questions, typed->password_topic,
+    interview_reject(typed->login->session->transport->interview, typed->password_topic,
                      typed->password);
     typed->login->refusals++;
     if (++typed->rounds >= MAX_ROUNDS)

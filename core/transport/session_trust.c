@@ -1,7 +1,7 @@
 #include "core/base/mem.h"
 #include "core/base/text.h"
+#include "core/transport/interview.h"
 #include "core/transport/known_hosts.h"
-#include "core/transport/questions.h"
 #include "core/transport/session_parts.h"
 #include "core/transport/shared.h"
 
@@ -41,7 +41,7 @@ static void judge_unknown(struct trust *trust, const struct known_hosts_result *
     struct session *session = trust->session;
     const struct ssh_settings *settings = session->request.settings;
     if (!text_equal(ssh_settings_get(settings, "stricthostkeychecking"), "ask") ||
-        !questions_have_user(session->transport->questions) ||
+        !interview_have_user(session->transport->interview) ||
         ssh_settings_is_on(settings, "batchmode")) {
         settle(trust, session_fail(session, LINK_FAILURE_HOST_KEY,
                                    "unknown host key for %s: %s %s; check it and add it to %s, as "
@@ -55,7 +55,7 @@ static void judge_unknown(struct trust *trust, const struct known_hosts_result *
                             result->name, trust->type, trust->fingerprint,
                             result->path ? result->path : "this run's hosts");
     session_await(session, 0, NULL);
-    trust->asking = questions_ask(session->transport->questions,
+    trust->asking = interview_ask(session->transport->interview,
                                   &(struct question){PROMPT_CONFIRM, text, text, on_answer, trust});
     free(text);
 }

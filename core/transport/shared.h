@@ -11,7 +11,7 @@ struct transport {
     struct children *children;
     struct pacer *lookup_pacer;
     struct pacer *connect_pacer;
-    struct questions *questions;
+    struct interview *interview;
     struct keyring *keyring;
     struct list bastions;
     uint64_t random;

@@ -26,18 +26,18 @@ struct transport *transport_new(uv_loop_t *loop, const struct transport_options 
         .children = children_new(loop),
         .lookup_pacer = pacer_new(loop, LOOKUPS_AT_ONCE),
         .connect_pacer = pacer_new(loop, LOGINS_PER_SSHD),
-        .questions = questions_new(loop, &options->prompter),
+        .interview = interview_new(loop, &options->prompter),
         .random = uv_hrtime(),
     };
     transport->ssh_cache = ssh_cache_new(transport->ssh_config);
-    transport->keyring = keyring_new(loop, transport->questions);
+    transport->keyring = keyring_new(loop, transport->interview);
     return transport;
 }
 
 void transport_close(struct transport *transport)
 {
     keyring_close(transport->keyring);
-    questions_close(transport->questions);
+    interview_close(transport->interview);
     pacer_close(transport->connect_pacer);
     pacer_close(transport->lookup_pacer);
     children_close(transport->children);

@@ -1,4 +1,4 @@
-#include "core/transport/questions.h"
+#include "core/transport/interview.h"
 
 #include <openssl/crypto.h>
 #include <string.h>
@@ -10,7 +10,7 @@
 
 enum { MAX_WRONG_REPLIES = 3 };
 
-struct questions {
+struct interview {
     struct prompter prompter;
     uv_timer_t *timer;
     struct list topics;
@@ -19,7 +19,7 @@ struct questions {
 
 struct topic {
     struct prompt prompt;
-    struct questions *questions;
+    struct interview *interview;
     struct list_node node;
     struct list askings; /* Those that wait for the user. */
     char *name;
@@ -46,7 +46,7 @@ void secret_free(char *secret)
 
 static void free_topic(struct topic *topic)
 {
-    list_remove(&topic->questions->topics, &topic->node);
+    list_remove(&topic->interview->topics, &topic->node);
     free(topic->name);
     free(topic->text);
     secret_free(topic->reply);
@@ -55,19 +55,19 @@ static void free_topic(struct topic *topic)
 
 static void show_next(uv_timer_t *timer)
 {
-    struct questions *questions = timer->data;
-    for (struct list_node *node = questions->topics.first; node && !questions->open;
+    struct interview *interview = timer->data;
+    for (struct list_node *node = interview->topics.first; node && !interview->open;
          node = node->next)
         if (((struct topic *)node->item)->askings.first)
-            questions->open = node->item;
-    if (questions->open)
-        questions->prompter.ask(questions->prompter.context, &questions->open->prompt);
+            interview->open = node->item;
+    if (interview->open)
+        interview->prompter.ask(interview->prompter.context, &interview->open->prompt);
 }
 
-static void schedule(struct questions *questions)
+static void schedule(struct interview *interview)
 {
-    if (!questions->open)
-        uv_timer_start(questions->timer, show_next, 0, 0);
+    if (!interview->open)
+        uv_timer_start(interview->timer, show_next, 0, 0);
 }
 
 static void deliver(uv_timer_t *timer)
@@ -92,8 +92,8 @@ static void take_answer(struct prompt *prompt, const char *reply)
         reply = NULL;
     if (prompt->kind == PROMPT_CONFIRM && !text_equal(reply, "yes"))
         reply = NULL;
-    topic->questions->open = NULL;
-    schedule(topic->questions);
+    topic->interview->open = NULL;
+    schedule(topic->interview);
     topic->settled = true;
     topic->reply = mem_strdup(reply);
     for (struct asking *asking; (asking = list_first(&topic->askings));) {
@@ -104,29 +104,29 @@ static void take_answer(struct prompt *prompt, const char *reply)
         free_topic(topic);
 }
 
-struct questions *questions_new(uv_loop_t *loop, const struct prompter *prompter)
+struct interview *interview_new(uv_loop_t *loop, const struct prompter *prompter)
 {
-    struct questions *questions = mem_alloc(1, sizeof *questions);
-    questions->prompter = *prompter;
-    questions->timer = handle_new_timer(loop, questions);
-    return questions;
+    struct interview *interview = mem_alloc(1, sizeof *interview);
+    interview->prompter = *prompter;
+    interview->timer = handle_new_timer(loop, interview);
+    return interview;
 }
 
-void questions_close(struct questions *questions)
+void interview_close(struct interview *interview)
 {
-    while (questions->topics.first)
-        free_topic(list_first(&questions->topics));
-    handle_release_with_data(questions->timer);
+    while (interview->topics.first)
+        free_topic(list_first(&interview->topics));
+    handle_release_with_data(interview->timer);
 }
 
-bool questions_have_user(const struct questions *questions)
+bool interview_have_user(const struct interview *interview)
 {
-    return questions->prompter.ask != NULL;
+    return interview->prompter.ask != NULL;
 }
 
-static struct topic *find_topic(const struct questions *questions, const char *name)
+static struct topic *find_topic(const struct interview *interview, const char *name)
 {
-    for (struct list_node *node = questions->topics.first; node && name; node = node->next)
+    for (struct list_node *node = interview->topics.first; node && name; node = node->next)
         if (text_equal(((struct topic *)node->item)->name, name))
             return node->item;
     return NULL;
@@ -144,26 +144,26 @@ static void word_prompt(struct topic *topic, const struct question *question)
     topic->prompt = (struct prompt){question->kind, topic->text, take_answer};
 }
 
-struct asking *questions_ask(struct questions *questions, const struct question *question)
+struct asking *interview_ask(struct interview *interview, const struct question *question)
 {
     struct asking *asking = mem_alloc(1, sizeof *asking);
     asking->question = *question;
-    asking->timer = handle_new_timer(questions->timer->loop, asking);
-    struct topic *topic = find_topic(questions, question->topic);
-    if (!questions_have_user(questions) || (topic && topic->settled)) {
+    asking->timer = handle_new_timer(interview->timer->loop, asking);
+    struct topic *topic = find_topic(interview, question->topic);
+    if (!interview_have_user(interview) || (topic && topic->settled)) {
         send_reply(asking, topic ? topic->reply : NULL);
         return asking;
     }
     if (!topic) {
         topic = mem_alloc(1, sizeof *topic);
-        *topic = (struct topic){.questions = questions, .name = mem_strdup(question->topic)};
-        list_append(&questions->topics, &topic->node, topic);
+        *topic = (struct topic){.interview = interview, .name = mem_strdup(question->topic)};
+        list_append(&interview->topics, &topic->node, topic);
     }
     if (!topic->askings.first)
         word_prompt(topic, question);
     asking->topic = topic;
     list_append(&topic->askings, &asking->node, asking);
-    schedule(questions);
+    schedule(interview);
     return asking;
 }
 
@@ -179,19 +179,19 @@ void asking_cancel(struct asking *asking)
     list_remove(&topic->askings, &asking->node);
     if (topic->askings.first)
         return;
-    struct questions *questions = topic->questions;
-    if (questions->open == topic) {
-        questions->open = NULL;
-        if (questions->prompter.withdraw)
-            questions->prompter.withdraw(questions->prompter.context, &topic->prompt);
-        schedule(questions);
+    struct interview *interview = topic->interview;
+    if (interview->open == topic) {
+        interview->open = NULL;
+        if (interview->prompter.withdraw)
+            interview->prompter.withdraw(interview->prompter.context, &topic->prompt);
+        schedule(interview);
     }
     free_topic(topic);
 }
 
-void questions_reject(struct questions *questions, const char *name, const char *reply)
+void interview_reject(struct interview *interview, const char *name, const char *reply)
 {
-    struct topic *topic = find_topic(questions, name);
+    struct topic *topic = find_topic(interview, name);
     if (!topic || !reply || !text_equal(topic->reply, reply))
         return;
     secret_free(topic->reply);
@@ -199,9 +199,9 @@ void questions_reject(struct questions *questions, const char *name, const char 
     topic->settled = ++topic->wrong_replies >= MAX_WRONG_REPLIES;
 }
 
-void questions_forget_refusals(struct questions *questions)
+void interview_forget_refusals(struct interview *interview)
 {
-    for (struct list_node *node = questions->topics.first, *next; node; node = next) {
+    for (struct list_node *node = interview->topics.first, *next; node; node = next) {
         struct topic *topic = node->item;
         next = node->next;
         if (topic->settled && !topic->reply)
@@ -209,7 +209,7 @@ void questions_forget_refusals(struct questions *questions)
     }
 }
 
-char *questions_topic_for(const char *account, const char *text)
+char *interview_topic_for(const char *account, const char *text)
 {
     if (strcasestr(text, "password") && !strcasestr(text, "one-time") && !strstr(text, "OTP"))
         return mem_printf("%s %s", account, text);
