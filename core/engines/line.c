@@ -27,6 +27,9 @@ static void line_read_prefixes(struct line *line, const struct profile *profile,
 {
     line->text = line->body = text;
     line->length = line->body_length = length;
+    while (line->body_length > 0 &&
+           (text[line->body_length - 1] == ' ' || text[line->body_length - 1] == '\t'))
+        line->body_length--;
     memset(line->groups, 0, sizeof line->groups);
     for (size_t i = 0; i < profile->layer_count; i++)
         for (size_t j = 0; j < profile->layers[i]->prefix_count; j++)
@@ -37,7 +40,7 @@ void line_read(struct line *line, const struct profile *profile, const char *tex
 {
     line_read_prefixes(line, profile, text, length);
     size_t found = literals_find(profile->rules.literals, text, length, line->hits);
-    size_t body_at = length - line->body_length;
+    size_t body_at = (size_t)(line->body - text);
     line->hit_count = 0;
     for (size_t i = 0; i < found; i++) {
         struct literal_hit hit = line->hits[i];
@@ -48,7 +51,7 @@ void line_read(struct line *line, const struct profile *profile, const char *tex
                 !pattern_group(rule->match, 0, &span))
                 continue;
             size_t end = body_at + span.start + span.length;
-            if (rule->traits & IS_BAR && end > 0 && end < length) {
+            if (rule->traits & IS_BAR && end > 0 && end < body_at + line->body_length) {
                 line_read(line, profile, text, end);
                 return;
             }

@@ -6,7 +6,7 @@
 struct line {
     const char *text; /* Not NUL-terminated. */
     size_t length;
-    const char *body; /* After the prefixes. */
+    const char *body; /* After the prefixes, less any trailing spaces. */
     size_t body_length;
     struct span groups[GROUP_COUNT]; /* Of length 0 where no prefix had one. */
     struct literal_hit hits[LITERAL_HITS_MAX];

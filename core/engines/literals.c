@@ -169,7 +169,7 @@ size_t literals_find(const struct literals *literals, const char *line, size_t l
     /* Grams are sifted in batches with no branch, since which of them pass cannot be predicted. */
     for (size_t left = length / STRIDE, from = 0; left > 0;) {
         size_t batch = left < BATCH ? left : BATCH;
-        uint8_t passed[BATCH];
+        uint8_t passed[BATCH] = {0};
         size_t count = 0;
         for (size_t i = 0; i < batch; i++) {
             passed[count] = (uint8_t)i;

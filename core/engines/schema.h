@@ -11,7 +11,7 @@ struct schema {
 
 /* Walks a list, or a lone value as a list of one. */
 #define FOR_EACH_VALUE(value, item)                                                                \
-    for (const cJSON *(value) = cJSON_IsArray(item) ? (item)->child : (item); (value);             \
+    for (const cJSON *(value) = (item) && cJSON_IsArray(item) ? (item)->child : (item); (value);   \
          (value) = (value) == (item) ? NULL : (value)->next)
 
 const cJSON *schema_item(const cJSON *object, const char *key);

@@ -70,6 +70,7 @@ def docker_json(data):
 
 FORMS = {
     "crlf": lambda data: data.replace(b"\n", b"\r\n"),
+    "trailing spaces": lambda data: data.replace(b"\n", b"  \n"),
     "bom": lambda data: b"\xef\xbb\xbf" + data,
     "utf-16": lambda data: data.decode().replace("\n", "\r\n").encode("utf-16"),
     "utf-16-be, no bom": lambda data: data.decode().encode("utf-16-be"),
