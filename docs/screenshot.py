@@ -116,8 +116,8 @@ def draw_row(y: int, row: Row, paper: str) -> str:
         glyph, look = row[x]
         if glyph in BLOCKS and BLOCKS[glyph][2] == 1:
             return glyph, look
-        return (x if glyph in BLOCKS or glyph in CORNERS or not glyph.isascii() else
-                sum(cell[0] == " " for cell in row[:x + 1])), look
+        word = sum(cell[0] == " " for cell in row[:x + 1])
+        return f"word {word}" if glyph.isascii() else x, look
 
     shapes = []
     for colour, cells in itertools.groupby(range(len(row)), lambda x: row[x][1].paper):

@@ -103,12 +103,17 @@ static size_t fold(struct digest *digest, const struct recent *recent, struct he
     for (size_t distance = 0; distance < LOOKBACK_ROWS && distance < recent->count; distance++) {
         size_t index = recent->rows[(recent->count - 1 - distance) % LOOKBACK_ROWS];
         struct log_row *row = &digest->rows[index];
+        if (!row->line)
+            continue;
         if (!held_line_is_text(row->line))
             break;
         if (redraws(line, row->line, distance) &&
             !is_line(options->pinned, row->source, row->line)) {
-            row->line = line;
-            return index;
+            bool in_place =
+                index + 1 == digest->count; /* Else it moves down, to keep the order of time. */
+            row->line = in_place ? line : NULL;
+            digest->folded += !in_place;
+            return in_place ? index : LOG_NO_INDEX;
         }
         if (join(row, line, distance, options->search))
             return index;
@@ -140,6 +145,21 @@ static size_t place(struct digest *digest, const struct digest_options *options,
     return digest->count++;
 }
 
+/* Closes up the rows that bars have moved away from, and gives where one row has gone. */
+static size_t close_up(struct digest *digest, size_t row)
+{
+    size_t kept = 0;
+    size_t moved_to = row;
+    for (size_t i = 0; i < digest->count; i++) {
+        if (i == row)
+            moved_to = kept;
+        if (digest->rows[i].line)
+            digest->rows[kept++] = digest->rows[i];
+    }
+    digest->count = kept;
+    return moved_to;
+}
+
 size_t digest_build(struct digest *digest, const struct log_buffer *buffers, size_t count,
                     const struct digest_options *options, struct line_ref anchor)
 {
@@ -159,5 +179,5 @@ size_t digest_build(struct digest *digest, const struct log_buffer *buffers, siz
     }
     free(recent);
     free(order);
-    return anchor_row;
+    return close_up(digest, anchor_row);
 }

@@ -192,7 +192,7 @@ void card_draw(struct grid *grid, const struct frame *frame, const struct roster
     bool selected = block == &grid->roster.blocks[grid->roster.cursor_block];
     draw_frame(frame, block, selected, area);
     grid_add_spot(grid, area, selected ? grid->roster.selected : entry->id);
-    area = rect_inset(area, 2, 1);
+    area = rect_inset(area, area.width < 30 ? 1 : 2, 1);
     if (block->count > 1) {
         draw_services(grid, frame, block, size, area);
     } else if (entry->status) {

@@ -7,7 +7,7 @@
 #include "tui/log/lines.h"
 #include "tui/widgets/status.h"
 
-enum { KEPT_FOR_FACTS_AND_LOG = 2, TAIL_MAX = 100, SCANNED_PER_LINE = 10, COMPARED_LINES = 8 };
+enum { KEPT_FOR_FACTS_AND_LOG = 2, TAIL_MAX = 100, SCANNED_PER_LINE = 16, COMPARED_LINES = 8 };
 
 /* A note wraps only into rows that the facts and the last line can spare. */
 static void note(struct canvas *canvas, struct rect *area, int most_rows, const char *glyph,
@@ -88,7 +88,7 @@ void card_draw_notes(const struct frame *frame, const struct roster_entry *entry
     if (status->state != STATE_STOPPED)
         draw_facts(canvas, status, area);
     for (size_t i = 0; i < status->change_count && i < 2 && area->height > 1; i++)
-        note(canvas, area, 1, "changed: ", STYLE_ACCENT, status->changes[i]);
+        note(canvas, area, 2, "changed: ", STYLE_ACCENT, status->changes[i]);
 }
 
 struct tail_line {

@@ -195,6 +195,13 @@ static void write_service(struct document *document, const struct frame *frame, 
     write_facts(page, status->service->run->summary);
 }
 
+static void write_service_and_arguments(struct document *document, const struct frame *frame,
+                                        struct page *page)
+{
+    write_service(document, frame, page);
+    write_arguments(page, fleet_service(frame->judgement->fleet, document->view.subject)->run);
+}
+
 static void write_machine(struct document *document, const struct frame *frame, struct page *page)
 {
     const struct judgement *judgement = frame->judgement;
@@ -206,8 +213,12 @@ static void write_detail(struct document *document, const struct frame *frame, s
 {
     const struct service_status *status =
         judgement_service(frame->judgement, document->view.subject);
-    if (status) {
-        document_write_pair(document, frame, page, HALF_COLUMNS, write_service, write_machine);
+    if (status && document_fits_pair(page, HALF_COLUMNS)) {
+        document_write_pair(document, frame, page, HALF_COLUMNS, write_service_and_arguments,
+                            write_machine);
+    } else if (status) { /* Hundreds of arguments would bury the plots. */
+        write_service(document, frame, page);
+        write_machine(document, frame, page);
         write_arguments(page, status->service->run);
     } else if (document->view.subject.host < frame->judgement->host_count) {
         page_text(page, "", STYLE_TEXT,

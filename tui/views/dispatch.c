@@ -122,9 +122,11 @@ static void request_change(struct ui *ui, const struct frame *frame, enum key_ac
     enum action_verb verb = action == DO_STOP    ? ACTION_STOP
                             : action == DO_START ? ACTION_START
                                                  : ACTION_RESTART;
+    /* One keystroke is enough only to restart the very service that the user is looking at. */
     if (targets.count)
         control_request(&ui->control, frame, verb, &targets,
-                        doubtful || !service_id_equal(targets.ids[0], ui_top(ui)->subject));
+                        doubtful || verb != ACTION_RESTART ||
+                            !service_id_equal(targets.ids[0], ui_top(ui)->subject));
     free(targets.ids);
 }
 

@@ -110,10 +110,15 @@ struct view *document_begin(struct document *document, const char *title, bool a
     return &document->view;
 }
 
+bool document_fits_pair(const struct page *page, int columns)
+{
+    return page->area.width >= 2 * columns + COLUMN_GAP;
+}
+
 void document_write_pair(struct document *document, const struct frame *frame, struct page *page,
                          int columns, document_write_fn *left, document_write_fn *right)
 {
-    if (page->area.width < 2 * columns + COLUMN_GAP) {
+    if (!document_fits_pair(page, columns)) {
         left(document, frame, page);
         right(document, frame, page);
         return;

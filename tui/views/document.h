@@ -25,6 +25,7 @@ struct view *document_begin(struct document *document, const char *title, bool a
                             document_write_fn *write);
 
 /* Writes two parts side by side if each gets so many columns, else one after the other. */
+bool document_fits_pair(const struct page *page, int columns);
 void document_write_pair(struct document *document, const struct frame *frame, struct page *page,
                          int columns, document_write_fn *left, document_write_fn *right);
 #endif

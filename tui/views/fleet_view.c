@@ -6,7 +6,7 @@
 #include "tui/views/header.h"
 #include "tui/widgets/status.h"
 
-enum { HOLD_ORDER_MS = 3000 };
+enum { HOLD_ORDER_MS = 3000, CARD_MIN_ROWS = 3 };
 enum density { DENSITY_CARDS, DENSITY_ROWS, DENSITY_MAP, DENSITY_COUNT };
 
 static const char *const order_names[ORDER_COUNT] = {"as given", "problems first", "by name"};
@@ -72,9 +72,9 @@ static void draw(struct view *view, const struct frame *frame, struct rect area)
                       grid->roster.filter.text[0]
                           ? "Nothing matches. Filter by host, service, @tag, @group or state."
                           : "No host yet.");
-    } else if (fleet->density == DENSITY_CARDS) {
+    } else if (fleet->density == DENSITY_CARDS && area.height >= CARD_MIN_ROWS) {
         cards_draw(grid, frame, area);
-    } else if (fleet->density == DENSITY_ROWS) {
+    } else if (fleet->density != DENSITY_MAP) {
         rows_draw(grid, frame, area);
     } else {
         map_draw(grid, frame, area);

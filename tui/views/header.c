@@ -178,7 +178,7 @@ static enum state describe_calm(const struct judgement *judgement, struct strbuf
 
 static int verdict_rows(int screen_rows)
 {
-    return screen_rows < 8 ? 1 : screen_rows < 20 ? 2 : screen_rows < 40 ? 3 : screen_rows / 12 + 1;
+    return screen_rows < 8 ? 1 : screen_rows < 20 ? 2 : screen_rows < 50 ? 3 : screen_rows / 15 + 1;
 }
 
 void header_draw_verdicts(const struct frame *frame, struct rect *area)

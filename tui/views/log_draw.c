@@ -1,7 +1,5 @@
 #include "tui/views/log_view.h"
 
-#include <inttypes.h>
-
 #include "tui/views/header.h"
 #include "tui/widgets/box.h"
 #include "tui/widgets/status.h"
@@ -22,17 +20,29 @@ static size_t advance(const struct held_line *line, size_t from, int columns)
     return from + columns_fit(line->text + from, left, columns);
 }
 
+/* Where the part that begins at an offset ends: after a space, if one is near the edge. */
+static size_t part_end(const struct log_view *log, const struct held_line *line, size_t from)
+{
+    size_t end = advance(line, from, wrap_columns(log));
+    size_t earliest = end - (end - from) / 3;
+    for (size_t at = end; log->wrap && end < line->entry.length && at > earliest; at--)
+        if (line->text[at - 1] == ' ')
+            return at;
+    return end;
+}
+
+static int part_holding(const struct log_view *log, const struct held_line *line, size_t offset)
+{
+    int part = 0;
+    for (size_t at = 0;
+         log->wrap && (at = part_end(log, line, at)) <= offset && at < line->entry.length;)
+        part++;
+    return part;
+}
+
 static int part_count(const struct log_view *log, size_t row)
 {
-    const struct held_line *line = log->reader.digest.rows[row].line;
-    if (!log->wrap)
-        return 1;
-    if (line->plain)
-        return int_max(1, int_ceil_div((int)line->entry.length, wrap_columns(log)));
-    int parts = 1;
-    for (size_t at = 0; (at = advance(line, at, wrap_columns(log))) < line->entry.length;)
-        parts++;
-    return parts;
+    return part_holding(log, log->reader.digest.rows[row].line, SIZE_MAX) + 1;
 }
 
 static size_t part_start(const struct log_view *log, const struct held_line *line, int part)
@@ -41,7 +51,7 @@ static size_t part_start(const struct log_view *log, const struct held_line *lin
         return advance(line, 0, log->sideways);
     size_t at = 0;
     for (int i = 0; i < part; i++)
-        at = advance(line, at, wrap_columns(log));
+        at = part_end(log, line, at);
     return at;
 }
 
@@ -95,7 +105,7 @@ static void draw_text(const struct log_view *log, const struct held_line *line, 
     enum { LOOKBEHIND_BYTES = 256 };
     const struct pen origin = pen;
     size_t start = part_start(log, line, part);
-    size_t end = advance(line, start, pen_room(&pen));
+    size_t end = part_end(log, line, start);
     size_t body = within(line->marks.body, start, end);
     pen_bytes(&pen, STYLE_MUTED | emphasis, line->text + start, body - start);
     pen_bytes(&pen, line_style(line) | emphasis, line->text + body, end - body);
@@ -168,7 +178,7 @@ static void settle_after_jump(struct log_view *log)
     int column = columns_of_bytes(line->text, match.start);
     int width = wrap_columns(log);
     log->cursor_y = log->text_area.height / 3;
-    log->cursor_part = log->wrap ? column / width : 0;
+    log->cursor_part = part_holding(log, line, match.start);
     log->sideways = column + (int)match.length < width ? 0 : int_max(0, column - width / 3);
     log->wants_more = true;
 }

@@ -8,7 +8,7 @@
 #include "core/base/text.h"
 #include "tui/widgets/charts.h"
 
-enum { FAILED_ACTION_SHOWN_MS = 120000 };
+enum { FAILED_ACTION_SHOWN_MS = 120000, ROOMY_COLUMNS = 44, SHORTEST_SPARKLINE = 3 };
 
 _Static_assert(STYLE_STOPPING - STYLE_UNKNOWN == STATE_STOPPING, "a style for each state");
 
@@ -228,15 +228,18 @@ void status_draw_serving(struct pen *pen, const struct service_status *status)
     struct strbuf load = {0};
     if (is_known(serving->running))
         strbuf_printf(&load, "run %" PRId64 " ", serving->running);
-    if (is_known(serving->queued) && (serving->queued > 0 || pen_room(pen) > 48))
-        strbuf_printf(&load, "queue %" PRId64 " ", serving->queued);
+    if (is_known(serving->queued))
+        strbuf_printf(&load, "%s %" PRId64 " ", pen_room(pen) >= ROOMY_COLUMNS ? "queue" : "q",
+                      serving->queued);
     if (!isnan(serving->kv_usage))
         strbuf_printf(&load, "kv %.0f%% ", serving->kv_usage * 100);
     strbuf_truncate(&load, load.length ? load.length - 1 : 0);
     if (!isnan(serving->tokens_per_s)) {
         pen_text(pen, STYLE_TITLE, format_count(llround(serving->tokens_per_s)).text);
         pen_text(pen, STYLE_MUTED, " tok/s ");
-        draw_sparkline(pen, status, int_max(0, pen_room(pen) - (int)load.length - 1));
+        int columns = pen_room(pen) - (int)load.length - 1;
+        if (columns >= SHORTEST_SPARKLINE)
+            draw_sparkline(pen, status, columns);
     } else if (!load.length) {
         pen_text(pen, STYLE_MUTED, "serving");
     }
