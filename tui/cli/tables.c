@@ -3,13 +3,18 @@
 #include <string.h>
 
 const struct subcommand subcommands[] = {
-    {"", NULL, "on-change", OPERANDS_ANY_TARGETS, "[TARGET...]", "the dashboard",
+    {"", command_dashboard, "on-change", OPERANDS_ANY_TARGETS, "[TARGET...]", "the dashboard",
      "Watch LLM servers start on a fleet of GPU hosts: how far each is, which box holds up the "
      "rest and why, and whether it came up as meant. Press ? in the dashboard for its keys.",
      "coldwatch demo\n"
      "coldwatch gpu01/sglang gpu02/sglang\n"
      "coldwatch 'gpu[01-04]' --expect kv_cache_dtype=bf16\n"
      "coldwatch -c hosts.json @k2\n"},
+    {"demo", command_demo, "hosts speed scenario on-change", OPERANDS_NONE, "",
+     "the dashboard on a simulated fleet",
+     "Open the dashboard on a simulated fleet. No host is contacted, and every key works.",
+     "coldwatch demo\n"
+     "coldwatch demo --hosts 1000 --speed 4\n"},
     {"status", command_status, "json follow args on-change", OPERANDS_ANY_TARGETS, "[TARGET...]",
      "print the state of each service",
      "Print each service's state as soon as every host has answered, and exit 0 whatever it is. "
@@ -47,6 +52,10 @@ const struct subcommand subcommands[] = {
      "say what works on each host, and how to fix the rest",
      "Try each thing that coldwatch needs on each host, and print the fix for what fails.",
      "coldwatch doctor gpu01\n"},
+    {"replay", command_replay, "speed", OPERANDS_ONE_FILE, "FILE",
+     "the dashboard, from a recording", "Play what --record wrote, with pause, speed and seek.",
+     "coldwatch wait --record start.cwr @k2\n"
+     "coldwatch replay --speed 10 start.cwr\n"},
     {"report", command_report, "", OPERANDS_ONE_FILE, "FILE",
      "a recording as a Markdown post-mortem",
      "Print a recording's verdict, timelines, cause, configuration differences and GPU state.",

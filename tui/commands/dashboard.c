@@ -154,21 +154,25 @@ static enum exit_code show(struct dashboard *dashboard, const char *on_change)
 }
 
 /* With no open_source, on the fleet that the options name. */
-static enum exit_code run(const struct options *options, const struct profiles *profiles,
+static enum exit_code run(const struct options *given, const struct profiles *profiles,
                           source_open_fn *open_source, const void *source_options)
 {
     struct dashboard dashboard = {0};
+    struct options options = *given;
+    /* With no terminal it still goes far enough to tell of a bad fleet file, but leaves no file. */
+    if (!isatty(STDOUT_FILENO))
+        options.record = NULL;
     struct error error;
     enum exit_code code = EXIT_USAGE;
     dashboard.ui = ui_new(&(struct ui_listener){on_changed, on_copy, on_request, &dashboard});
-    if (!choose_theme(&dashboard, options->theme, &error))
+    if (!choose_theme(&dashboard, options.theme, &error))
         command_fail(code, "%s", error.text);
     else if (open_source)
-        dashboard.watch = session_watch_source(options, profiles, open_source, source_options);
+        dashboard.watch = session_watch_source(&options, profiles, open_source, source_options);
     else
-        dashboard.watch = session_watch_fleet(options, profiles, ui_prompter(dashboard.ui), 0);
+        dashboard.watch = session_watch_fleet(&options, profiles, ui_prompter(dashboard.ui), 0);
     if (dashboard.watch)
-        code = show(&dashboard, options->on_change);
+        code = show(&dashboard, options.on_change);
     session_end(dashboard.watch);
     ui_free(dashboard.ui);
     themes_clear(&dashboard.themes);

@@ -1,7 +1,10 @@
 /* The reader's ways past what is in memory: reading on, jumping and searching. */
 #include "tui/log/reader.h"
 
+#include <string.h>
+
 #include "core/base/mem.h"
+#include "core/base/text.h"
 
 enum { READ_LINES = 500, SCAN_LINES = 2000, SCAN_MATCHES = 20 };
 
@@ -71,14 +74,23 @@ void reader_open_gap(struct log_reader *reader, size_t row, bool upward)
 static void jump_to_index(struct log_reader *reader, size_t source, size_t index)
 {
     const struct log_buffer *buffer = &reader->buffers[source];
+    for (size_t i = index; i < buffer->count &&
+                           buffer->lines[i]->entry.position == buffer->lines[index]->entry.position;
+         i++) {
+        if (strstr(buffer->lines[i]->text, reader->quote)) {
+            index = i;
+            break;
+        }
+    }
     if (index < buffer->count)
         reader_jump(reader, (struct line_ref){source, buffer->lines[index]->serial});
     else
         say(reader, "That line is no longer in the log.");
 }
 
-void reader_go_to(struct log_reader *reader, size_t source, int64_t position)
+void reader_go_to(struct log_reader *reader, size_t source, int64_t position, const char *quote)
 {
+    text_copy(reader->quote, sizeof reader->quote, quote ? quote + strspn(quote, ". ") : NULL);
     const struct log_buffer *buffer = &reader->buffers[source];
     size_t index = log_buffer_seek(buffer, position);
     reader_cancel(reader);
@@ -188,7 +200,7 @@ static void scan_page(struct log_reader *reader, size_t gap, const struct log_pa
         bool early = edges.before && line->position <= edges.before->entry.position;
         bool late = edges.after && line->position >= edges.after->entry.position;
         if (!early && !late && is_wanted(reader, line, reading)) {
-            reader_go_to(reader, fetch.gap.source, line->position);
+            reader_go_to(reader, fetch.gap.source, line->position, line->text);
             return;
         }
         through |= forward ? late : early;

@@ -46,6 +46,7 @@ struct log_reader {
     unsigned jumps; /* Rises when the cursor leaps, which may be long after it was asked to. */
     int64_t synced_ms;
     struct fetch fetch;
+    char quote[128]; /* The beginning of the last one given to reader_go_to. */
     struct hunt hunt;
     unsigned hunt_epoch;
 };
@@ -60,8 +61,9 @@ void reader_set_cursor(struct log_reader *reader, size_t row);    /* And stops f
 void reader_jump(struct log_reader *reader,
                  struct line_ref line); /* And shows it, even if hidden. */
 
-/* To a position in one buffer's log; UNKNOWN is its beginning. */
-void reader_go_to(struct log_reader *reader, size_t source, int64_t position);
+/* To a position in one buffer's log; UNKNOWN is its beginning. Of lines that share the position,
+ * it takes the one that quote, which may be NULL, is from. */
+void reader_go_to(struct log_reader *reader, size_t source, int64_t position, const char *quote);
 
 /* Fetches the side of a gap that faces the cursor. If the cursor is on it, `upward` says which. */
 void reader_open_gap(struct log_reader *reader, size_t row, bool upward);

@@ -60,7 +60,7 @@ static void ask(struct errand *errand)
         strbuf_printf(&text, "\n%s", errand->plan->details[i]);
     errand->question = strbuf_take(&text);
     errand->prompt = (struct prompt){PROMPT_CONFIRM, errand->question, on_answer};
-    questions_ask(errand->control->questions, &errand->prompt, true);
+    dialogs_ask(errand->control->dialogs, &errand->prompt, true);
 }
 
 void control_request(struct control *control, const struct frame *frame, enum action_verb verb,
@@ -97,7 +97,7 @@ void control_abandon(struct control *control)
         if (errand->action)
             action_abandon(errand->action);
         else
-            questions_withdraw(control->questions, &errand->prompt);
+            dialogs_withdraw(control->dialogs, &errand->prompt);
         finish(errand);
     }
 }

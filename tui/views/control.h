@@ -1,12 +1,12 @@
 /* From a key to an action: the plan, the question if one is due, and the outcome. */
 #ifndef CW_VIEWS_CONTROL_H
 #define CW_VIEWS_CONTROL_H
-#include "tui/views/questions.h"
+#include "tui/views/dialogs.h"
 
 /* Start it as {ui, questions}. */
 struct control {
     struct ui *ui;
-    struct questions *questions;
+    struct dialogs *dialogs;
     struct errand *errands;
 };
 

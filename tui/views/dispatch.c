@@ -181,7 +181,7 @@ static void ask_before_quitting(struct ui *ui)
         "Quit now?\n\nAn action on several services is under way. Those that it has stopped and "
         "not yet started would stay stopped.",
         on_quit_answer};
-    questions_ask(&ui->questions, &ui->quit_prompt, true);
+    dialogs_ask(&ui->dialogs, &ui->quit_prompt, true);
 }
 
 void ui_dispatch(struct ui *ui, const struct frame *frame, enum key_action action, bool doubtful)

@@ -82,7 +82,7 @@ static void go_to_beginning(struct log_view *log)
     struct log_reader *reader = &log->reader;
     log->cursor_part = log->sideways = 0;
     if (reader->digest.count && !held_line_is_text(reader->digest.rows[0].line))
-        reader_go_to(reader, reader->digest.rows[0].source, UNKNOWN);
+        reader_go_to(reader, reader->digest.rows[0].source, UNKNOWN, NULL);
     else
         reader_set_cursor(reader, 0);
 }
@@ -131,9 +131,10 @@ static bool go_to_cause(struct log_view *log, const struct frame *frame)
     if (source != LOG_NO_INDEX && status) {
         if (shown != status->cause_run)
             reader_choose_run(reader, status->cause_run != status->service->run);
-        reader_go_to(reader, source, status->cause_position);
+        reader_go_to(reader, source, status->cause_position, status->cause_line);
     } else if (shown && shown != status->service->run && shown->summary->cause_line.text) {
-        reader_go_to(reader, 0, shown->summary->cause_line.position);
+        reader_go_to(reader, 0, shown->summary->cause_line.position,
+                     shown->summary->cause_line.text);
     } else {
         return false;
     }
@@ -156,7 +157,7 @@ static void go_to_phase(struct log_view *log, const struct frame *frame, bool fo
         const struct phase_span *span = &run->summary->spans[forward ? i : count - 1 - i];
         if (is_known(span->position) && (forward ? span->position > here : span->position < here)) {
             ui_say(log->view.ui, TONE_PLAIN, "Phase: %s.", phase_names[span->phase]);
-            reader_go_to(reader, row->source, span->position);
+            reader_go_to(reader, row->source, span->position, NULL);
             return;
         }
     }

@@ -11,7 +11,7 @@ struct ui *ui_new(const struct ui_listener *listener)
 {
     struct ui *ui = mem_alloc(1, sizeof *ui);
     ui->listener = *listener;
-    ui->control = (struct control){.ui = ui, .questions = &ui->questions};
+    ui->control = (struct control){.ui = ui, .dialogs = &ui->dialogs};
     ui->views[ui->view_count++] = fleet_view_open(ui);
     return ui;
 }
@@ -41,7 +41,7 @@ bool ui_detach(struct ui *ui)
 void ui_free(struct ui *ui)
 {
     ui_close_views(ui, 0);
-    questions_clear(&ui->questions);
+    dialogs_clear(&ui->dialogs);
     messages_clear(&ui->messages);
     tickets_clear(&ui->tickets);
     free(ui);
@@ -50,14 +50,14 @@ void ui_free(struct ui *ui)
 static void on_ask(void *context, struct prompt *prompt)
 {
     struct ui *ui = context;
-    questions_ask(&ui->questions, prompt, false);
+    dialogs_ask(&ui->dialogs, prompt, false);
     ui_changed(ui);
 }
 
 static void on_withdraw(void *context, struct prompt *prompt)
 {
     struct ui *ui = context;
-    questions_withdraw(&ui->questions, prompt);
+    dialogs_withdraw(&ui->dialogs, prompt);
     ui_changed(ui);
 }
 
@@ -150,7 +150,7 @@ static void take_key(struct ui *ui, const struct frame *frame, const struct inpu
                      bool repeated)
 {
     const struct binding *binding = keys_lookup(input->key, ui_scopes(ui));
-    bool doubtful = input->in_burst || frame->now_ms < ui->questions.wary_until_ms;
+    bool doubtful = input->in_burst || frame->now_ms < ui->dialogs.wary_until_ms;
     if (input->key == INPUT_CLICK) {
         click(ui, frame, input);
     } else if (input->key == INPUT_WHEEL_UP || input->key == INPUT_WHEEL_DOWN) {
@@ -173,7 +173,7 @@ void ui_input(struct ui *ui, const struct input *input, int64_t now_ms)
         ui->listener.request(ui->listener.context, keys_lookup(input->key, ui_scopes(ui))->action);
         return;
     }
-    if (questions_input(&ui->questions, input, repeated, now_ms))
+    if (dialogs_input(&ui->dialogs, input, repeated, now_ms))
         return;
     messages_note_key(&ui->messages, input->key, now_ms);
     if (!ui->edit.purpose || !edit_input(ui, &frame, input))
@@ -205,11 +205,11 @@ int64_t ui_draw(struct ui *ui, struct canvas *canvas, int64_t now_ms)
     ui_top(ui)->ops->draw(ui_top(ui), &frame, body);
     if (screen.height > 1)
         draw_bottom(ui, &frame, screen);
-    int64_t wait_ms = questions_draw(&ui->questions, &frame);
+    int64_t wait_ms = dialogs_draw(&ui->dialogs, &frame);
     return is_known(wait_ms) ? wait_ms : IDLE_FRAME_MS;
 }
 
 void ui_shown(struct ui *ui)
 {
-    questions_shown(&ui->questions);
+    dialogs_shown(&ui->dialogs);
 }

@@ -22,7 +22,7 @@ struct ui {
     struct edit edit;
     struct footer footer;
     struct messages messages;
-    struct questions questions;
+    struct dialogs dialogs;
     struct control control;
     struct tickets tickets;
     struct prompt quit_prompt;
