@@ -14,7 +14,8 @@ struct footprint leftovers_footprint(const struct service_status *status)
     const struct host *host = status->service->host;
     struct footprint footprint = {
         .gpus = status->gpus ? status->gpus : UINT64_MAX,
-        .port = service_port(status->service),
+        /* A container's port is its own, not the host's. */
+        .port = status->service->spec.kind == SERVICE_CONTAINER ? 0 : service_port(status->service),
     };
     for (size_t i = 0; status->state == STATE_READY && i < host->gpu_process_count; i++)
         if (host->gpu_processes[i].owner == OWNER_OTHER &&

@@ -3,6 +3,7 @@
 #include "core/actions/audit.h"
 #include "core/actions/wording.h"
 #include "core/base/mem.h"
+#include "core/collect/remote.h"
 
 enum { CONTROL_TIMEOUT_MS = 180000 };
 
@@ -36,8 +37,11 @@ static enum control_end interpret(const struct service *service, const struct er
                       result->end == COMMAND_LOST ? "the link broke" : "the host did not answer");
         return CONTROL_UNCERTAIN;
     }
-    if (result->end == COMMAND_EXITED && result->exit_status == 0)
+    if (result->end == COMMAND_EXITED && result->exit_status == 0) {
+        if (service->spec.kind == SERVICE_LOG && *result->output)
+            strbuf_puts(why, result->output);
         return CONTROL_DONE;
+    }
     if (*result->output)
         strbuf_puts(why, result->output);
     else
@@ -54,6 +58,7 @@ static void on_done(void *state, const struct errand_result *result)
     const struct request *request = state;
     struct strbuf why = {0};
     enum control_end end = interpret(request->remote.service, result, &why);
+    collector_check(request->remote.collector, request->remote.service->id.service);
     audit(request, results[end], why.data);
     request->done(request->context, &(struct control_result){end, why.data});
     strbuf_free(&why);
@@ -70,11 +75,13 @@ void remote_control(struct remote remote, enum action_verb verb, control_fn *don
     audit(request, "sent", commands.data);
     strbuf_free(&commands);
 
+    const char *tool = collector_container_engine(remote.collector, remote.service->id.service);
     struct strbuf settings = {0};
+    remote_include(&settings, "");
     errand_set(&settings, "verb", verb_words[verb].plain);
-    errand_set(&settings, "kind", service_kind_names[spec->kind]);
+    errand_set(&settings, "scope", spec->kind == SERVICE_USER_UNIT ? "user" : "system");
+    errand_set(&settings, "tool", tool ? tool : "docker");
     errand_set(&settings, "source", spec->source);
-    errand_set(&settings, "process", spec->process);
     errand_set(&settings, "start", spec->start);
     errand_set(&settings, "stop", spec->stop);
     errand_run(remote, &(struct errand){

@@ -5,7 +5,7 @@
 #include "core/base/mem.h"
 #include "core/base/text.h"
 
-enum { EFFECT_WITHIN_MS = 30000 };
+enum { EFFECT_WITHIN_MS = 30000, DOUBTED_EFFECT_WITHIN_MS = 8000 };
 
 static void enter(struct step *step, enum step_stage stage)
 {
@@ -50,10 +50,11 @@ static void on_answer(void *context, const struct control_result *result)
         fail_because(step, result->text);
         return;
     }
-    mem_set_string(&step->doubt, result->end == CONTROL_UNCERTAIN ? result->text : NULL);
+    step->may_not_have_run = result->end == CONTROL_UNCERTAIN;
+    mem_set_string(&step->doubt, result->text);
     enter(step, STEP_ACCEPTED);
-    step_tell(step, step->doubt ? "the link broke; looking whether the command ran"
-                                : verb_words[step->command].ongoing);
+    if (step->may_not_have_run)
+        step_tell(step, "the link broke; looking whether the command ran");
 }
 
 void step_send(struct step *step, enum action_verb command)
@@ -78,20 +79,28 @@ static bool took_effect(const struct step *step)
 
 static void give_up(struct step *step)
 {
-    const char *why = step->doubt;
-    char *written = NULL;
-    if (!why && step->service->host->link != LINK_UP)
-        why = "the command was accepted, but the host was lost before its effect was seen";
-    if (why) {
-        written = mem_printf("unknown: %s", why);
-        step_finish(step, false, written);
+    char *text = NULL;
+    if (step->may_not_have_run || step->service->host->link != LINK_UP) {
+        text = mem_printf("unknown: %s", step->may_not_have_run
+                                             ? step->doubt
+                                             : "the host was lost after it accepted the command");
+        step_finish(step, false, text);
+    } else if (step->doubt) {
+        fail_because(step, step->doubt);
     } else {
-        written = mem_printf(
-            "the command was accepted, but after %s %s", format_span(EFFECT_WITHIN_MS).text,
-            step->command == ACTION_STOP ? "it still runs" : "there is no new run");
-        fail_because(step, written);
+        text = mem_printf("the command was accepted, but after %s %s",
+                          format_span(EFFECT_WITHIN_MS).text,
+                          step->command == ACTION_STOP ? "it still runs" : "there is no new run");
+        fail_because(step, text);
     }
-    free(written);
+    free(text);
+}
+
+static bool is_overdue(const struct step *step)
+{
+    bool doubted = step->doubt && !step->may_not_have_run;
+    return watch_now(step->watch) - step->since_ms >
+           (doubted ? DOUBTED_EFFECT_WITHIN_MS : EFFECT_WITHIN_MS);
 }
 
 void step_follow(struct step *step)
@@ -106,7 +115,7 @@ void step_follow(struct step *step)
             step_finish(step, true, verb_words[step->goal].past);
     } else if (service->unit_seen && service->run->unit.activity == UNIT_STOPPING) {
         enter(step, STEP_ACCEPTED); /* Its manager decides how long a stop may take. */
-    } else if (watch_now(step->watch) - step->since_ms > EFFECT_WITHIN_MS) {
+    } else if (is_overdue(step)) {
         give_up(step);
     }
 }

@@ -24,7 +24,8 @@ struct step {
     int64_t since_ms; /* When it entered the stage, or last showed that it is on its way. */
     uint64_t run_serial;
     struct footprint footprint;
-    char *doubt; /* Why we do not know whether the command ran. */
+    bool may_not_have_run;
+    char *doubt; /* Why the command may have no effect, or NULL. */
 };
 
 void step_send(struct step *step, enum action_verb command);

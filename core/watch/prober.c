@@ -171,7 +171,8 @@ static void send_request(struct request *request, struct collector *collector,
     struct strbuf body = {0};
     struct strbuf settings = {0};
     strbuf_puts(&url, "http://");
-    add_address(&url, service->host, service_port(service));
+    add_address(&url, service->host,
+                collector_host_port(collector, service->id.service, service_port(service)));
     strbuf_puts(&url, path_for(status));
     if (request->mode == PROBE_COMPLETION && status->engine && status->engine->completion_body)
         add_completion_body(&body, status);

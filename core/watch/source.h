@@ -26,7 +26,7 @@ enum control_end {
 
 struct control_result {
     enum control_end end;
-    const char *text; /* Unless done: why, with the fix. */
+    const char *text; /* Why, with the fix. If done: NULL, or why it may yet have no effect. */
 };
 typedef void control_fn(void *context, const struct control_result *result);
 

@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2154
 # Starts, stops or restarts a service that is a log file and a process.
-# Given: verb, source, process, start, stop, and the function service_pids.
+# Given: verb, source, start, stop, and the function service_pids.
 fail() {
     printf '%s\n' "$@"
     exit 1
@@ -72,11 +72,11 @@ start_service() {
     all_end_within 7 || return 0
     wait "$pids"
     status=$?
-    # A script may well put the server in the background and leave.
-    if [ "$status" -eq 0 ] && { [ -z "$process" ] || [ -n "$(service_pids)" ]; }; then return 0; fi
     [ "$(wc -c <"$log")" -ge "$size" ] || size=0
-    fail "the start command exited at once with status $status:" \
-        "$(tail -c +$((size + 1)) "$log" | tail -n 8)"
+    echo "the start command exited at once with status $status:"
+    tail -c +$((size + 1)) "$log" | tail -n 8
+    # With 0 it may well have put the server in the background.
+    return "$status"
 }
 
 if [ "$verb" = start ] && [ -n "$(service_pids)" ]; then fail "it runs already"; fi

@@ -1,12 +1,10 @@
 # shellcheck shell=sh disable=SC2154
-# Starts, stops or restarts a systemd unit. Given: verb, source, kind.
+# Starts, stops or restarts a systemd unit. Given: verb, source, scope.
 manage() {
-    if [ "$kind" = user_unit ]; then set -- --user "$@"; fi
-    systemctl --no-ask-password "$@" 2>&1
+    manager "$scope" --no-ask-password "$@" 2>&1
 }
 
-XDG_RUNTIME_DIR=${XDG_RUNTIME_DIR:-/run/user/$(id -u)}
-export XDG_RUNTIME_DIR LC_ALL=C
+export LC_ALL=C
 if [ "$verb" != stop ]; then
     if [ "$(manage show -p NeedDaemonReload -- "$source")" = NeedDaemonReload=yes ]; then
         manage daemon-reload || exit
