@@ -45,14 +45,30 @@ static struct host_spec *choose_host(struct search *search, const struct host_sp
     return copy;
 }
 
+static const struct service_spec *find_service(const struct host_spec *host, const char *name)
+{
+    for (size_t i = 0; i < host->service_count; i++)
+        if (text_equal(host->services[i].name, name))
+            return &host->services[i];
+    return NULL;
+}
+
 static void choose_service(struct search *search, const struct host_spec *host,
                            const struct service_spec *service)
 {
     struct host_spec *copy = choose_host(search, host);
-    for (size_t i = 0; i < copy->service_count; i++)
-        if (text_equal(copy->services[i].name, service->name))
-            return;
-    *ARRAY_PUSH(copy->services, copy->service_count) = service_spec_copy(service);
+    struct service_spec added = service_spec_copy(service);
+    const struct service_spec *namesake = find_service(copy, added.name);
+    if (namesake && (namesake->kind != added.kind || !text_equal(namesake->source, added.source))) {
+        /* Such as /a/run.log and /b/run.log: the second is called by all of its source. */
+        free(added.name);
+        added.name = mem_printf("%s:%s", service_kind_names[added.kind], added.source);
+        namesake = find_service(copy, added.name);
+    }
+    if (namesake)
+        service_spec_clear(&added);
+    else
+        *ARRAY_PUSH(copy->services, copy->service_count) = added;
 }
 
 /* Without a glob, all that is discovered counts. */

@@ -216,7 +216,8 @@ static void explain_no_start(struct command *command, int exit_status)
         strbuf_printf(why,
                       "; allow it with the sudoers rule `%s ALL=(root) NOPASSWD: %s`, or do "
                       "without sudo",
-                      host->user ? host->user : "USER", host->via_count ? "ALL" : "/bin/sh");
+                      command->commands->user ? command->commands->user : "USER",
+                      host->via_count ? "ALL" : "/bin/sh");
     else if (wrapped && !*said && exit_status == 0)
         strbuf_puts(why, "; the `via` words must pass stdin on, as `docker exec -i` does");
     else if (wrapped)

@@ -9,6 +9,7 @@ struct commands {
     uv_loop_t *loop;
     const struct host_spec *host;
     struct connection *connection; /* NULL unless the link is up. */
+    const char *user;              /* While it is up: who is logged in, or NULL. */
     struct list all;
     size_t short_running;
 };

@@ -74,6 +74,7 @@ static void on_up(void *context, struct connection *connection)
     struct link *link = context;
     link->attempting = false;
     link->commands.connection = connection;
+    link->commands.user = route_user(link->route);
     link->up_since_ms = uv_now(link->transport->loop);
     link->status = (struct link_status){.state = LINK_UP, .retry_in_ms = UNKNOWN};
     uv_timer_start(link->report_timer, report, 0, 0);

@@ -29,6 +29,7 @@ struct route {
     char *beyond_libssh; /* What an attempt with libssh ran into. */
     char *key_types;
     char *description;
+    char *user;
     bool uses_system_ssh;
 
     /* One attempt, in the order of its steps. */
@@ -222,6 +223,7 @@ static void choose_transport(struct route *route, bool has_master)
                          : route->beyond_libssh ? route->beyond_libssh
                                                 : ssh_settings_beyond_libssh(route->settings);
     route->uses_system_ssh = choice == TRANSPORT_SSH || (choice == TRANSPORT_AUTO && reason);
+    mem_set_string(&route->user, ssh_settings_get(route->settings, "user"));
     char *account = ssh_settings_account(route->settings);
     bool has_reason = route->uses_system_ssh && reason;
     free(route->description);
@@ -290,6 +292,7 @@ void route_free(struct route *route)
     free(route->beyond_libssh);
     free(route->key_types);
     free(route->description);
+    free(route->user);
     handle_release_with_data(route->timer);
 }
 
@@ -314,10 +317,11 @@ void route_disconnect(struct route *route)
     passage_withdraw(route->passage);
     ssh_settings_free(route->settings);
     ssh_lookup_cancel(route->lookup);
-    *route = (struct route){
-        route->transport, route->host,        route->events,
-        route->timer,     route->passage,     route->beyond_libssh,
-        route->key_types, route->description, .uses_system_ssh = route->uses_system_ssh};
+    *route = (struct route){route->transport, route->host,
+                            route->events,    route->timer,
+                            route->passage,   route->beyond_libssh,
+                            route->key_types, route->description,
+                            route->user,      .uses_system_ssh = route->uses_system_ssh};
 }
 
 bool route_uses_system_ssh(const struct route *route)
@@ -328,4 +332,9 @@ bool route_uses_system_ssh(const struct route *route)
 const char *route_describe(const struct route *route)
 {
     return route->description;
+}
+
+const char *route_user(const struct route *route)
+{
+    return route->user;
 }

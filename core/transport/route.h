@@ -22,5 +22,8 @@ void route_connect(struct route *route, bool user_asked);
 void route_disconnect(struct route *route); /* Ends the attempt or the connection. */
 
 bool route_uses_system_ssh(const struct route *route);
-const char *route_describe(const struct route *route); /* NULL until its settings are read. */
+
+/* These are NULL until its ssh settings are read. */
+const char *route_describe(const struct route *route);
+const char *route_user(const struct route *route);
 #endif

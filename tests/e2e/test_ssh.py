@@ -321,7 +321,7 @@ def test_any_login_shell_with_a_banner_and_a_bare_path(site, shell, rc):
 
 def test_sudo_and_via_run_the_script_or_say_why_not(site):
     ops = lambda **keys: site.run(gpus("auto", user="ops", **keys), script="id -un")
-    assert "ops ALL=(root) NOPASSWD: /bin/sh" in ops(sudo=True)
+    assert "ops ALL=(root) NOPASSWD: /bin/sh" in site.run({"name": "ops@gpu", "sudo": True})
     site.gpu.write("/etc/sudoers.d/ops", "ops ALL=(root) NOPASSWD: ALL\n", "440")
     assert ops(sudo=True).startswith("root\n")
     assert ops(sudo=True, via="runuser -u nobody --").startswith("nobody\n")
@@ -399,3 +399,55 @@ def test_quitting_does_not_wait_for_a_frozen_host_or_agent(site, agent, transpor
             peer.settimeout(PATIENCE)
             while peer.recv(4096):  # Until whatever connected has gone too.
                 pass
+
+
+def follow(site, *entries):
+    return site.coldwatch.spawn("status", "--json", "--follow", "-F", site.config, "-c",
+                                site.coldwatch.fleet_file(*entries))
+
+
+def links(document):
+    return [host["link"] for host in document["hosts"]]
+
+
+@both
+def test_a_bastion_that_comes_back_is_retried_but_a_refused_login_is_not(site, transport):
+    watcher = follow(site, gpus(transport, 2, jump="outer", services=[]),
+                     {"name": "inner", "user": "ghost", "transport": transport})
+    watcher.until_latest(lambda document: links(document) == ["up", "up", "down"])
+    site.outer.cut()
+    try:
+        watcher.until_latest(lambda document: links(document) == ["down"] * 3)
+    finally:
+        site.outer.heal()
+    document = watcher.until_latest(lambda document: links(document) == ["up", "up", "down"])
+    assert "refused" in document["hosts"][2]["error"]
+    assert site.sshd_log(site.inner).count("Invalid user ghost") == 1
+
+
+def test_a_kill_leaves_no_ssh_and_no_socket_behind(site):
+    sockets = site.folder / "tmp"
+    sockets.mkdir()
+    site.coldwatch.env["TMPDIR"] = str(sockets)
+    watcher = follow(site, gpus("ssh", jump="outer", services=[]))
+    watcher.until_latest(lambda document: links(document) == ["up"])
+    running = lambda: subprocess.run(["pgrep", "-f", str(sockets)], capture_output=True).stdout
+    assert running() and list(sockets.iterdir())
+    watcher.child.kill()
+    eventually(lambda: not running() and not list(sockets.iterdir()))
+    eventually(lambda: not site.gpu.login_processes())
+
+
+@both
+def test_questions_come_up_in_the_dashboard(site, transport):
+    site.known.write_text("")
+    site.configure("", site.new_key("locked", "open sesame"))
+    terminal = site.coldwatch.terminal("-F", site.config, "-c",
+                                       site.coldwatch.fleet_file(gpus(transport, services=["ssh"])))
+    terminal.shows("SHA256:")
+    terminal.press("y")
+    terminal.shows("Enter passphrase")
+    terminal.press("open sesame", "Enter")
+    assert "sesame" not in terminal.shows("RUNNING")
+    terminal.press("q")
+    assert terminal.wait() == 0

@@ -133,6 +133,7 @@ static void targets_choose_and_merge(void **state)
         {"new/a new/b[1-2] new/a.service", "new/a=a.service,b1=b1.service,b2=b2.service"},
         {"new/vllm* old/vllm* old", "new+vllm* old+"},
         {"new/container:c new/log:/srv/a.log", "new/c=c,a.log=/srv/a.log"},
+        {"new/log:/a/x new/log:/b/x new/log:/b/x", "new/x=/a/x,log:/b/x=/b/x"},
         {"gpu01/sglang", "no service \"sglang\" on gpu01; the fleet file lists sglang-k2. For "
                          "another unit, write gpu01/NAME.service"},
         {"@k3", "no group or tag \"k3\" in the fleet file; did you mean @k2?"},
