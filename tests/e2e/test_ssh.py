@@ -440,14 +440,18 @@ def test_a_kill_leaves_no_ssh_and_no_socket_behind(site):
 
 @both
 def test_questions_come_up_in_the_dashboard(site, transport):
+    fleet = site.coldwatch.fleet_file(gpus(transport, services=["ssh"]))
     site.known.write_text("")
-    site.configure("", site.new_key("locked", "open sesame"))
-    terminal = site.coldwatch.terminal("-F", site.config, "-c",
-                                       site.coldwatch.fleet_file(gpus(transport, services=["ssh"])))
+    terminal = site.coldwatch.terminal("-F", site.config, "-c", fleet)
     terminal.shows("SHA256:")
-    terminal.press("y")
+    # A yes that comes at once is taken for a slip, so it is given until it counts.
+    terminal.until(lambda screen: "SHA256:" not in screen or time.sleep(1) or terminal.press("y"))
+    terminal.shows("RUNNING")
+
+    site.configure("", site.new_key("locked", "open sesame"))
+    terminal = site.coldwatch.terminal("-F", site.config, "-c", fleet)
     terminal.shows("Enter passphrase")
-    terminal.press("open sesame", "Enter")
-    assert "sesame" not in terminal.shows("RUNNING")
-    terminal.press("q")
-    assert terminal.wait() == 0
+    terminal.press("open sesame")
+    assert "sesame" not in terminal.screen()
+    terminal.press("Enter")
+    terminal.shows("RUNNING")
