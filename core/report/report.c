@@ -14,12 +14,13 @@ struct writer {
     const struct survey *survey;
     int64_t begin_ms;
     int64_t end_ms;
+    int64_t wall_offset_ms;
 };
 
 /* With the date, unless it is that of the recording's beginning. */
 static void add_time(const struct writer *writer, int64_t at_ms)
 {
-    int64_t offset_ms = writer->survey->fleet->wall_offset_ms;
+    int64_t offset_ms = writer->wall_offset_ms;
     markdown_time(writer->out, at_ms + offset_ms,
                   (at_ms + offset_ms) / DAY_MS != (writer->begin_ms + offset_ms) / DAY_MS);
 }
@@ -130,12 +131,13 @@ static void describe_incident(const struct writer *writer, const struct fleet *f
 }
 
 /* By the end a trouble may be cured and its log gone, so the model is built again up to each. */
-static void add_incidents(const struct writer *writer, struct recording *recording)
+static void add_incidents(const struct writer *writer, struct recording *recording,
+                          const struct profiles *profiles)
 {
     const struct survey *survey = writer->survey;
     size_t count = survey->incident_count < DETAILED_MAX ? survey->incident_count : DETAILED_MAX;
     struct strbuf texts[DETAILED_MAX] = {{0}};
-    struct fleet *fleet = fleet_new(survey->fleet->profiles);
+    struct fleet *fleet = fleet_new(profiles);
     recording_rewind(recording);
     for (uint64_t events = 1, left = count; left && recording_peek(recording); events++) {
         fleet_apply(fleet, recording_peek(recording));
@@ -216,21 +218,35 @@ static void add_timelines(const struct writer *writer, bool troubled, size_t *se
                 add_timeline(writer, (struct service_id){i, j});
 }
 
+static void add_closing(const struct writer *writer)
+{
+    add_end(writer);
+    strbuf_puts(writer->out, "## Timeline\n\n");
+    size_t seen = 0;
+    add_timelines(writer, true, &seen);
+    add_timelines(writer, false, &seen);
+    if (seen > TIMELINES_MAX)
+        strbuf_printf(writer->out, "%zu more services are left out.\n\n", seen - TIMELINES_MAX);
+    strbuf_puts(writer->out, "Written by coldwatch " COLDWATCH_VERSION ".\n");
+}
+
 void report_write(struct recording *recording, const struct profiles *profiles, struct strbuf *out)
 {
     struct survey survey = survey_take(recording, profiles);
     struct writer writer = {out, &survey, recording_begin_ms(recording),
-                            recording_end_ms(recording)};
+                            recording_end_ms(recording), survey.fleet->wall_offset_ms};
     add_heading(&writer, recording_flaw(recording));
     add_verdicts(&writer);
-    add_incidents(&writer, recording);
-    add_end(&writer);
-    strbuf_puts(out, "## Timeline\n\n");
-    size_t seen = 0;
-    add_timelines(&writer, true, &seen);
-    add_timelines(&writer, false, &seen);
-    if (seen > TIMELINES_MAX)
-        strbuf_printf(out, "%zu more services are left out.\n\n", seen - TIMELINES_MAX);
-    strbuf_puts(out, "Written by coldwatch " COLDWATCH_VERSION ".\n");
+
+    /* The closing is written first, so that two models are never held at once. */
+    struct strbuf closing = {0};
+    writer.out = &closing;
+    add_closing(&writer);
+    fleet_free(survey.fleet);
+    survey.fleet = NULL;
+    writer.out = out;
+    add_incidents(&writer, recording, profiles);
+    strbuf_puts(out, strbuf_text(&closing));
+    strbuf_free(&closing);
     survey_clear(&survey);
 }
