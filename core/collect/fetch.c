@@ -163,10 +163,11 @@ static void ask_journal(const struct log_request *request, const struct run_plac
     strbuf_puts(script, "journal_prepare\njournal_page");
     remote_word(script, place->id);
     remote_number(script, (int64_t)request->max_lines);
+    remote_number(script, request->position);
     if (request->direction == LOG_OLDER)
         strbuf_puts(script, " --reverse");
-    if (is_known(request->position) && place->name)
-        remote_wordf(script, "--cursor=b=%s;m=%" PRIx64, place->name, (uint64_t)request->position);
+    if (is_known(request->position))
+        remote_wordf(script, "--cursor=t=%" PRIx64, (uint64_t)request->position);
     if (!request->containing)
         return;
     struct strbuf pattern = {0};

@@ -79,6 +79,8 @@ static void move_reader(struct log_file *file, int64_t offset)
     file->sizes[0] = (struct size_seen){file->sight.size, file->sight.seen_ms};
     file->looked_offset = file->asked_offset = 0;
     file->followed_tick = 0;
+    file->unchecked_ms = UNKNOWN;
+    file->was_read_out = false;
     file->is_sight_new = true;
 }
 
@@ -213,12 +215,12 @@ void file_runs_replace(struct log_file *file)
         find_beginning(file, 0);
         return;
     }
-    bool is_rotation = file->reader.path != NULL;
+    bool may_have_lost = file->reader.path && !file->was_read_out;
     file->base += file_reader_offset(&file->reader);
     move_reader(file, service->run.id ? 0 : file->sight.size);
     if (!service->run.id)
         return;
-    if (is_rotation)
+    if (may_have_lost)
         service_send_gap(service, file->run_id, GAP_LOST, UNKNOWN);
     service->run.kind = PLACE_FILE;
     service->run.base = service->run.begin = file->base;

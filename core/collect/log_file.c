@@ -140,7 +140,10 @@ static void read_on(struct log_file *file)
         if (file->sizes[1].size > offset)
             reader->target = size; /* An unfinished line, or more than the follower can pass. */
     } else if (size > offset) {
-        size = is_live(file) ? size : checked_size(file);
+        if (is_live(file))
+            file->unchecked_ms = UNKNOWN;
+        else
+            size = checked_size(file);
         if (!is_known(size))
             return;
         reader->is_backlog = !file->is_settled;
@@ -148,6 +151,7 @@ static void read_on(struct log_file *file)
         file_runs_note_news(file);
     } else {
         reader->is_flooded = false;
+        file->unchecked_ms = UNKNOWN;
     }
     file->is_sight_new = file->sight.size > size;
 }
@@ -194,6 +198,7 @@ void log_file_advance(struct log_file *file)
     if (file->run_serial != service->run_serial) {
         file_runs_enter(file);
     } else if (is_replaced(file)) {
+        file->was_read_out |= job_runs(&reader->follow_job) && !reader->is_disowned;
         file_reader_unfollow(reader);
         if (is_known(checked_size(file)))
             file_runs_replace(file);

@@ -29,6 +29,7 @@ struct log_file {
         unchecked_size; /* What waits for a check made after unchecked_ms, or that is UNKNOWN. */
     int64_t unchecked_ms;
     int64_t followed_tick;
+    bool was_read_out;     /* It was followed until another file took its name. */
     int64_t looked_offset; /* Where the reader was when the next sight was asked for, */
     int64_t asked_offset;  /* and the last. */
 

@@ -61,6 +61,7 @@ static bool is_from_manager(const struct journal_entry *entry)
 void journal_entry_feed(const struct journal_entry *entry, const struct watched_host *host,
                         struct line_outlet *outlet)
 {
+    int64_t *latest = &outlet->stamp.position;
     /* The manager may speak between two pieces of a long line. */
     struct line_outlet aside;
     if (is_from_manager(entry)) {
@@ -71,7 +72,9 @@ void journal_entry_feed(const struct journal_entry *entry, const struct watched_
     }
     outlet->stamp.written_ms = journal_entry_written_ms(entry, host);
     outlet->stamp.wall_ms = entry->stamp.realtime_us / 1000;
-    outlet->stamp.position = entry->stamp.monotonic_us;
+    if (entry->stamp.realtime_us > *latest)
+        *latest = entry->stamp.realtime_us; /* The wall clock may have been set back. */
+    outlet->stamp.position = *latest;
     if (outlet != &aside && text_equal(entry->fields[FIELD_LINE_BREAK], "line-max"))
         line_splitter_feed(&outlet->splitter, entry->fields[FIELD_MESSAGE], entry->message_length);
     else
@@ -143,7 +146,7 @@ void unit_lines_take(struct unit_source *unit, const struct journal_entry *entry
     if (named && named[strspn(named, "0123456789abcdef")])
         return;
     int64_t written_ms = journal_entry_written_ms(entry, service->host);
-    const char *run_id = unit_source_place(unit, entry, named, written_ms);
+    const char *run_id = unit_source_place(unit, named, written_ms);
     bool is_from_systemd = field == FIELD_RUN || field == FIELD_USER_RUN;
     service->wants_check |= is_from_systemd && unit->is_current;
     if (!run_id)

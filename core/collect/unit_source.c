@@ -81,14 +81,9 @@ static void leave_run(struct unit_source *unit)
     text_copy(unit->former_runs[0], RUN_ID_SIZE, service->run.id);
     unit->ending = unit_state_blank(UNIT_INACTIVE);
     unit->has_lines = false;
+    unit->outlet.stamp.position = UNKNOWN;
     for (int slot = 0; slot < SCOPE_COUNT; slot++)
         service_set_scope(service, slot, NULL, NULL);
-}
-
-static void set_boot(const struct unit_source *unit, const char *boot_id)
-{
-    if (unit->service->run.id && !unit->service->run.name)
-        unit->service->run.name = mem_strdup(boot_id);
 }
 
 static bool was_edited(struct unit_source *unit, int64_t started_ms)
@@ -148,7 +143,6 @@ static void report_shown(struct unit_source *unit)
         service_report(service, &state);
     state.edited = !is_ended(state.activity) && was_edited(unit, service->state.started_ms);
     service_report(service, &state);
-    set_boot(unit, service->host->boot_id);
 
     bool is_placed = !is_ended(state.activity) && *shown->cgroup;
     service_set_scope(service, SCOPE_OWN, is_placed ? "cgroup" : NULL,
@@ -221,8 +215,7 @@ static const char *former_run(const struct unit_source *unit, const char *run_id
     return NULL;
 }
 
-const char *unit_source_place(struct unit_source *unit, const struct journal_entry *entry,
-                              const char *run_id, int64_t written_ms)
+const char *unit_source_place(struct unit_source *unit, const char *run_id, int64_t written_ms)
 {
     struct watched_service *service = unit->service;
     char made_up[RUN_ID_SIZE];
@@ -251,7 +244,6 @@ const char *unit_source_place(struct unit_source *unit, const struct journal_ent
     if (unit->shown.text && *unit->shown.command_line)
         state.command_line = unit->shown.command_line;
     service_report(service, &state);
-    set_boot(unit, entry->stamp.boot_id);
     if (!is_shown_run && (unit->is_current || (unit->is_held && written_ms > unit->asked_ms))) {
         unit->begun_ms = host_now(service->host);
         unit->is_held = false;

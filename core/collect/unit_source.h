@@ -51,10 +51,9 @@ void unit_source_take_show(struct unit_source *unit, struct unit_show *show, int
                            int64_t edited_wall_ms);
 void unit_source_take_failure(struct unit_source *unit, const char *problem);
 
-/* For unit_lines.c: begins the run of this entry if it is a new one, and gives its id. NULL if the
+/* For unit_lines.c: begins the run of an entry if it is a new one, and gives its id. NULL if the
  * entry belongs to no run that is known. */
-const char *unit_source_place(struct unit_source *unit, const struct journal_entry *entry,
-                              const char *run_id, int64_t written_ms);
+const char *unit_source_place(struct unit_source *unit, const char *run_id, int64_t written_ms);
 
 const char *unit_source_scope(const struct unit_source *unit); /* "system" or "user" */
 #endif

@@ -6,13 +6,13 @@
 #define CW_COLLECT_WATCHED_SERVICE_H
 #include "core/collect/watched_host.h"
 
-/* Where the log of one run is, for fetching. Positions are microseconds of the host's monotonic
- * clock in the journal and of its wall clock in a container, and in a file `base` plus an offset.
+/* Where the log of one run is, for fetching. Positions are microseconds of the host's wall clock
+ * in the journal and in a container, and in a file `base` plus an offset.
  */
 struct run_place {
     char *id;
     enum { PLACE_JOURNAL, PLACE_CONTAINER, PLACE_FILE } kind;
-    char *name; /* The boot, the container or the path. */
+    char *name; /* The container or the path. */
     const char *engine;
     int64_t base;
     int64_t begin;

@@ -79,11 +79,13 @@ journal_earlier_runs() { # COUNT CURRENT MANAGER_MATCH...
     done
 }
 
-journal_page() { # RUN COUNT OPTION...
-    run=$1 count=$2
-    shift 2
+# Hundreds of entries can share one time. Those at TIME do not count, so that a page gets past them.
+journal_page() { # RUN COUNT TIME OPTION...
+    run=$1 count=$2 time=$3
+    shift 3
     # shellcheck disable=SC2046
-    journal "$@" $(run_matches "$run") | head -n "$count"
+    journal "$@" $(run_matches "$run") |
+        awk -v count="$count" -v time="\"$time\"" '!index($0, time) && ++n > count { exit } { print }'
 }
 
 journal_kernel() { # COUNT WORDS MATCH...

@@ -1,0 +1,130 @@
+"""Services that are a log file and a process."""
+import shlex
+
+import pytest
+
+from events import Events
+from rig import services
+
+LOG = "/srv/my 'odd' \"$(log)\" sleep 600.txt"
+QUOTED = shlex.quote(LOG)
+
+
+@pytest.fixture
+def host(lab):
+    host = lab.up("a")[0]
+    host.sh("mkdir -p /srv /run/play")
+    return host
+
+
+def use_tools(host, tools):
+    if tools == "busybox":
+        host.sh("for tool in awk tail head tr grep stat ls date sleep cat tac setsid; do "
+                "ln -sf busybox $(command -v $tool); done; ln -sf busybox /usr/bin/sh; rm /usr/bin/stdbuf")
+    else:
+        host.sh(f"ln -sf {tools} /usr/bin/awk")
+
+
+def start(host, script, redirection=f">>{QUOTED}"):
+    host.sh(f"setsid sh -c {shlex.quote(script)} {redirection} 2>&1 </dev/null & echo $! >/run/pid")
+
+
+@pytest.mark.parametrize("tools", ["mawk", "gawk", "busybox"])
+def test_runs_that_append_to_one_file(host, coldwatch, tools):
+    use_tools(host, tools)
+    events = Events(coldwatch, host, {"name": "s", "log": LOG, "process": "sleep 600"})
+    events.saw("access", "access 0 -")
+    assert events.activity() == ["inactive"]
+    start(host, "echo one; exec sleep 600")
+    events.has_runs(["one"])
+    events.saw("process", "sleep")
+    host.sh(f"cat >>{QUOTED}", b"a\0\0b\r\n" + b"y" * 9000 + b"\n\rbar 1\rbar 2")
+    first = ["one", "a", "b", "y" * 9000, "bar 1", "bar 2"]
+    events.has_runs(first)
+    host.sh("kill -9 $(cat /run/pid)")
+    start(host, "echo two; exec sleep 600")
+    events.has_runs(first, ["two"])
+    host.sh("kill -9 $(cat /run/pid)")
+    events.becomes("vanished")
+    start(host, "echo three; exec sleep 600", f">{QUOTED}")
+    events.has_runs(first, ["two"], ["three"])
+
+
+def test_rotation_and_truncation_stay_in_the_run_and_are_marked(host, coldwatch):
+    start(host, "echo one; exec sleep 600")
+    events = Events(coldwatch, host, {"name": "s", "log": LOG, "process": "sleep 600"})
+    events.saw("access")
+    host.sh(f": >{QUOTED}; sleep 0.5; echo two, and longer >>{QUOTED}")
+    events.has_runs(["one", "GAP lost", "two, and longer"])
+    host.sh("until ls -l /proc/$(pgrep -x tail)/fd/4; do sleep 0.1; done;"
+            f"mv {QUOTED} /srv/old; echo late >>/srv/old; sleep 0.5; echo three >{QUOTED}")
+    events.has_runs(["one", "GAP lost", "two, and longer", "late", "three"])
+    positions = [int(row.split()[3]) for row in events.rows("line")]
+    assert positions == sorted(positions)
+
+
+def test_without_a_process_each_new_file_or_opening_line_is_a_run(host, coldwatch):
+    opening = "[2026-01-01 00:00:00] server_args=ServerArgs(model_path='m', tp_size=1)"
+    ready = "[2026-01-01 00:00:09] The server is fired up and ready to roll!"
+    events = Events(coldwatch, host, {"name": "s", "log": "/srv/exp *.log"})
+    events.saw("access", "does not exist")
+    host.write("/srv/exp 1.log", f"{opening}\nold\n{ready}\n{opening}\n{ready}\n")
+    events.has_runs([opening, ready])
+    events.saw("access", "access 0 -")
+    host.sh("cat >>'/srv/exp 1.log'", f"{opening}\n".encode())
+    events.has_runs([opening, ready], [opening])
+    host.sh("echo next >'/srv/exp 2.log'")
+    events.has_runs([opening, ready], [opening], ["next"])
+
+
+@pytest.mark.parametrize("script, redirection", [
+    ("exec python3 -c 'import time; time.sleep(600)' play-sglang", ">>/srv/a.log"),
+    ("exec python3 -uc 'import time; time.sleep(0.3); print(1); time.sleep(600)' play-sglang", ">>/srv/a.log"),
+    ("play-sglang | tee -a /srv/a.log", ">/dev/null")])
+def test_an_old_ready_line_never_counts(host, coldwatch, script, redirection):
+    host.install("play-sglang")
+    fleet = coldwatch.fleet_file({"name": "a", "services": [
+        {"name": "s", "log": "/srv/a.log", "process": "play-sglang", "probe": "none", "engine": "sglang"}]})
+    start(host, "exec play-sglang", ">>/srv/a.log")
+    host.sh("until grep -q 'ready to roll' /srv/a.log; do sleep 0.1; done")
+    assert services(coldwatch.json("status", "-c", fleet))["a/s"]["state"] == "ready"
+    host.sh("kill -9 $(cat /run/pid); touch /run/play/hold-weights;"
+            "seq -f '[2026-01-01 00:00:00] INFO: 127.0.0.1:%g - \"GET /v1/models HTTP/1.1\" 200 OK' 9000 >>/srv/a.log")
+    assert services(coldwatch.json("status", "-c", fleet))["a/s"]["state"] == "failed"
+    start(host, script, redirection)
+    host.sh("sleep 1")
+    assert services(coldwatch.json("status", "-c", fleet))["a/s"]["state"] == "starting"
+
+
+def test_two_services_with_one_pattern_each_find_their_own(host, coldwatch):
+    start(host, "echo b; exec sleep 600", ">>/srv/b.log")
+    host.sh("touch /srv/a.log; echo secret >/srv/c.log; chmod 600 /srv/c.log")
+    listed = [{"log": f"/srv/{name}.log", "process": "sleep 600"} for name in "ab"]
+    events = Events(coldwatch, host, *listed)
+    events.has_runs(["b"], service=1)
+    events.becomes("inactive")
+    Events(coldwatch, host, {"log": "/srv/c.log"}, user="ops").saw("access", "no permission")
+
+
+def test_a_flood_is_skimmed_and_its_fatal_line_is_caught(host, coldwatch):
+    fatal = "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 1.50 GiB."
+    host.write("/srv/flood.sh", "echo first; until [ -e /run/go ]; do sleep 0.1; done\n"
+               "flood() { for i in 1 2 3 4 5 6; do yes 'all is well, and here is a long routine line' |"
+               f" head -n 200000; sleep 0.2; done; }}\nflood; echo '{fatal}'; flood; echo last; sleep 600")
+    start(host, "exec sh /srv/flood.sh", ">>/srv/a.log")
+    listed = {"log": "/srv/a.log", "process": "flood.sh"}
+    events = Events(coldwatch, host, listed)
+    events.saw("access")
+    host.sh("touch /run/go")
+    events.until(lambda: " last\n" in events.stdout[-20000:])
+    [lines] = events.runs()
+    assert set(lines) == {"first", fatal, "last", "GAP not_fetched", "all is well, and here is a long routine line"}
+    assert len(lines) < 600000
+    late = Events(coldwatch, host, listed, page="older - 5 outofmemory")
+    late.saw("paged", "paged 1 -")
+    assert fatal in late.runs()[0] and late.runs()[0][0] == "first"
+    [(_, position, text)] = [row.split(" ", 2) for row in late.rows("page")]
+    for direction, index in ("older", -1), ("newer", 0):
+        page = Events(coldwatch, host, listed, page=f"{direction} {position} 5")
+        page.saw("paged", "paged 0 -")
+        assert len(page.rows("page")) == 5 and page.rows("page")[index] == f"page {position} {text}"

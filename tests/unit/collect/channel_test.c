@@ -1,0 +1,106 @@
+#include "tests/support/test.h"
+
+#include <string.h>
+
+#include "core/base/text.h"
+#include "core/base/unknown.h"
+#include "core/collect/channel.h"
+#include "core/collect/host_clock.h"
+#include "core/collect/remote.h"
+
+static void note_line(void *context, char *text, size_t length)
+{
+    strbuf_printf(context, "<%.*s>", (int)length, text);
+}
+
+static void note_end(void *context, char *output, int status)
+{
+    strbuf_printf(context, "[%s=%d]", output, status);
+}
+
+static void note_control(void *context, char *text)
+{
+    note_line(context, text, strlen(text));
+}
+
+static const struct job_handlers by_line = {.line = note_line, .done = note_end};
+static const struct job_handlers whole = {.done = note_end};
+
+static void feed(struct channel *channel, const char *text)
+{
+    for (; *text; text++)
+        channel_feed(channel, text, 1);
+}
+
+static void frames_of_several_jobs_are_sorted_out(void **state)
+{
+    (void)state;
+    struct strbuf seen = {0};
+    struct channel channel = {.control = note_control, .context = &seen};
+    struct job jobs[2] = {0};
+    remote_word(channel_job(&channel, &jobs[0], &by_line, &seen, "say"), "it's\n$(x)");
+    channel_stream(&channel, &jobs[1], &whole, &seen, 8, 0, "b");
+    assert_string_equal(channel.requests.data, "job 1 say 'it'\\''s'\"$nl\"'$(x)'\nstream 8 0 2 b");
+    feed(&channel, "1+a\n2 x\nnoise\n9 late\n0 tick\n1 b\n2=3\n2 y\n2.\n1.\n");
+    assert_string_equal(seen.data, "<tick><ab>[x\ny\n=3][=-1]");
+    channel_reset(&channel);
+    strbuf_free(&seen);
+}
+
+static void a_job_that_is_stopped_early_is_still_ended(void **state)
+{
+    (void)state;
+    struct channel channel = {0};
+    struct job job = {0};
+    channel_job(&channel, &job, &by_line, NULL, "a");
+    channel_stop(&channel, &job);
+    feed(&channel, "1@42\n1 unheard\n1.\n");
+    assert_string_equal(channel.requests.data, "job 1 a\nstop 42");
+    channel_reset(&channel);
+}
+
+static void an_endless_line_keeps_both_ends(void **state)
+{
+    (void)state;
+    struct strbuf seen = {0};
+    struct channel channel = {0};
+    struct job job = {0};
+    char frame[4000] = "1+";
+    memset(frame + 2, 'x', sizeof frame - 3);
+    frame[sizeof frame - 1] = '\n';
+    channel_job(&channel, &job, &by_line, &seen, "a");
+    feed(&channel, "1+first\n");
+    for (int i = 0; i < 1000; i++)
+        channel_feed(&channel, frame, sizeof frame);
+    feed(&channel, "1 last\n");
+    assert_true(text_starts_with(seen.data, "<firstx") && text_ends_with(seen.data, "xlast>"));
+    assert_in_range(seen.length, CHANNEL_LINE_MAX_BYTES, CHANNEL_LINE_MAX_BYTES + 32768);
+    channel_reset(&channel);
+    strbuf_free(&seen);
+}
+
+static void a_clock_step_moves_nothing_and_a_suspend_moves_all(void **state)
+{
+    (void)state;
+    struct host_clock clock = {0};
+    host_clock_observe(&clock, 1000, 1400, 50000, 7000000, 0);
+    host_clock_observe(&clock, 2000, 2002, 51100, UNKNOWN, 0);
+    int64_t moment = host_clock_from_monotonic(&clock, 51100000);
+    assert_in_range(moment, 1990, 2002);
+    host_clock_observe(&clock, 3000, 3002, 52100, 9000000, 0);
+    assert_int_equal(host_clock_from_monotonic(&clock, 51100000), moment);
+    assert_in_range(host_clock_from_wall(&clock, 9000000), 2990, 3012);
+    host_clock_observe(&clock, 4000, 4002, 653100, UNKNOWN, 0);
+    assert_in_range(host_clock_from_ticks(&clock, 65310), 3990, 4002);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(frames_of_several_jobs_are_sorted_out),
+        cmocka_unit_test(a_job_that_is_stopped_early_is_still_ended),
+        cmocka_unit_test(an_endless_line_keeps_both_ends),
+        cmocka_unit_test(a_clock_step_moves_nothing_and_a_suspend_moves_all),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

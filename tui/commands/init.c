@@ -1,0 +1,159 @@
+/* Discovers what runs on each host, whatever a fleet file lists for it, and prints a fleet file. */
+#include <cJSON.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "core/base/mem.h"
+#include "core/collect/collector.h"
+#include "tui/cli/tty_prompter.h"
+#include "tui/commands/commands.h"
+#include "tui/commands/session.h"
+
+struct inquiry {
+    struct collector *collector;
+    bool is_answered;
+    char *error;
+    cJSON *services;
+};
+
+struct init {
+    struct inquiry *hosts;
+    size_t unanswered;
+};
+
+static void add_text(cJSON *object, const char *key, const char *text)
+{
+    if (text)
+        cJSON_AddStringToObject(object, key, text);
+}
+
+static void add_words(cJSON *object, const char *key, char *const *words, size_t count)
+{
+    if (count)
+        cJSON_AddItemToObject(object, key,
+                              cJSON_CreateStringArray((const char *const *)words, (int)count));
+}
+
+static cJSON *describe_service(const struct service_spec *spec)
+{
+    cJSON *service = cJSON_CreateObject();
+    add_text(service, "name", spec->name);
+    add_text(service, service_kind_names[spec->kind], spec->source);
+    add_text(service, "process", spec->process);
+    cJSON *expect = spec->expect_count ? cJSON_AddObjectToObject(service, "expect") : NULL;
+    for (size_t i = 0; i < spec->expect_count; i++)
+        add_text(expect, spec->expect[i].key, spec->expect[i].value);
+    return service;
+}
+
+static void take_event(void *context, const struct event *event)
+{
+    struct init *init = context;
+    struct inquiry *host = &init->hosts[event->id.host];
+    bool is_down = event->kind == EVENT_LINK && event->link.state == LINK_DOWN;
+    if (host->is_answered)
+        return;
+    if (event->kind == EVENT_SERVICE)
+        cJSON_AddItemToArray(host->services, describe_service(event->service));
+    if (is_down)
+        host->error = mem_strdup(event->link.error ? event->link.error : "it cannot be reached");
+    host->is_answered = is_down || event->kind == EVENT_SERVICES_LISTED;
+    if (host->is_answered && --init->unanswered == 0)
+        uv_stop(uv_default_loop());
+}
+
+/* A host without `services` goes on being discovered, which suits one on which nothing was found.
+ */
+static void print_host(const struct host_spec *spec, const cJSON *services, bool is_last)
+{
+    cJSON *host = cJSON_CreateObject();
+    add_text(host, "name", spec->name);
+    add_text(host, "address", spec->address);
+    add_text(host, "user", spec->user);
+    if (spec->port)
+        cJSON_AddNumberToObject(host, "port", spec->port);
+    add_text(host, "identity", spec->identity);
+    add_text(host, "jump", spec->jump);
+    add_words(host, "via", spec->via, spec->via_count);
+    if (spec->sudo)
+        cJSON_AddTrueToObject(host, "sudo");
+    if (spec->transport != TRANSPORT_AUTO)
+        add_text(host, "transport", transport_choice_names[spec->transport]);
+    add_words(host, "tags", spec->tags, spec->tag_count);
+
+    char *text = cJSON_PrintUnformatted(host);
+    printf("    %.*s%s", (int)strlen(text) - 1, text, services->child ? ",\"services\":[" : "");
+    cJSON_free(text);
+    for (const cJSON *service = services->child; service; service = service->next) {
+        text = cJSON_PrintUnformatted(service);
+        printf("\n      %s%s", text, service->next ? "," : "\n    ]");
+        cJSON_free(text);
+    }
+    printf("}%s\n", is_last ? "" : ",");
+    cJSON_Delete(host);
+}
+
+static void inquire(struct init *init, struct fleet_spec *fleet, const struct options *options,
+                    const struct profiles *profiles)
+{
+    uv_loop_t *loop = uv_default_loop();
+    struct prompter prompter = tty_prompter_open(loop);
+    struct transport *transport = transport_new(
+        loop, &(struct transport_options){.ssh_config = options->ssh_config, .prompter = prompter});
+    for (size_t i = 0; i < fleet->host_count; i++) {
+        struct host_spec *spec = &fleet->hosts[i];
+        while (spec->service_count)
+            service_spec_clear(&spec->services[--spec->service_count]);
+        spec->discover = true;
+        init->hosts[i].services = cJSON_CreateArray();
+        init->hosts[i].collector =
+            collector_open(&(struct collector_options){.loop = loop,
+                                                       .transport = transport,
+                                                       .profiles = profiles,
+                                                       .host = spec,
+                                                       .host_index = i,
+                                                       .tail_lines = 1,
+                                                       .sink = {take_event, init}});
+    }
+    if (init->unanswered)
+        uv_run(loop, UV_RUN_DEFAULT);
+    for (size_t i = 0; i < fleet->host_count; i++)
+        collector_close(init->hosts[i].collector);
+    transport_close(transport);
+    tty_prompter_close(prompter);
+    session_end(NULL);
+}
+
+enum exit_code command_init(const struct options *options, const struct profiles *profiles)
+{
+    struct selection selection = options->selection;
+    selection.profiles = profiles;
+    struct fleet_spec fleet = {0};
+    struct error error;
+    if (!selection_resolve(&selection, &fleet, &error))
+        return command_fail(EXIT_USAGE, "%s", error.text);
+    struct init init = {mem_alloc(fleet.host_count + 1, sizeof *init.hosts), fleet.host_count};
+    inquire(&init, &fleet, options, profiles);
+
+    printf("{\n  \"hosts\": [\n");
+    for (size_t i = 0; i < fleet.host_count; i++)
+        print_host(&fleet.hosts[i], init.hosts[i].services, i + 1 == fleet.host_count);
+    printf("  ]\n}\n");
+    fflush(stdout);
+
+    enum exit_code code = EXIT_DONE;
+    for (size_t i = 0; i < fleet.host_count; i++) {
+        const struct inquiry *host = &init.hosts[i];
+        if (host->error)
+            code = command_fail(EXIT_UNREACHABLE, "%s: %s", fleet.hosts[i].name, host->error);
+        else if (!host->services->child)
+            command_fail(EXIT_DONE,
+                         "%s: no inference server was found; add its \"services\" by hand",
+                         fleet.hosts[i].name);
+        free(host->error);
+        cJSON_Delete(host->services);
+    }
+    free(init.hosts);
+    fleet_spec_clear(&fleet);
+    return code;
+}
