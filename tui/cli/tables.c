@@ -48,6 +48,10 @@ const struct subcommand subcommands[] = {
      "Read a saved log and print its last run's state, phases, cause, advice and configuration.",
      "coldwatch explain server.log\n"
      "journalctl -u sglang | coldwatch explain --json -\n"},
+    {"init", command_init, "", OPERANDS_SOME_TARGETS, "HOST...",
+     "print a fleet file from what runs there",
+     "Find the inference servers on the hosts, and print them as a fleet file.",
+     "coldwatch init 'gpu[01-04]' >~/.config/coldwatch/hosts.json\n"},
     {"doctor", command_doctor, "", OPERANDS_ANY_TARGETS, "[TARGET...]",
      "say what works on each host, and how to fix the rest",
      "Try each thing that coldwatch needs on each host, and print the fix for what fails.",
