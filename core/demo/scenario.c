@@ -27,6 +27,9 @@ enum { HOUR = 3600 };
     .hosts = {host}, .service = "vllm-llama", .tag = "prod", .playbook = &playbook_vllm,           \
     .model = &model_llama, .hardware = &hardware_h100
 #define LLAMA LLAMA_ON("chat01")
+#define LLAMA_PAIR                                                                                 \
+    .hosts = {"pair-a", "pair-b"}, .service = "vllm-llama", .tag = "prod",                         \
+    .playbook = &playbook_vllm, .model = &model_llama, .hardware = &hardware_h100
 #define MISTRAL                                                                                    \
     .hosts = {"edge"}, .service = "vllm", .kind = SERVICE_CONTAINER, .tag = "lab",                 \
     .playbook = &playbook_vllm, .model = &model_mistral, .hardware = &hardware_small
@@ -46,8 +49,8 @@ static const struct deployment_plan tour[] = {
 };
 
 static const struct deployment_plan healthy[] = {
-    {K2, .age_s = 40},     {QWEN, .age_s = 58}, {LLAMA, .age_s = 5 * HOUR},
-    {MISTRAL, .age_s = 8}, {.service = NULL},
+    {K2, .age_s = 40},     {QWEN, .age_s = 58},       {LLAMA, .age_s = 5 * HOUR},
+    {MISTRAL, .age_s = 8}, {LLAMA_PAIR, .age_s = 30}, {.service = NULL},
 };
 
 const struct scenario scenarios[] = {
@@ -64,6 +67,8 @@ const struct scenario scenarios[] = {
     {"peer-crash", "one node crashes, its clock wrong; the others report a lost peer",
      ONLY(K2, .age_s = 75, .fault = &fault_corrupt_shard, .relapse = &fault_corrupt_shard,
           .oddity = {.node = 2, .skew_s = 95, .zone_hours = 9})},
+    {"head-crash", "vLLM's head runs out of memory; its worker loses it",
+     ONLY(LLAMA_PAIR, .age_s = 115, .fault = &fault_gpu_oom)},
     {"member-stopped", "one member was never started",
      ONLY(K2, .age_s = 150, .fault = &fault_stopped)},
     {"member-unreachable", "one member drops off the network while it loads",
