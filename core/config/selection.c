@@ -1,7 +1,7 @@
 #include "core/config/selection.h"
 
 #include <errno.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 #include "core/base/files.h"
 #include "core/base/mem.h"
@@ -15,7 +15,10 @@ static bool read_listed(const struct selection *selection, struct fleet_spec *li
 {
     const char *given = selection->fleet_file;
     char *path = given ? files_expand_home(given) : files_config_path("hosts.json");
-    bool missing = access(path, F_OK) != 0 && (errno == ENOENT || errno == ENOTDIR);
+    struct stat status;
+    /* For `coldwatch init HOST > hosts.json`, the shell has just made the default file, empty. */
+    bool missing = stat(path, &status) == 0 ? !given && status.st_size == 0
+                                            : errno == ENOENT || errno == ENOTDIR;
     bool sound = true;
     if (!missing) {
         struct jsonfile *file = jsonfile_read(path, error);

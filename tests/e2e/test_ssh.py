@@ -455,3 +455,26 @@ def test_questions_come_up_in_the_dashboard(site, transport):
     assert "sesame" not in terminal.screen()
     terminal.press("Enter")
     terminal.shows("RUNNING")
+
+
+def test_reconnects_leave_no_descriptor_open(site, agent):
+    agent.add(site.lab.folder / "key")
+    watcher = follow(site, gpus("libssh", 2, jump="outer", services=[]),
+                     {"name": "gpu", "transport": "ssh", "services": []})
+    count = lambda: len(os.listdir(f"/proc/{watcher.child.pid}/fd"))
+    all_up = lambda document: links(document) == ["up"] * 3
+    watcher.until_latest(all_up)
+    at_first = count()
+    for logins in 6, 9:
+        site.gpu.sh("kill -KILL $(pgrep -P $(cat /run/sshd.pid))")
+        eventually(lambda: site.sshd_log(site.gpu).count("Accepted") >= logins)
+        watcher.until_latest(all_up)
+    eventually(lambda: count() <= at_first, explain=count)
+
+
+def test_an_empty_default_fleet_file_counts_as_none(coldwatch):
+    path = coldwatch.home / "config/coldwatch/hosts.json"
+    path.parent.mkdir(parents=True)
+    path.touch()
+    assert "no hosts to examine" in coldwatch.run("doctor").stderr
+    assert "the file is empty" in coldwatch.run("doctor", "-c", path).stderr
