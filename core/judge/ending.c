@@ -41,11 +41,27 @@ static void conclude_failed(struct dossier *dossier, const struct failure *failu
     status->advice = failure_advise(dossier, failure);
 }
 
+/* A run that is known from its first line has no count until its manager is next asked. A loop
+ * must not seem to end for that second, unless it was we who broke it. */
+static int64_t count_restarts(const struct dossier *dossier)
+{
+    const struct run *run = dossier->run, *previous = dossier->service->previous_run;
+    const struct action_record *action = &dossier->service->action;
+    if (is_known(run->unit.restarts) || !previous || previous->unit.restarts < 1 ||
+        (is_known(action->at_ms) && action->run_serial == previous->serial))
+        return run->unit.restarts;
+    int64_t pause_ms = span_between(
+        later_of(previous->unit.ended_ms, previous->summary->last_line_ms), run->started_ms);
+    bool automatic = previous->unit.activity == UNIT_AWAITING_RESTART ||
+                     (is_known(pause_ms) && pause_ms < LAST_WORDS_MS);
+    return automatic ? previous->unit.restarts + 1 : UNKNOWN;
+}
+
 static const char *describe_loop(const struct dossier *dossier, const char *last_failure)
 {
     return arena_join(dossier->arena,
                       arena_printf(dossier->arena, "crash loop: restarted %s times",
-                                   format_count(dossier->run->unit.restarts).text),
+                                   format_count(count_restarts(dossier)).text),
                       "; last failure: ", last_failure);
 }
 
@@ -60,7 +76,7 @@ static void fail(struct dossier *dossier)
     else if (failure.cause >= CAUSE_GPU_OOM && failure.cause <= CAUSE_GPU_BUSY)
         reason = arena_join(arena, reason, "; ", dossier->vram_held.text);
     reason = arena_join(arena, dossier->gpu_fault.text, "; ", reason);
-    if (unit->restarts >= LOOP_RESTARTS && dossier->status->elapsed_ms < 3 * SHORT_LIFE_MS)
+    if (count_restarts(dossier) >= LOOP_RESTARTS && dossier->status->elapsed_ms < 3 * SHORT_LIFE_MS)
         reason = dossier->crash_loop = describe_loop(dossier, reason);
     else if (unit->activity == UNIT_AWAITING_RESTART)
         reason = arena_join(arena, reason, "; ", "it will be restarted");
@@ -205,12 +221,17 @@ static int64_t previous_life(const struct dossier *dossier, bool *was_ready)
     return UNKNOWN;
 }
 
+static bool was_stopped(const struct run *run)
+{
+    return is_known(activity_vitals(run->activity)->stop_asked_ms) || log_says_stop(run->summary);
+}
+
 void ending_recall(struct dossier *dossier)
 {
     const struct run *previous = dossier->service->previous_run;
     struct service_status *status = dossier->status;
-    int64_t restarts = dossier->run->unit.restarts;
-    if (restarts < 1 || (previous && previous->unit.restarts >= restarts))
+    int64_t restarts = count_restarts(dossier);
+    if (restarts < 1 || (previous && was_stopped(previous)))
         return;
     struct failure failure = {.run = dossier->run, .cause = CAUSE_OTHER};
     if (previous)

@@ -197,7 +197,8 @@ static void find_vram_held(struct dossier *dossier)
     int others = -1;
     /* An older list may call this run's predecessor its own, or this run a stranger. */
     if (host->gpu_processes_ms < later_of(dossier->run->first_seen_ms, host->link_changed_ms) ||
-        dossier->run->unit.activity == UNIT_UNOBSERVED)
+        dossier->run->unit.activity == UNIT_UNOBSERVED ||
+        (!dossier->summary->engine && !dossier->vitals->own_gpus))
         return;
     for (size_t i = 0; i < host->gpu_process_count; i++) {
         const struct gpu_process *process = &host->gpu_processes[i];

@@ -87,17 +87,19 @@ static const char *find_unwatched(const struct hearing *hearing, int64_t node_co
 
 static void find_shape(struct hearing *hearing)
 {
-    int64_t node_count = 0;
+    int64_t node_count = 0, known = 0;
     for (size_t i = 0; i < hearing->all.count; i++) {
         struct dossier *member = hearing->all.members[i];
         node_count = later_of(node_count, member->status->node_count);
         hearing->coupled |= readiness_is_worker(member);
+        known += member->status->state != STATE_RUNNING;
         bool leads = !readiness_is_worker(member) && member->summary->engine;
         if (leads && (!hearing->head ||
                       (member->status->node_rank == 0 && hearing->head->status->node_rank != 0)))
             hearing->head = member;
     }
     hearing->coupled |= node_count > 1;
+    hearing->has_vacancy = known < node_count;
     hearing->unwatched = find_unwatched(hearing, node_count);
 }
 
@@ -117,6 +119,21 @@ static void follow_head(const struct dossier *head, struct dossier *worker)
         life_assess(worker);
         worker->ranks_up = true;
         dossier_conclude(worker, STATE_WAITING, "its ranks are up; waits for its head");
+    }
+}
+
+/* Behind a wrapper script, a node shows no engine until its imports are over. Any other member
+ * that shows none may still do the work that the rest wait for. */
+static void admit_nameless(const struct hearing *hearing)
+{
+    struct party nameless = party_in_state(hearing->all, STATE_RUNNING);
+    for (size_t i = 0; i < nameless.count; i++) {
+        if (hearing->has_vacancy) {
+            nameless.members[i]->status->phase = PHASE_LAUNCH;
+            life_assess(nameless.members[i]);
+        } else {
+            life_measure(nameless.members[i]);
+        }
     }
 }
 
@@ -274,6 +291,7 @@ void hearing_hold(struct hearing *hearing)
         if (readiness_is_worker(hearing->all.members[i]) ||
             hearing->all.members[i]->status->state == STATE_RUNNING)
             follow_head(hearing->head, hearing->all.members[i]);
+    admit_nameless(hearing);
     drift_find(hearing->all);
     if (!hearing_failure(hearing) && !hear_broken(hearing) && !hear_absence(hearing) &&
         !hearing_split(hearing) && !hearing_start(hearing))

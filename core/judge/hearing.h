@@ -10,6 +10,7 @@ struct hearing {
     struct party all;     /* By node rank. */
     struct dossier *head; /* NULL if it is not among them. */
     bool coupled;         /* They are known to be one server, so none can serve without the rest. */
+    bool has_vacancy;     /* Fewer members show an engine than there are nodes. */
     const char *unwatched; /* "node ranks 2 and 3", if there are more nodes than members. */
     bool drift_told;
     struct verdict *verdict;

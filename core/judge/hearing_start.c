@@ -253,7 +253,7 @@ bool hearing_start(struct hearing *hearing)
     } else if (hearing->unwatched && !party_where(starting, is_alive).count &&
                party_where(starting, is_at_barrier).count == starting.count) {
         rule_unwatched(hearing, starting);
-    } else if (!stands_out && all_overdue(starting, party_motion(starting))) {
+    } else if (!stands_out && all_overdue(starting, party_motion(hearing->all))) {
         rule_standstill(hearing, starting);
     } else {
         rule_under_way(hearing, starting, rear);

@@ -261,7 +261,7 @@ static const char *describe_start(const struct dossier *dossier, enum sign sign,
     return work;
 }
 
-static void measure_motion(struct dossier *dossier)
+void life_measure(struct dossier *dossier)
 {
     const struct vitals *vitals = dossier->vitals;
     const struct summary *summary = dossier->summary;
@@ -284,7 +284,7 @@ void life_assess(struct dossier *dossier)
 {
     struct service_status *status = dossier->status;
     dossier->starting = true;
-    measure_motion(dossier);
+    life_measure(dossier);
     forecast_start(dossier);
     enum sign sign = current_sign(dossier);
     bool silent = status->silent_ms >= life_quiet_after(dossier);

@@ -6,6 +6,8 @@
 /* How long nothing may happen before it is worth a word. */
 int64_t life_quiet_after(const struct dossier *dossier);
 
+void life_measure(struct dossier *dossier); /* Only its motion. */
+
 /* Takes the run as starting: measures its motion, and says what it does. */
 void life_assess(struct dossier *dossier);
 

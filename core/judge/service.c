@@ -175,7 +175,11 @@ static bool awaits_second_opinion(const struct dossier *dossier)
         status->silent_ms >= life_quiet_after(dossier))
         return true;
 
-    return dossier->ending || (status->state != STATE_STOPPED && readiness_awaits_sockets(dossier));
+    bool uncounted = !is_known(run->unit.restarts) && dossier->service->previous_run &&
+                     dossier->service->spec.kind != SERVICE_LOG &&
+                     dossier_is_recent(dossier, run->first_seen_ms, 2 * SECOND_MS);
+    return dossier->ending || uncounted ||
+           (status->state != STATE_STOPPED && readiness_awaits_sockets(dossier));
 }
 
 void service_finish(struct dossier *dossier)

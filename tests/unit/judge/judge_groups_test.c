@@ -348,6 +348,23 @@ static void an_old_unit_with_the_same_rendezvous_is_no_member(void **state)
     assert_int_equal(actor_status(nodes[0])->group->member_count, 2);
 }
 
+static void a_late_member_that_has_logged_nothing_yet_is_waited_for(void **state)
+{
+    struct actor **nodes = three_at(*state, CUE_DIST_BEGIN);
+    actor_exit(nodes[1], UNIT_INACTIVE, UNKNOWN, 15);
+    stage_pass(*state, 600);
+    actor_launch(nodes[1], "/srv/serve.sh");
+    nodes[1]->labour.page_faults = 23000;
+    for (int i = 0; i < 300; i++) {
+        assert_states(*state, "waiting starting waiting");
+        assert_culprits(*state, "");
+        stage_pass(*state, 1);
+    }
+    nodes[1]->labour.page_faults = 0;
+    stage_pass(*state, 130);
+    assert_states(*state, "waiting stuck waiting");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -373,6 +390,7 @@ int main(void)
         stage_test(a_worker_that_shows_no_engine_follows_its_head),
         stage_test(a_flag_that_one_worker_has_or_lacks_is_drift),
         stage_test(an_old_unit_with_the_same_rendezvous_is_no_member),
+        stage_test(a_late_member_that_has_logged_nothing_yet_is_waited_for),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

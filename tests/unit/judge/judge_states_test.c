@@ -228,7 +228,15 @@ static void a_crash_loop_has_its_count_and_its_last_failure(void **state)
                     "restarted 3 times; last failure: out of GPU memory");
     const struct service_status *status = actor_status(actor);
     assert_ptr_equal(status->cause_run, status->service->previous_run);
+
+    actor_exit(actor, UNIT_AWAITING_RESTART, 1, UNKNOWN);
+    actor->unit.restarts = UNKNOWN; /* Its first line comes before its manager's word. */
+    actor_start_sglang(actor, "");
+    assert_reason(actor, "restarted 4 times");
+    actor->unit.restarts = 4;
+    actor_send_unit(actor, UNIT_ACTIVE);
     actor_play(actor, CUE_DIST_BEGIN, CUE_READY);
+    stage_pass(*state, 1);
     assert_states(*state, "ready");
 
     stage_pass(*state, 3600);
