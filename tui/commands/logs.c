@@ -17,7 +17,7 @@ enum {
 
 struct stream {
     uint64_t run_serial;
-    bool was_unknown;
+    bool was_in_trouble;
 };
 
 struct logs {
@@ -85,6 +85,16 @@ static void flush(void *context)
         runner_finish(logs->runner, EXIT_DONE);
 }
 
+/* Why the service's log is not being followed, or NULL. */
+static const char *log_trouble(const struct host_status *host, const struct service *service)
+{
+    if (!host->current)
+        return host->error ? host->error : "the host does not answer";
+    if (service->unit_seen && service->run->unit.activity == UNIT_UNREADABLE)
+        return service->run->unit.problem;
+    return service->log_problem;
+}
+
 /* Says on stderr which logs cannot be read, or can again, and gives the exit code for that. */
 static enum exit_code report_trouble(struct logs *logs, const struct host_status *host)
 {
@@ -92,17 +102,15 @@ static enum exit_code report_trouble(struct logs *logs, const struct host_status
     if (!host->current && !host->service_count && !logs->flush)
         command_fail(code, "%s: %s", host->host->name, host->error ? host->error : "no answer");
     for (size_t i = 0; i < host->service_count; i++) {
-        const struct service_status *status = &host->services[i];
-        struct stream *stream =
-            per_service_get(&logs->streams, status->service->id, sizeof *stream);
-        bool is_unknown = status->state == STATE_UNKNOWN;
-        if (is_unknown && host->current)
+        const struct service *service = host->services[i].service;
+        struct stream *stream = per_service_get(&logs->streams, service->id, sizeof *stream);
+        const char *trouble = log_trouble(host, service);
+        if (trouble && host->current)
             code = outcome_merge(code, EXIT_FAILED);
-        if (is_unknown == stream->was_unknown || (logs->flush && is_unknown && !status->settled))
-            continue;
-        stream->was_unknown = is_unknown;
-        command_fail(code, "%s/%s: %s", host->host->name, status->service->spec.name,
-                     is_unknown ? status->reason : "its log is followed again");
+        if ((trouble != NULL) != stream->was_in_trouble)
+            command_fail(code, "%s/%s: %s", host->host->name, service->spec.name,
+                         trouble ? trouble : "its log is followed again");
+        stream->was_in_trouble = trouble != NULL;
     }
     return code;
 }
@@ -118,7 +126,7 @@ static void print_backlog(struct logs *logs, const struct judgement *judgement)
         for (size_t s = 0; s < host->service_count; s++) {
             const struct service_status *status = &host->services[s];
             counted += status->counts;
-            readable += status->counts && status->state != STATE_UNKNOWN;
+            readable += status->counts && !log_trouble(host, status->service);
             if (!status->counts)
                 log_merger_forget(logs->merger, status->service->id);
         }
