@@ -79,7 +79,11 @@ static void finish(struct channel *channel, struct job *job)
 {
     char *output = strbuf_take(&job->text);
     channel_stop(channel, job);
-    job->handlers->done(job->context, output, job->has_overflowed ? JOB_NO_STATUS : job->status);
+    if (job->handlers->ended)
+        job->handlers->ended(job->context, job->status);
+    else
+        job->handlers->done(job->context, output,
+                            job->has_overflowed ? JOB_NO_STATUS : job->status);
     free(output);
 }
 

@@ -18,11 +18,12 @@ enum {
     JOB_NO_STATUS = -1,
 };
 
-/* Output goes to `piece` or `line` as it comes, and with neither to `done`, whole. Text may be
- * changed in place. A handler may start and stop any job. */
+/* Output goes to `piece` or `line` as it comes, and then `ended` is called; or it goes to `done`,
+ * whole. Text may be changed in place. A handler may start and stop any job. */
 struct job_handlers {
     void (*piece)(void *context, const char *bytes, size_t length, bool ends_line);
     void (*line)(void *context, char *text, size_t length);
+    void (*ended)(void *context, int status);
     void (*done)(void *context, char *output, int status);
 };
 
@@ -64,7 +65,7 @@ struct strbuf *channel_stream(struct channel *channel, struct job *job,
                               const struct job_handlers *handlers, void *context, size_t batch,
                               int64_t guard_pid, const char *command);
 
-void channel_interrupt(struct channel *channel, struct job *job); /* `done` comes if it does end. */
+void channel_interrupt(struct channel *channel, struct job *job); /* Its end is still heard. */
 void channel_stop(struct channel *channel, struct job *job);      /* No handler is called again. */
 
 void channel_feed(struct channel *channel, const char *bytes, size_t length);

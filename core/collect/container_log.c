@@ -123,9 +123,8 @@ static void take_line(void *context, char *text, size_t length)
     }
 }
 
-static void end_job(void *context, char *output, int status)
+static void end_job(void *context, int status)
 {
-    (void)output;
     struct container_log *log = context;
     if (log->stage == LOG_SKIM && log->until_ns > log->last_ns) {
         log->last_ns = log->until_ns;
@@ -148,7 +147,7 @@ static void end_job(void *context, char *output, int status)
 
 static struct strbuf *start(struct container_log *log, const char *command)
 {
-    static const struct job_handlers handlers = {.line = take_line, .done = end_job};
+    static const struct job_handlers handlers = {.line = take_line, .ended = end_job};
     struct channel *channel = &log->service->host->channel;
     begin_pass(log);
     mem_set_string(&log->complaint, NULL);

@@ -106,9 +106,8 @@ static void take_read_piece(void *context, const char *bytes, size_t length, boo
 }
 
 /* A bar is drawn with one write, so it can be shown before the next redraw ends it. */
-static void end_read(void *context, char *output, int status)
+static void end_read(void *context, int status)
 {
-    (void)output;
     (void)status;
     struct file_reader *reader = context;
     struct line_splitter *splitter = &reader->outlet.splitter;
@@ -122,7 +121,7 @@ static void end_read(void *context, char *output, int status)
 
 static void read_bytes(struct file_reader *reader, int64_t length)
 {
-    static const struct job_handlers handlers = {.piece = take_read_piece, .done = end_read};
+    static const struct job_handlers handlers = {.piece = take_read_piece, .ended = end_read};
     struct channel *channel = &reader->service->host->channel;
     reader->read_from = file_reader_offset(reader);
     reader->read_at = reader->read_from - (int64_t)reader->recent_length;
@@ -167,9 +166,8 @@ static void take_landmark(void *context, char *text, size_t length)
     file_found_line_feed(text, length, reader->skim_from, &reader->outlet);
 }
 
-static void end_skim(void *context, char *output, int status)
+static void end_skim(void *context, int status)
 {
-    (void)output;
     (void)status;
     struct file_reader *reader = context;
     if (file_reader_offset(reader) < reader->skim_end) {
@@ -183,7 +181,7 @@ static void end_skim(void *context, char *output, int status)
 
 static void skim(struct file_reader *reader, int64_t tail_bytes)
 {
-    static const struct job_handlers handlers = {.line = take_landmark, .done = end_skim};
+    static const struct job_handlers handlers = {.line = take_landmark, .ended = end_skim};
     struct watched_host *host = reader->service->host;
     const struct line_splitter *splitter = &reader->outlet.splitter;
     jump(reader, splitter->offset - (int64_t)(splitter->pending.length + splitter->overflow));
@@ -226,9 +224,8 @@ bool file_reader_work(struct file_reader *reader)
     return true;
 }
 
-static void end_follow(void *context, char *output, int status)
+static void end_follow(void *context, int status)
 {
-    (void)output;
     (void)status;
     ((struct file_reader *)context)->needs_look = true;
 }
@@ -257,7 +254,7 @@ static void take_followed_piece(void *context, const char *bytes, size_t length,
 
 void file_reader_follow(struct file_reader *reader, int64_t guard_pid)
 {
-    static const struct job_handlers handlers = {.piece = take_followed_piece, .done = end_follow};
+    static const struct job_handlers handlers = {.piece = take_followed_piece, .ended = end_follow};
     if (job_runs(&reader->follow_job) || reader->is_flooded || reader->is_disowned)
         return;
     reader->follow_at = file_reader_offset(reader) - (int64_t)reader->recent_length;

@@ -111,9 +111,8 @@ static void take_outline_text(void *context, char *text, size_t length)
     file_found_line_feed(text, length, file->outline_from, &file->outline);
 }
 
-static void end_outline(void *context, char *output, int status)
+static void end_outline(void *context, int status)
 {
-    (void)output;
     (void)status;
     struct log_file *file = context;
     file->is_outlining = false;
@@ -125,7 +124,7 @@ static void end_outline(void *context, char *output, int status)
 /* The run begins at `earliest` or after. */
 static void find_beginning(struct log_file *file, int64_t earliest)
 {
-    static const struct job_handlers handlers = {.line = take_outline_text, .done = end_outline};
+    static const struct job_handlers handlers = {.line = take_outline_text, .ended = end_outline};
     struct watched_host *host = file->service->host;
     int64_t size = file->sight.size;
     if (earliest >= size) {

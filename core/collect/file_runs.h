@@ -13,5 +13,5 @@
 void file_runs_enter(struct log_file *file);     /* The service has begun another run. */
 void file_runs_replace(struct log_file *file);   /* The file is another, or was truncated. */
 void file_runs_note_news(struct log_file *file); /* Bytes are about to be read. */
-void file_runs_deliver(void *file, struct log_line *line); /* A log_line_fn. */
+void file_runs_deliver(void *context, struct log_line *line); /* A log_line_fn, for the file. */
 #endif

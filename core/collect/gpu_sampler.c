@@ -203,9 +203,8 @@ static void take_row(void *context, char *text, size_t length)
     }
 }
 
-static void end_loop(void *context, char *output, int status)
+static void end_loop(void *context, int status)
 {
-    (void)output;
     struct gpu_sampler *sampler = context;
     bool is_planned = sampler->host->tick >= sampler->due_tick;
     if (!is_planned || sampler->row_count)
@@ -217,7 +216,7 @@ static void start_sampling(struct gpu_sampler *sampler)
 {
     static const struct job_handlers sysfs = {.done = take_sysfs};
     static const struct job_handlers call = {.done = take_call};
-    static const struct job_handlers loop = {.line = take_row, .done = end_loop};
+    static const struct job_handlers loop = {.line = take_row, .ended = end_loop};
     struct watched_host *host = sampler->host;
     sampler->due_tick = host->tick + 1;
     if (sampler->method == BY_SYSFS) {

@@ -152,9 +152,8 @@ static void take_kernel_line(void *context, char *text, size_t length)
         take_kernel_entry(context, &entry);
 }
 
-static void end_kernel_backlog(void *context, char *output, int status)
+static void end_kernel_backlog(void *context, int status)
 {
-    (void)output;
     (void)status;
     ((struct journal *)context)->has_kernel_backlog = true;
 }
@@ -169,9 +168,8 @@ static void take_backlog_line(void *context, char *text, size_t length)
         unit_lines_take(unit, &entry);
 }
 
-static void end_backlog(void *context, char *output, int status)
+static void end_backlog(void *context, int status)
 {
-    (void)output;
     (void)status;
     struct unit_source *unit = ((struct backlog *)context)->unit;
     unit->has_backlog = unit->is_current = true;
@@ -220,9 +218,8 @@ static void add_matches(const struct journal *journal, struct strbuf *request)
     }
 }
 
-static void end_resume(void *context, char *output, int status)
+static void end_resume(void *context, int status)
 {
-    (void)output;
     struct journal *journal = context;
     journal->stage = STAGE_BACKLOGS;
     for (size_t i = 0; i < journal->host->service_count; i++) {
@@ -236,14 +233,14 @@ static void end_resume(void *context, char *output, int status)
 
 static void resume(struct journal *journal)
 {
-    static const struct job_handlers handlers = {.line = take_line, .done = end_resume};
+    static const struct job_handlers handlers = {.line = take_line, .ended = end_resume};
     struct watched_host *host = journal->host;
     for (size_t i = 0; i < host->service_count; i++)
         if (host->services[i]->unit && !host->services[i]->unit->is_shown)
             return;
     int64_t away_ms = host_clock_to_wall(&host->clock, host_now(host)) - journal->followed_wall_ms;
     if (!journal->cursor || away_ms > RESUME_MAX_MS) {
-        end_resume(journal, NULL, JOB_NO_STATUS);
+        end_resume(journal, JOB_NO_STATUS);
         return;
     }
     journal->stage = STAGE_RESUMING;
@@ -257,7 +254,7 @@ static void resume(struct journal *journal)
 static void start_backlog(struct journal *journal, struct backlog *backlog,
                           struct unit_source *unit)
 {
-    static const struct job_handlers handlers = {.line = take_backlog_line, .done = end_backlog};
+    static const struct job_handlers handlers = {.line = take_backlog_line, .ended = end_backlog};
     const struct unit_show *shown = &unit->shown;
     backlog->unit = unit;
     unit->is_current = false;
@@ -274,7 +271,7 @@ static void start_backlog(struct journal *journal, struct backlog *backlog,
 static bool fetch_backlogs(struct journal *journal)
 {
     static const struct job_handlers kernel = {.line = take_kernel_line,
-                                               .done = end_kernel_backlog};
+                                               .ended = end_kernel_backlog};
     if (!journal->has_kernel_backlog && !job_runs(&journal->kernel_job))
         strbuf_printf(channel_job(&journal->host->channel, &journal->kernel_job, &kernel, journal,
                                   "journal_kernel"),
@@ -290,9 +287,8 @@ static bool fetch_backlogs(struct journal *journal)
     return is_done;
 }
 
-static void end_follow(void *context, char *output, int status)
+static void end_follow(void *context, int status)
 {
-    (void)output;
     struct journal *journal = context;
     bool is_early = host_now(journal->host) - journal->job.started_ms < 1000 * RETRY_TICKS;
     if (is_early && status != 0 && journal->mark)
@@ -305,7 +301,7 @@ static void end_follow(void *context, char *output, int status)
 
 static void follow(struct journal *journal)
 {
-    static const struct job_handlers handlers = {.line = take_line, .done = end_follow};
+    static const struct job_handlers handlers = {.line = take_line, .ended = end_follow};
     journal->stage = STAGE_FOLLOWING;
     mem_set_string(&journal->cursor, journal->mark);
     mem_set_string(&journal->complaint, NULL);

@@ -94,3 +94,18 @@ def test_init_keeps_a_host_that_cannot_be_reached(coldwatch):
     done = coldwatch.run("init", "--sudo", "nowhere")
     assert done.returncode == 5 and "nowhere" in done.stderr
     assert json.loads(done.stdout) == {"hosts": [{"name": "nowhere", "sudo": True}]}
+
+
+def test_a_restart_policy_and_a_flood_under_the_name_docker(host, coldwatch):
+    host.sh("ln -s podman /usr/bin/docker")
+    host.sh(f"{RUN} -d --name llm --restart on-failure -v /tmp:/tmp tiny sh -c 'echo >>/n; wc -l </n;"
+            "[ $(wc -l </n) = 2 ] || { sleep 0.5; exit 1; }; busybox touch /tmp/second;"
+            "until [ -e /tmp/go ]; do sleep 0.1; done; busybox yes $(busybox seq 300) | busybox head -n 14000;"
+            "echo torch.OutOfMemoryError: CUDA out of memory.; sleep 600' 2>&1;"
+            "until [ -e /tmp/second ]; do sleep 0.1; done")
+    events = Events(coldwatch, host, {"container": "llm"})
+    events.has_runs(["GAP not_fetched", "1"], ["2"])
+    host.sh("touch /tmp/go")
+    events.until(lambda: "OutOfMemoryError" in events.stdout[-20000:])
+    lines = events.runs()[1]
+    assert len(lines) == 14002 or "GAP not_fetched" in lines

@@ -128,3 +128,33 @@ def test_a_flood_is_skimmed_and_its_fatal_line_is_caught(host, coldwatch):
         page = Events(coldwatch, host, listed, page=f"{direction} {position} 5")
         page.saw("paged", "paged 0 -")
         assert len(page.rows("page")) == 5 and page.rows("page")[index] == f"page {position} {text}"
+
+
+def test_a_launcher_belongs_to_its_run_and_an_unseen_attempt_is_a_run(host, coldwatch):
+    host.write("/srv/run.sh", "echo preparing; until [ -e /run/go ]; do sleep 0.1; done;"
+               "sh -c 'echo serving; exec sleep 600' & wait")
+    events = Events(coldwatch, host, {"log": "/srv/a.log", "process": "^sleep 600"})
+    events.saw("access")
+    start(host, "exec sh /srv/run.sh", ">>/srv/a.log")
+    events.has_runs(["preparing"])
+    assert events.activity() == ["active"]
+    host.sh("touch /run/go")
+    events.saw("unit", "active", "sleep 600")
+    host.sh("kill $(pgrep -f '^sleep 600')")
+    events.becomes("vanished")
+    host.sh("sleep 4; echo no such model >>/srv/a.log")
+    events.has_runs(["preparing", "serving"], ["no such model"])
+    assert events.activity() == ["vanished"]
+
+
+def test_a_file_resumes_after_a_lost_link(host, coldwatch):
+    start(host, "echo one; exec sleep 600", ">>/srv/a.log")
+    events = Events(coldwatch, host, {"log": "/srv/a.log", "process": "sleep 600"})
+    events.saw("access")
+    host.sh("kill -9 $(pgrep -f '^sshd: root'); seq 3 >>/srv/a.log")
+    events.until(lambda: len(events.rows("access")) == 2)
+    host.sh("echo two >>/srv/a.log")
+    events.has_runs(["one", "1", "2", "3", "two"])
+    host.sh("kill -9 $(pgrep -f '^sshd: root') $(cat /run/pid)")
+    start(host, "echo three; exec sleep 600", ">>/srv/a.log")
+    events.has_runs(["one", "1", "2", "3", "two"], ["three"])

@@ -18,12 +18,17 @@ static void note_end(void *context, char *output, int status)
     strbuf_printf(context, "[%s=%d]", output, status);
 }
 
+static void note_status(void *context, int status)
+{
+    strbuf_printf(context, "[=%d]", status);
+}
+
 static void note_control(void *context, char *text)
 {
     note_line(context, text, strlen(text));
 }
 
-static const struct job_handlers by_line = {.line = note_line, .done = note_end};
+static const struct job_handlers by_line = {.line = note_line, .ended = note_status};
 static const struct job_handlers whole = {.done = note_end};
 
 static void feed(struct channel *channel, const char *text)

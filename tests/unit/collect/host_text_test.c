@@ -8,6 +8,7 @@
 #include "core/base/unknown.h"
 #include "core/collect/candidates.h"
 #include "core/collect/container_info.h"
+#include "core/collect/container_log.h"
 #include "core/collect/journal_entry.h"
 #include "core/collect/process_table.h"
 #include "core/collect/unit_show.h"
@@ -98,6 +99,23 @@ static void a_container_tells_its_end_and_its_ports(void **state)
     assert_true(info.port_count == 1 && info.ports[0].inside == 8000 &&
                 info.ports[0].outside == 9000);
     container_info_clear(&info);
+}
+
+static void keep_length(void *context, struct log_line *line)
+{
+    *(size_t *)context = line->length;
+}
+
+static void the_pieces_of_a_long_docker_line_are_joined(void **state)
+{
+    size_t length = 0;
+    struct line_outlet outlet;
+    line_outlet_init(&outlet, *state, keep_length, &length);
+    char *line = mem_printf("2026-01-01T00:00:00.1Z %016384d2026-01-01T00:00:00.1Z end", 0);
+    assert_true(container_line_feed(line, strlen(line), &(struct watched_host){0}, &outlet));
+    assert_int_equal(length, 16384 + strlen("end"));
+    line_splitter_clear(&outlet.splitter);
+    free(line);
 }
 
 static void a_wrapper_names_its_container(void **state)
@@ -192,6 +210,7 @@ int main(void)
         cmocka_unit_test(the_current_boot_comes_last_whatever_the_clock_says),
         cmocka_unit_test(units_are_read_block_by_block),
         cmocka_unit_test(a_container_tells_its_end_and_its_ports),
+        cmocka_unit_test(the_pieces_of_a_long_docker_line_are_joined),
         cmocka_unit_test(a_wrapper_names_its_container),
         cmocka_unit_test(sockets_and_processes),
         cmocka_unit_test(only_servers_are_discovered),
