@@ -159,16 +159,17 @@ def test_it_leaves_when_its_terminal_goes(pty):
 
 def test_a_stalled_terminal_stalls_nothing_else(pty, folder):
     changes = folder / "changes"
-    terminal = pty("demo", "--scenario", "gpu-oom", "--speed", "5", "--on-change",
-                   f'echo "$COLDWATCH_STATE $COLDWATCH_CAUSE $COLDWATCH_SIMULATED" >>{changes}')
-    terminal.until(b"1 starting")
+    terminal = pty("demo", "--scenario", "gpu-oom", "--speed", "20", "--on-change",
+                   f'echo "$COLDWATCH_STATE $COLDWATCH_SIMULATED" >>{changes}')
+    terminal.until(b"1 failed")
     termios.tcflow(terminal.slave, termios.TCOOFF)
-    eventually(lambda: changes.exists() and changes.read_text())
-    assert b"FAILED" not in terminal.read()
+    terminal.press(b"r")
+    eventually(lambda: changes.exists() and "ready" in changes.read_text())
+    assert b"1 ready" not in terminal.read()
     termios.tcflow(terminal.slave, termios.TCOON)
-    terminal.until(rb"\x07\x1b]9;coldwatch: \S+ failed")
-    terminal.until(rb"\x1b]2;1 failed - coldwatch")
-    assert changes.read_text() == "failed gpu_oom 1\n"
+    terminal.until(rb"\x07\x1b]9;coldwatch: \S+ is ready")
+    terminal.until(rb"\x1b]2;1 ready - coldwatch")
+    assert changes.read_text().count("ready 1\n") == 1
     termios.tcflow(terminal.slave, termios.TCOOFF)
     terminal.child.terminate()
     assert terminal.wait() == -signal.SIGTERM
@@ -187,7 +188,7 @@ def test_a_line_is_copied_by_osc_52(pty):
 @pytest.mark.parametrize("env, present, absent", [
     ({}, rb"38;5;\d+", None),
     ({"TERM": "xterm"}, rb"\x1b\[3\dm", rb"38;5;"),
-    ({"NO_COLOR": "1"}, "⊘".encode(), rb"\x1b\[(\d+;)*([34][0-8]|9\d)[;m]"),
+    ({"NO_COLOR": "1"}, "⊘".encode(), rb"\x1b\[(\d+;)*([34][0-8]|9\d)[;\d]*m"),
     ({"TERM": "vt100"}, b"STUCK", rb"\x1b\]|\$<"),
     ({"LC_ALL": "C"}, b"! STUCK", rb"[\x80-\xff]"),
     ({"LANG": "xx_XX.UTF-8"}, "⊘".encode(), None),

@@ -148,6 +148,23 @@ static void a_host_that_is_down_shows_why_and_no_old_figure(void **state)
     }
 }
 
+static void reconnect(struct source *source, size_t host)
+{
+    strbuf_printf(&((struct console *)source)->commands, "%zu;", host);
+}
+
+static void hosts_that_are_down_are_tried_again_on_a_key(void **state)
+{
+    struct console *console = *state;
+    struct event down = {EVENT_LINK, .link = {LINK_DOWN, LINK_FAILURE_LOGIN, "refused", UNKNOWN}};
+    console->ops.reconnect = reconnect;
+    add_ready(console, 3);
+    console_send(console, (struct service_id){1, 0}, down);
+    console_send(console, (struct service_id){2, 0}, down);
+    console_type(console, "cncC");
+    assert_string_equal(console->commands.data, "1;1;2;");
+}
+
 static void gpus_that_are_unknown_lost_or_missing_say_so(void **state)
 {
     struct console *console = *state;
@@ -238,6 +255,7 @@ int main(void)
         console_test(n_goes_round_the_problems),
         console_test(the_mouse_selects_opens_and_scrolls),
         console_test(a_host_that_is_down_shows_why_and_no_old_figure),
+        console_test(hosts_that_are_down_are_tried_again_on_a_key),
         console_test(gpus_that_are_unknown_lost_or_missing_say_so),
         console_test(each_of_twenty_services_can_be_reached_and_gpus_have_owners),
         console_test(wide_names_keep_the_columns),

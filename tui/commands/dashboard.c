@@ -1,4 +1,5 @@
 /* The commands that open the dashboard: on live hosts, on the demo, and on a recording. */
+#include <stdio.h>
 #include <unistd.h>
 
 #include "core/base/files.h"
@@ -177,6 +178,7 @@ static enum exit_code run(const struct options *given, const struct profiles *pr
     ui_free(dashboard.ui);
     themes_clear(&dashboard.themes);
     if (dashboard.signal) { /* So that whoever started us sees how we ended. */
+        fflush(stderr);
         signal(dashboard.signal, SIG_DFL);
         raise(dashboard.signal);
     }

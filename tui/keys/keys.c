@@ -53,6 +53,7 @@ const struct binding key_bindings[] = {
     {KEYS_FLEET, DO_ORDER, {'o'}, false, "order", "Order: as given, problems first, by name"},
     {KEYS_FLEET, DO_MARK, {' '}, false, "mark", "Mark or unmark"},
     {KEYS_FLEET, DO_MARK_ALL, {'*'}, false, NULL, "Mark all that the filter shows, or none"},
+    {KEYS_FLEET, DO_RECONNECT_ALL, {'C'}, false, NULL, "Connect again to every host that is down"},
 
     {KEYS_LOG, DO_FOLLOW, {'f', ' '}, false, "follow", "Pause, or follow"},
     {KEYS_LOG, DO_WRAP, {'w'}, false, "wrap", "Wrap lines, or scroll sideways"},

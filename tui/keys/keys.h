@@ -38,6 +38,7 @@ enum key_action {
     DO_STOP,
     DO_START,
     DO_RECONNECT,
+    DO_RECONNECT_ALL,
     DO_NEXT,
     DO_PREVIOUS,
     DO_NEXT_PROBLEM,

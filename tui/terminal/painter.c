@@ -8,8 +8,11 @@
 #include <locale.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <term.h>
 #include <unistd.h>
 #include <wchar.h>
+
+#undef columns /* term.h makes a macro of each capability's name. */
 
 #include "core/base/mem.h"
 #include "tui/draw/ascii.h"
@@ -89,6 +92,16 @@ static int start_palette(void)
     return COLORS == 256 ? 256 : COLORS >= 16 ? 16 : COLORS >= 8 ? 8 : 0;
 }
 
+static bool can_address_cursor(FILE *spool)
+{
+    int outcome;
+    if (setupterm(NULL, fileno(spool), &outcome) != OK)
+        return false;
+    bool can = tigetstr("cup") != NULL;
+    del_curterm(cur_term);
+    return can;
+}
+
 struct painter *painter_new(struct error *error)
 {
     struct painter *painter = mem_alloc(1, sizeof *painter);
@@ -99,8 +112,9 @@ struct painter *painter_new(struct error *error)
         painter_free(painter);
         return NULL;
     }
-    painter->screen = newterm(NULL, painter->spool, painter->spool);
-    if (!painter->screen || !tigetstr("cup")) {
+    if (can_address_cursor(painter->spool))
+        painter->screen = newterm(NULL, painter->spool, painter->spool);
+    if (!painter->screen) {
         const char *term = getenv("TERM");
         error_write(error,
                     "cannot draw on a terminal of type \"%s\": set TERM, as in "

@@ -151,15 +151,16 @@ static void on_ready(uv_poll_t *poll, int status, int events)
         flush(terminal);
 }
 
-static void enter(struct terminal *terminal, bool saves_title)
+static void enter(struct terminal *terminal, bool from_shell)
 {
     struct strbuf farewell = {0};
     escapes_leave(&farewell);
     painter_leave(&farewell);
     tty_take(terminal->descriptor, strbuf_text(&farewell));
     strbuf_free(&farewell);
-    painter_enter(&terminal->output);
-    escapes_enter(&terminal->output, saves_title);
+    if (from_shell)
+        painter_enter(&terminal->output);
+    escapes_enter(&terminal->output, from_shell);
     mem_set_string(&terminal->title_sent, NULL);
     terminal_repaint(terminal);
 }

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <termios.h>
 #include <unistd.h>
@@ -18,7 +19,7 @@ static const int fatal_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SI
 /* Global, because a signal handler and atexit need it. */
 static struct {
     volatile sig_atomic_t taken;
-    bool guarded;
+    pid_t owner; /* 0 until it is first taken. A forked child must leave it alone. */
     int descriptor;
     struct termios modes;
     char farewell[512];
@@ -60,7 +61,7 @@ static bool write_patiently(const char *text)
 
 void tty_give_back(void)
 {
-    if (!tty.taken)
+    if (!tty.taken || getpid() != tty.owner)
         return;
     tty.taken = false;
     if (!write_patiently(tty.farewell)) {
@@ -94,13 +95,16 @@ static void guard(void)
         sigaltstack(&(stack_t){.ss_sp = spare_stack, .ss_size = sizeof spare_stack}, NULL);
     for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
         sigaction(fatal_signals[i], &action, &tty.earlier[i]);
+    /* Last words, such as "out of memory", are held until exit has restored the screen. */
+    static char last_words[BUFSIZ];
+    setvbuf(stderr, last_words, _IOFBF, sizeof last_words);
     atexit(tty_give_back);
-    tty.guarded = true;
+    tty.owner = getpid();
 }
 
 void tty_take(int descriptor, const char *farewell)
 {
-    if (!tty.guarded)
+    if (!tty.owner)
         guard();
     if (!tty.taken) {
         tty.descriptor = descriptor;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/base/mem.h"
+#include "core/base/text.h"
 #include "tui/widgets/charts.h"
 #include "tui/widgets/gpus.h"
 #include "tui/widgets/status.h"
@@ -12,7 +13,6 @@ enum { INDEX_COLUMNS = 5, FIGURE_COLUMNS = 7, PROCESSES_LISTED = 40 };
 enum metric { METRIC_MEMORY, METRIC_UTILIZATION, METRIC_POWER, METRIC_COUNT };
 
 struct plot {
-    const struct host *host;
     struct timeline phases;
     struct axis axis;
     int rows; /* For each GPU. */
@@ -90,7 +90,7 @@ static void write_plots(struct page *page, const struct host *host,
     static const char *const titles[] = {"VRAM", "Utilisation", "Power"};
     int64_t started_ms = status ? status->service->run->started_ms : UNKNOWN;
     uint64_t mask = status && status->gpus ? status->gpus : UINT64_MAX;
-    struct plot plot = {.host = host, .axis = plot_axis(host, started_ms, now_ms)};
+    struct plot plot = {.axis = plot_axis(host, started_ms, now_ms)};
     int count = 0;
     for (size_t i = 0; i < host->gpu_count; i++)
         count += (int)(mask >> i & 1);
@@ -135,14 +135,9 @@ static void write_gpus(struct page *page, const struct host_status *host)
         const struct gpu_sample *gpu = &host->host->gpus[i].sample;
         if (!page_wants(page, "GPUs", gpu->name))
             continue;
-        struct pen pen = page_line(page);
-        if (pen_room(&pen) >= 72 && !gpu->fault[0]) {
-            struct pen bar = pen_split(&pen, pen_room(&pen) - 24);
-            pen_skip(&pen, 2);
-            pen_text(&pen, STYLE_MUTED, gpu->name);
-            pen = bar;
-        }
-        gpus_draw_one(pen, host, i);
+        if (i == 0 || !text_equal(gpu->name, host->host->gpus[i - 1].sample.name))
+            page_text(page, "", STYLE_MUTED, gpu->name[0] ? gpu->name : NULL);
+        gpus_draw_one(page_line(page), host, i);
         page_text(page, "   ▲ ", STYLE_WARNING, gpu->warning[0] ? gpu->warning : NULL);
         page_text(page, "   ", STYLE_MUTED,
                   gpu->unified ? "it shares the host's memory"

@@ -130,21 +130,26 @@ static void request_change(struct ui *ui, const struct frame *frame, enum key_ac
     free(targets.ids);
 }
 
-static void reconnect(struct ui *ui, const struct frame *frame)
+static void reconnect(struct ui *ui, const struct frame *frame, bool all)
 {
     struct source *source = watch_source(ui->watch);
-    size_t index = ui_top(ui)->subject.host;
-    if (index >= frame->judgement->host_count)
-        return;
-    const struct host_status *host = &frame->judgement->hosts[index];
-    if (host->current) {
-        ui_say(ui, TONE_PLAIN, "%s is connected already.", host->host->name);
-    } else if (!source->ops->reconnect) {
+    const struct fleet *fleet = frame->judgement->fleet;
+    size_t count = 0;
+    if (!source->ops->reconnect) {
         ui_say(ui, TONE_PLAIN, "There is no real connection to make here.");
-    } else {
-        ui_say(ui, TONE_PLAIN, "Connecting to %s again.", host->host->name);
-        source->ops->reconnect(source, index);
+        return;
     }
+    for (size_t host = 0; host < fleet->host_count; host++) {
+        if ((all || host == ui_top(ui)->subject.host) && fleet->hosts[host]->link == LINK_DOWN) {
+            source->ops->reconnect(source, host);
+            count++;
+        }
+    }
+    if (count)
+        ui_say(ui, TONE_PLAIN, "Connecting to %zu host%s again.", count,
+               format_plural((int64_t)count));
+    else
+        ui_say(ui, TONE_PLAIN, all ? "No link is down." : "Its link is not down.");
 }
 
 static void steer_replay(struct source *source, enum key_action action)
@@ -191,8 +196,8 @@ void ui_dispatch(struct ui *ui, const struct frame *frame, enum key_action actio
         return;
     if (binding->mutates)
         request_change(ui, frame, action, doubtful);
-    else if (action == DO_RECONNECT)
-        reconnect(ui, frame);
+    else if (action == DO_RECONNECT || action == DO_RECONNECT_ALL)
+        reconnect(ui, frame, action == DO_RECONNECT_ALL);
     else if (binding->scope == KEYS_SERVICE || action == DO_HELP || action == DO_MESSAGES)
         open_view(ui, frame, action);
     else if (binding->scope == KEYS_REPLAY)

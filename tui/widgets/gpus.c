@@ -5,7 +5,8 @@
 #include "core/base/format.h"
 #include "tui/widgets/charts.h"
 
-enum { UTILIZATION_FROM = 24, TOTAL_FROM = 38, POWER_FROM = 46, MEAN_COLUMNS = 6 };
+/* Power never holds still, so it is kept from the narrow cards of which a screen has many. */
+enum { UTILIZATION_FROM = 24, TOTAL_FROM = 38, POWER_FROM = 60, MEAN_COLUMNS = 6 };
 
 bool gpus_are_shared_out(const struct host_status *host)
 {
