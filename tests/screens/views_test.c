@@ -105,7 +105,9 @@ static void survives_any_key_at_any_size(void **state)
         }
         if (step % 20 == 0)
             console_play(console, NULL, 0, 1);
-        char letter[2] = {pick < COUNT_OF(keys) ? '\0' : letters[pick - COUNT_OF(keys)]};
+        char letter[2] = "";
+        if (pick >= COUNT_OF(keys))
+            letter[0] = letters[pick - COUNT_OF(keys)];
         console_feed(console, *letter ? letter : keys[pick], 200);
         if (step % 3 == 0)
             console_settle(console);

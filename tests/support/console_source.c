@@ -177,7 +177,8 @@ size_t console_add_host(struct console *console, const char *name, const char *t
     char *tags[] = {(char *)tag};
     console_send(console, id,
                  (struct event){EVENT_CLOCK, .clock = {NOON_WALL_MS + console->now_ms, 0}});
-    console_send(console, id, (struct event){EVENT_HOST, .host = {name, tags, tag != NULL, false}});
+    console_send(console, id,
+                 (struct event){EVENT_HOST, .host = {name, tags, .tag_count = tag != NULL}});
     console_send(console, id, (struct event){EVENT_LINK, .link = {.state = LINK_UP}});
     console_send(console, id, (struct event){.kind = EVENT_SERVICES_LISTED});
     send_samples(console, id.host);

@@ -64,7 +64,8 @@ static void make_gap(struct log_buffer *buffer, size_t first, size_t end)
 {
     first -= is_gap(buffer, first - 1);
     end += is_gap(buffer, end);
-    *splice(buffer, first, end, 1) = hold_gap(buffer, GAP_NOT_FETCHED);
+    struct held_line *gap = hold_gap(buffer, GAP_NOT_FETCHED);
+    *splice(buffer, first, end, 1) = gap;
 }
 
 void log_buffer_open(struct log_buffer *buffer, struct service_id id, const struct run *run)

@@ -132,7 +132,7 @@ static void continue_hunt(struct log_reader *reader)
     size_t steps = hunt->wraps     ? count
                    : hunt->forward ? count - reader->cursor - (count > 0)
                                    : reader->cursor;
-    for (size_t step = 1; step <= steps; step++) {
+    for (size_t step = 1; count && step <= steps; step++) {
         size_t at = (reader->cursor + (hunt->forward ? step : count - step)) % count;
         const struct log_row *row = &reader->digest.rows[at];
         if (row->line->entry.kind == ENTRY_NOT_FETCHED &&

@@ -34,11 +34,10 @@ static void reopen(struct log_reader *reader, size_t source)
 {
     struct log_buffer *buffer = &reader->buffers[source];
     const struct service *service = service_of(reader, source);
-    const struct run *run = !service           ? NULL
-                            : reader->previous ? service->previous_run
-                                               : service->run;
-    if (run)
-        log_buffer_open(buffer, buffer->id, run);
+    if (service && !reader->previous)
+        log_buffer_open(buffer, buffer->id, service->run);
+    else if (service && service->previous_run)
+        log_buffer_open(buffer, buffer->id, service->previous_run);
     else
         log_buffer_open_past(buffer, buffer->id, service ? past_run_id(service) : NULL);
     reader->stale = true;

@@ -1,16 +1,10 @@
 #include "tui/views/log_view.h"
 
-#include <stdio.h>
-#include <string.h>
-#include <time.h>
-
-#include "core/base/files.h"
 #include "core/base/mem.h"
 #include "core/base/text.h"
-#include "tui/log/export.h"
 #include "tui/log/query.h"
 
-enum { PREFETCH_ROWS = 40, COPY_MAX_BYTES = 72 << 10 }; /* Terminals refuse much more. */
+enum { PREFETCH_ROWS = 40 };
 
 static void on_reader_changed(void *context)
 {
@@ -104,67 +98,6 @@ static void move(struct log_view *log, enum key_action action)
             int_clamp(log->sideways + (action == DO_LEFT ? -half : half), 0, LOG_LINE_MAX_BYTES);
 }
 
-/* Among several, the group's verdict knows whose cause came first. */
-static size_t source_with_cause(const struct log_view *log, const struct judgement *judgement)
-{
-    size_t found = LOG_NO_INDEX;
-    for (size_t source = log->reader.buffer_count; source-- > 0;) {
-        const struct service_status *status =
-            judgement_service(judgement, log->reader.buffers[source].id);
-        if (!status || !status->cause_run || !is_known(status->cause_position))
-            continue;
-        found = source;
-        for (size_t i = 0; i < judgement->verdict_count; i++)
-            if (judgement->verdicts[i].subject == status)
-                return source;
-    }
-    return found;
-}
-
-static bool go_to_cause(struct log_view *log, const struct frame *frame)
-{
-    struct log_reader *reader = &log->reader;
-    size_t source = source_with_cause(log, frame->judgement);
-    const struct log_buffer *buffer = &reader->buffers[source == LOG_NO_INDEX ? 0 : source];
-    const struct service_status *status = judgement_service(frame->judgement, buffer->id);
-    const struct run *shown = status ? log_buffer_run(buffer, status->service) : NULL;
-    if (source != LOG_NO_INDEX && status) {
-        if (shown != status->cause_run)
-            reader_choose_run(reader, status->cause_run != status->service->run);
-        reader_go_to(reader, source, status->cause_position, status->cause_line);
-    } else if (shown && shown != status->service->run && shown->summary->cause_line.text) {
-        reader_go_to(reader, 0, shown->summary->cause_line.position,
-                     shown->summary->cause_line.text);
-    } else {
-        return false;
-    }
-    log->wrap = true;
-    return true;
-}
-
-static void go_to_phase(struct log_view *log, const struct frame *frame, bool forward)
-{
-    struct log_reader *reader = &log->reader;
-    if (reader->digest.count == 0)
-        return;
-    const struct log_row *row = &reader->digest.rows[reader->cursor];
-    const struct log_buffer *buffer = &reader->buffers[row->source];
-    const struct run *run =
-        log_buffer_run(buffer, fleet_service(frame->judgement->fleet, buffer->id));
-    size_t count = run ? run->summary->span_count : 0;
-    int64_t here = row->line->entry.position;
-    for (size_t i = 0; i < count; i++) {
-        const struct phase_span *span = &run->summary->spans[forward ? i : count - 1 - i];
-        if (is_known(span->position) && (forward ? span->position > here : span->position < here)) {
-            ui_say(log->view.ui, TONE_PLAIN, "Phase: %s.", phase_names[span->phase]);
-            reader_go_to(reader, row->source, span->position, NULL);
-            return;
-        }
-    }
-    ui_say(log->view.ui, TONE_PLAIN,
-           forward ? "No later phase; [ looks back." : "No earlier phase.");
-}
-
 static void find_next(struct log_view *log, bool forward)
 {
     if (log->search)
@@ -207,57 +140,6 @@ static void drop_filters(struct log_view *log)
     log->reader.options.rank = -1;
     log->reader.options.level = LEVEL_DEBUG;
     options_changed(log);
-}
-
-static void copy(struct log_view *log, size_t first, size_t last)
-{
-    struct strbuf text = {0};
-    if (last >= log->reader.digest.count || first > last)
-        return;
-    export_rows(&log->reader, &log->reader.digest.rows[first], last - first + 1, &text);
-    strbuf_truncate(&text, text.length - (first == last));
-    if (text.length > COPY_MAX_BYTES) {
-        ui_say(log->view.ui, TONE_BAD,
-               "That is too much for a terminal's clipboard: s saves to a file.");
-    } else {
-        ui_copy(log->view.ui, text.data);
-        ui_say(log->view.ui, TONE_GOOD, "Sent %zu line%s to the terminal's clipboard.",
-               last - first + 1, first == last ? "" : "s");
-    }
-    strbuf_free(&text);
-}
-
-static void offer_file_name(struct log_view *log, const struct frame *frame)
-{
-    const struct fleet *fleet = frame->judgement->fleet;
-    const struct service *service = fleet_service(fleet, log->reader.buffers[0].id);
-    time_t now = (time_t)((frame->judgement->now_ms + fleet->wall_offset_ms) / 1000);
-    struct tm local = {0};
-    char stamp[32];
-    char name[256];
-    if (!service)
-        return;
-    localtime_r(&now, &local);
-    strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", &local);
-    snprintf(name, sizeof name, "%.80s-%.80s-%s.log",
-             log->reader.buffer_count > 1 ? "merged" : service->host->name, service->spec.name,
-             stamp);
-    for (char *slash; (slash = strchr(name, '/'));)
-        *slash = '_';
-    ui_edit(log->view.ui, DO_SAVE, "Save to: ", name);
-}
-
-static void save(struct log_view *log, const char *name)
-{
-    char *path = files_expand_home(name);
-    struct error error;
-    size_t lines;
-    if (export_save(&log->reader, path, &lines, &error))
-        ui_say(log->view.ui, TONE_GOOD, "Saved %zu line%s to %s", lines, lines == 1 ? "" : "s",
-               path);
-    else
-        ui_say(log->view.ui, TONE_BAD, "%s", error.text);
-    free(path);
 }
 
 /* Esc undoes one thing at a time. A mere search does not keep the view open. */
@@ -337,10 +219,10 @@ static bool act(struct view *view, const struct frame *frame, enum key_action ac
         return true;
     case DO_NEXT_PHASE:
     case DO_PREVIOUS_PHASE:
-        go_to_phase(log, frame, action == DO_NEXT_PHASE);
+        log_view_go_to_phase(log, frame, action == DO_NEXT_PHASE);
         return true;
     case DO_CAUSE:
-        if (!go_to_cause(log, frame))
+        if (!log_view_go_to_cause(log, frame))
             ui_say(view->ui, TONE_PLAIN, "No line of this run is the cause of a failure.");
         return true;
     case DO_OTHER_RUN:
@@ -349,13 +231,13 @@ static bool act(struct view *view, const struct frame *frame, enum key_action ac
             ui_say(view->ui, TONE_PLAIN, "No earlier run is known.");
         return true;
     case DO_COPY:
-        copy(log, reader->cursor, reader->cursor);
+        log_view_copy(log, reader->cursor, reader->cursor);
         return true;
     case DO_COPY_ALL:
-        copy(log, log->top.row, log->bottom_row);
+        log_view_copy(log, log->top.row, log->bottom_row);
         return true;
     case DO_SAVE:
-        offer_file_name(log, frame);
+        log_view_offer_file_name(log, frame);
         return true;
     case DO_RESTART:
     case DO_GROUP_RESTART:
@@ -406,7 +288,7 @@ static void edited(struct view *view, const struct frame *frame, enum key_action
         options_changed(log);
         log->wants_more = stage == EDIT_ACCEPTED;
     } else if (stage == EDIT_ACCEPTED && *text) {
-        save(log, text);
+        log_view_save(log, text);
     }
 }
 
@@ -447,8 +329,8 @@ struct view *log_view_open(struct ui *ui, const struct frame *frame, struct serv
                                       .listener = {on_reader_changed, on_reader_says, log}};
     log->wants_more = true;
     reader_open(&log->reader, targets->ids, targets->count);
-    const struct service_status *status = judgement_service(frame->judgement, targets->ids[0]);
-    if (targets->count == 1 && status->state == STATE_FAILED)
-        go_to_cause(log, frame);
+    const struct service_status *status = judgement_service(frame->judgement, subject);
+    if (status && status->state == STATE_FAILED)
+        log_view_go_to_cause(log, frame);
     return &log->view;
 }

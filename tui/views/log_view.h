@@ -1,4 +1,4 @@
-/* The inside of the log view, which log_view.c (keys) and log_draw.c (the screen) share. */
+/* The inside of the log view, which the log_*.c files share. */
 #ifndef CW_VIEWS_LOG_VIEW_H
 #define CW_VIEWS_LOG_VIEW_H
 #include "tui/log/reader.h"
@@ -41,4 +41,12 @@ void log_view_draw(struct log_view *log, const struct frame *frame, struct rect 
 
 /* Moves by up to so many lines of the screen, and gives how many it did. */
 int log_view_step(const struct log_view *log, struct log_spot *spot, int lines);
+
+bool log_view_go_to_cause(struct log_view *log, const struct frame *frame); /* False if none. */
+void log_view_go_to_phase(struct log_view *log, const struct frame *frame, bool forward);
+
+void log_view_copy(struct log_view *log, size_t first,
+                   size_t last); /* Those rows, both included. */
+void log_view_offer_file_name(struct log_view *log, const struct frame *frame);
+void log_view_save(struct log_view *log, const char *name);
 #endif

@@ -22,10 +22,7 @@ static void assert_reads(struct canvas *canvas, const char *expected)
 static void characters_keep_their_columns(void **state)
 {
     (void)state;
-    static const char *const rows[] = {"語語語語",
-                                       "e\xcc\x81"
-                                       "abcde",
-                                       "a\033\xc2\x9b\xff"};
+    static const char *const rows[] = {"語語語語", "e\u0301abcde", "a\033\xc2\x9b\xff"};
     struct canvas canvas = {0};
     struct rect area = {0, 0, 6, 4};
     canvas_reset(&canvas, 6, 4);
@@ -37,8 +34,7 @@ static void characters_keep_their_columns(void **state)
     pen_text(&pen, STYLE_TEXT, "語語語");
     pen.x = 1;
     pen_text(&pen, STYLE_TEXT, "ab"); /* Over a half of each of two. */
-    assert_reads(&canvas, "語語…\ne\xcc\x81"
-                          "abcde\na \xef\xbf\xbd\xef\xbf\xbd\n ab 語\n");
+    assert_reads(&canvas, "語語…\ne\u0301abcde\na \xef\xbf\xbd\xef\xbf\xbd\n ab 語\n");
 }
 
 static void paragraphs_wrap_between_words(void **state)
