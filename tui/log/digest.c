@@ -16,6 +16,8 @@ struct ordered {
 struct recent {
     size_t rows[LOOKBACK_ROWS];
     size_t count;
+    int rank;          /* Of the newest, */
+    size_t rank_count; /* and how many in a row have it. */
 };
 
 static int compare(const void *first, const void *second)
@@ -100,7 +102,11 @@ static bool is_line(struct line_ref ref, size_t source, const struct held_line *
 static size_t fold(struct digest *digest, const struct recent *recent, struct held_line *line,
                    const struct digest_options *options)
 {
-    for (size_t distance = 0; distance < LOOKBACK_ROWS && distance < recent->count; distance++) {
+    /* A server at work logs from one rank, and then there is nothing to look back for. */
+    bool alone = line->marks.rank < 0 ||
+                 (line->marks.rank == recent->rank && recent->rank_count >= LOOKBACK_ROWS);
+    size_t reach = alone && !line->marks.bar ? 1 : LOOKBACK_ROWS;
+    for (size_t distance = 0; distance < reach && distance < recent->count; distance++) {
         size_t index = recent->rows[(recent->count - 1 - distance) % LOOKBACK_ROWS];
         struct log_row *row = &digest->rows[index];
         if (!row->line)
@@ -140,6 +146,8 @@ static size_t place(struct digest *digest, const struct digest_options *options,
         if (row != LOG_NO_INDEX)
             return row;
     }
+    recent->rank_count = line->marks.rank == recent->rank ? recent->rank_count + 1 : 1;
+    recent->rank = line->marks.rank;
     recent->rows[recent->count++ % LOOKBACK_ROWS] = digest->count;
     digest->rows[digest->count] = (struct log_row){line, source, 1, false, rank_bit(line)};
     return digest->count++;

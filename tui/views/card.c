@@ -122,7 +122,7 @@ static void draw_gpus(struct canvas *canvas, const struct host_status *host, enu
     }
     struct rect bars = rect_cut_top(area, rows);
     int count = (int)host->host->gpu_count;
-    int width = (bars.width + GPU_GAP) / int_ceil_div(count, rows) - GPU_GAP;
+    int width = (bars.width + GPU_GAP) / (count > rows ? 2 : 1) - GPU_GAP;
     for (int i = 0; i < count; i++) {
         struct rect column = {bars.x + i / rows * (width + GPU_GAP), bars.y, width, bars.height};
         gpus_draw_one(pen_at(canvas, column, i % rows), host, (size_t)i);

@@ -258,9 +258,10 @@ const struct roster_entry *roster_block_worst(const struct roster_block *block)
 {
     const struct roster_entry *worst = block->entries;
     for (const struct roster_entry *entry = worst; entry < block->entries + block->count; entry++)
-        if (entry->status && ((entry->status->counts && !worst->status->counts) ||
-                              status_urgency(entry->host, entry->status) >
-                                  status_urgency(worst->host, worst->status)))
+        if (entry->status && worst->status &&
+            ((entry->status->counts && !worst->status->counts) ||
+             status_urgency(entry->host, entry->status) >
+                 status_urgency(worst->host, worst->status)))
             worst = entry;
     return worst;
 }
