@@ -6,13 +6,15 @@
 struct part {
     struct stack_dump *dump;
     const struct service *service;
+    char *text;
+    char *error;
 };
 
 struct stack_dump {
     struct watch *watch;
     struct part *parts;
+    size_t part_count;
     size_t awaited;
-    struct stack_folder *folder; /* NULL once the report is made. */
     struct stack_report report;
     void (*done)(void *context); /* NULL once nobody wants the report. */
     void *context;
@@ -22,8 +24,10 @@ static void destroy(void *context)
 {
     struct stack_dump *dump = context;
     watch_unlisten(dump->watch, dump);
-    if (dump->folder)
-        dump->report = stack_folder_finish(dump->folder);
+    for (size_t i = 0; i < dump->part_count; i++) {
+        free(dump->parts[i].text);
+        free(dump->parts[i].error);
+    }
     stack_report_clear(&dump->report);
     free(dump->parts);
     free(dump);
@@ -31,13 +35,16 @@ static void destroy(void *context)
 
 static void on_stacks(void *context, const struct stack_text *stacks)
 {
-    const struct part *part = context;
+    struct part *part = context;
     struct stack_dump *dump = part->dump;
-    stack_folder_add(dump->folder, part->service->host->name, stacks->text, stacks->error);
+    part->text = mem_strdup(stacks->text);
+    part->error = mem_strdup(stacks->error);
     if (--dump->awaited)
         return;
-    dump->report = stack_folder_finish(dump->folder);
-    dump->folder = NULL;
+    struct stack_folder *folder = stack_folder_new();
+    for (part = dump->parts; part < dump->parts + dump->part_count; part++)
+        stack_folder_add(folder, part->service->host->name, part->text, part->error);
+    dump->report = stack_folder_finish(folder);
     if (dump->done)
         dump->done(dump->context);
     else
@@ -56,11 +63,11 @@ struct stack_dump *stack_dump_begin(struct watch *watch, const struct service_id
     *dump = (struct stack_dump){.watch = watch,
                                 .parts = mem_alloc(count, sizeof *dump->parts),
                                 .awaited = count,
-                                .folder = stack_folder_new(),
+                                .part_count = count,
                                 .done = done,
                                 .context = context};
     for (size_t i = 0; i < count; i++) {
-        dump->parts[i] = (struct part){dump, fleet_service(watch_fleet(watch), ids[i])};
+        dump->parts[i] = (struct part){dump, .service = fleet_service(watch_fleet(watch), ids[i])};
         source->ops->dump_stacks(source, dump->parts[i].service, on_stacks, &dump->parts[i]);
     }
     return dump;
@@ -68,7 +75,7 @@ struct stack_dump *stack_dump_begin(struct watch *watch, const struct service_id
 
 const struct stack_report *stack_dump_report(const struct stack_dump *dump)
 {
-    return dump->folder ? NULL : &dump->report;
+    return dump->awaited ? NULL : &dump->report;
 }
 
 void stack_dump_free(struct stack_dump *dump)

@@ -67,6 +67,12 @@ void step_send(struct step *step, enum action_verb command)
     step_tell(step, verb_words[command].ongoing);
 }
 
+/* A start command that left at once may have put the server in the background, or done nothing. */
+static bool is_doubted(const struct step *step)
+{
+    return step->doubt && !step->may_not_have_run;
+}
+
 static bool took_effect(const struct step *step)
 {
     const struct service *service = step->service;
@@ -74,6 +80,8 @@ static bool took_effect(const struct step *step)
         return false;
     if (step->command == ACTION_STOP)
         return !plan_finds_running(service) && service->run->unit.activity != UNIT_AWAITING_RESTART;
+    if (is_doubted(step) && service->run->unit.activity == UNIT_VANISHED)
+        return false;
     return service->run->serial != step->run_serial;
 }
 
@@ -98,9 +106,8 @@ static void give_up(struct step *step)
 
 static bool is_overdue(const struct step *step)
 {
-    bool doubted = step->doubt && !step->may_not_have_run;
     return watch_now(step->watch) - step->since_ms >
-           (doubted ? DOUBTED_EFFECT_WITHIN_MS : EFFECT_WITHIN_MS);
+           (is_doubted(step) ? DOUBTED_EFFECT_WITHIN_MS : EFFECT_WITHIN_MS);
 }
 
 void step_follow(struct step *step)

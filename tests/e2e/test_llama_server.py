@@ -1,0 +1,54 @@
+"""A real llama-server on a test host."""
+import json
+
+import pytest
+
+from rig import services
+
+TARGET = "gpu01/llama"
+
+
+@pytest.fixture
+def host(lab, conda_prefix):
+    host, = lab.up("gpu01")
+    host.copy_in(conda_prefix, "/opt/llama")
+    host.install("tiny-gguf.py")
+    host.sh("tiny-gguf.py /srv/tiny.gguf; head -c 300000 /srv/tiny.gguf >/srv/cut.gguf")
+    return host
+
+
+def serve(host, model, unit="llama"):
+    host.add_unit(unit, f"/opt/llama/bin/llama-server -m /srv/{model} --host 127.0.0.1 --port 8080 "
+                        "-t 1 --offline -c 512 --api-key hunter2-hunter2")
+    host.sh(f"systemctl restart {unit}")
+
+
+def outcome(coldwatch, *args):
+    done = coldwatch.run("wait", "--json", "--args", *args)
+    assert "hunter2" not in done.stdout
+    return done.returncode, services(json.loads(done.stdout))[TARGET]
+
+
+def test_ready_with_a_completion_probe_then_a_cut_model_then_a_taken_port(coldwatch, host):
+    coldwatch.env["LLAMA_KEY"] = "hunter2-hunter2"
+    fleet = coldwatch.fleet_file({"name": "gpu01", "services": [
+        {"unit": "llama", "probe": "completion", "api_key_env": "LLAMA_KEY",
+         "expect": {"context_length": 512}}]})
+    serve(host, "tiny.gguf")
+    code, service = outcome(coldwatch, "-c", fleet)
+    assert (code, service["state"], service["engine"]) == (0, "ready", "llamacpp")
+    assert service["checks"][0]["status"] == "pass"
+    assert coldwatch.run("logs", "--grep", "prompt eval time", TARGET).stdout.count("\n") == 1
+
+    serve(host, "cut.gguf")
+    code, service = outcome(coldwatch, TARGET)
+    assert (code, service["state"], service["cause"]) == (1, "failed", "weights_corrupt")
+    assert "not within the file bounds" in service["cause_line"] and service["advice"]
+
+    serve(host, "tiny.gguf", unit="other")
+    assert coldwatch.run("wait", "gpu01/other").returncode == 0
+    serve(host, "tiny.gguf")
+    code, service = outcome(coldwatch, "-c", fleet)
+    assert (code, service["state"], service["cause"]) == (1, "failed", "port_in_use"), \
+        host.sh("journalctl -u llama -n 20") + json.dumps(service)
+    assert "port_taken" in service["findings"]
