@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Run coldwatch in a real terminal (tmux) and write its screen as an SVG picture.
 
-    docs/screenshot.py docs/demo.svg
+    docs/screenshot.py docs/demo.svg --wait 18
     docs/screenshot.py log.svg --size 100x30 --keys Enter -- demo --theme light
 """
 import argparse
@@ -26,6 +26,7 @@ BASIC = ("#1c1c1c #e05561 #8cc265 #d9a752 #4aa5f0 #c162de #42b3c2 #d0d0d0 "
 BLOCKS = {glyph: (0.0, 0.05, (i + 1) / 8, 0.9) for i, glyph in enumerate("▏▎▍▌▋▊▉")}
 BLOCKS |= {glyph: (0.0, 0.95 - 0.1125 * (i + 1), 1.0, 0.1125 * (i + 1))
            for i, glyph in enumerate("▁▂▃▄▅▆▇█")}
+BLOCKS |= {"▖": (0.0, 0.5, 0.5, 0.45)}
 BLOCKS |= {"░": BLOCKS["█"], "─": (0.0, 0.47, 1.0, 0.06), "━": (0.0, 0.44, 1.0, 0.12),
            "│": (0.44, 0.0, 0.12, 1.0), "┃": (0.38, 0.0, 0.24, 1.0)}
 CORNERS = {"╭": (1, 1), "╮": (-1, 1), "╰": (1, -1), "╯": (-1, -1),
@@ -167,7 +168,7 @@ def main() -> None:
     parser.add_argument("output", type=Path)
     parser.add_argument("--binary", type=Path,
                         default=Path(__file__).resolve().parents[1] / "build/release/coldwatch")
-    parser.add_argument("--size", default="160x48", help="COLUMNSxROWS")
+    parser.add_argument("--size", default="172x48", help="COLUMNSxROWS")
     parser.add_argument("--keys", nargs="*", default=[], help="to press first, as tmux names them")
     parser.add_argument("--wait", type=float, default=3, help="seconds before the first key")
     parser.add_argument("--light", action="store_true", help="a terminal that is black on white")

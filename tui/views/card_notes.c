@@ -30,9 +30,9 @@ static void draw_failure(struct canvas *canvas, const struct service_status *sta
     pen_paragraph(canvas, area, int_max(rows, 1), STYLE_BAD,
                   status->cause_line ? status->cause_line : status->reason);
     if (status->cause_line && status->reason && !strstr(status->reason, status->cause_line) &&
-        area->height > 1)
+        area->height > (status->advice ? 5 : 0))
         note(canvas, area, 1, "", STYLE_TEXT, status->reason);
-    pen_paragraph(canvas, area, 4, STYLE_TEXT, status->advice);
+    pen_paragraph(canvas, area, 5, STYLE_TEXT, status->advice);
 }
 
 static void draw_gpu_troubles(struct canvas *canvas, const struct host_status *host,

@@ -157,9 +157,9 @@ static void write_host(struct page *page, const struct host_status *status)
         pen_cell(&pen, DETAIL_LABEL_COLUMNS, STYLE_MUTED, "RAM");
         pen_right(&pen, STYLE_TEXT, " %s of %s", format_mib(host->sample.ram_used_mib).text,
                   format_mib(host->sample.ram_total_mib).text);
-        chart_gauge(&pen, pen_room(&pen),
-                    chart_share(host->sample.ram_used_mib, host->sample.ram_total_mib),
-                    STYLE_GAUGE);
+        chart_slim_gauge(&pen, pen_room(&pen),
+                         chart_share(host->sample.ram_used_mib, host->sample.ram_total_mib),
+                         STYLE_GAUGE);
     }
     strbuf_printf(&text, "%s%s%s", host->info.login, host->info.login[0] ? "@" : "",
                   host->info.hostname[0] ? host->info.hostname : host->name);

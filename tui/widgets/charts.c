@@ -27,6 +27,18 @@ void chart_gauge(struct pen *pen, int columns, double share, unsigned style)
     pen_repeat(pen, STYLE_BORDER, "░", columns - int_ceil_div(eighths, EIGHTHS));
 }
 
+void chart_slim_gauge(struct pen *pen, int columns, double share, unsigned style)
+{
+    if (isnan(share)) {
+        chart_gauge(pen, columns, share, style);
+        return;
+    }
+    int halves = (eighths_of(share, int_max(columns, 0)) + 2) / (EIGHTHS / 2);
+    pen_repeat(pen, style, "▄", halves / 2);
+    pen_repeat(pen, style, "▖", halves % 2);
+    pen_repeat(pen, STYLE_BORDER, "▁", columns - int_ceil_div(halves, 2));
+}
+
 void chart_column(struct pen *pen, double share, int row, int rows, unsigned style)
 {
     static const char *const heights[EIGHTHS + 1] = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};

@@ -81,7 +81,7 @@ void gpus_draw_one(struct pen pen, const struct host_status *host, size_t gpu)
     if (room >= TOTAL_FROM)
         pen_right(&pen, STYLE_MUTED, "/%-5s", format_mib(sample->memory_total_mib).text);
     pen_right(&pen, STYLE_TEXT, " %5s", format_mib(sample->memory_used_mib).text);
-    chart_gauge(&pen, pen_room(&pen), memory_share(sample), gauge_style(host, gpu));
+    chart_slim_gauge(&pen, pen_room(&pen), memory_share(sample), gauge_style(host, gpu));
 }
 
 void gpus_draw_strip(struct pen pen, const struct host_status *host, uint64_t mask)

@@ -9,7 +9,7 @@ int gpus_owner(const struct host_status *host, size_t gpu);
 bool gpus_are_shared_out(const struct host_status *host); /* Between several services. */
 char gpus_owner_letter(size_t service);
 
-/* "3 ████▍░░ 61.2G", and with more room its utilisation, power and temperature. */
+/* "3 ▄▄▄▄▖▁▁ 61.2G", and with more room its utilisation, power and temperature. */
 void gpus_draw_one(struct pen pen, const struct host_status *host, size_t gpu);
 
 /* Those in the mask, or all for 0, in one row with their mean memory: as gauges if there is room,

@@ -194,7 +194,7 @@ void status_draw_phase(struct pen *pen, const struct service_status *status)
         snprintf(progress, sizeof progress, " %.0f%%", status->progress * 100);
     const char *phase = phase_names[status->phase];
     pen_text(pen, STYLE_TEXT, phase);
-    if (!is_known(status->eta_ms)) {
+    if (status->eta_ms < 1000) { /* Unknown, or overdue. */
         pen_text(pen, STYLE_TEXT, progress);
         return;
     }
