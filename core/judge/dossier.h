@@ -40,6 +40,7 @@ struct dossier {
     struct motion motion;
     int64_t ready_ms; /* UNKNOWN unless it has been. */
     int64_t failed_ms;
+    bool died_silently;
 
     struct clue gpu_fault;
     bool gpu_dead; /* The fault is one that no run survives. */

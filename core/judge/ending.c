@@ -26,6 +26,7 @@ static void conclude_failed(struct dossier *dossier, const struct failure *failu
     const struct run *run = failure->run;
     dossier_conclude(dossier, STATE_FAILED, reason);
     dossier->starting = false;
+    dossier->died_silently = failure->unexplained;
     dossier->failed_ms =
         run->summary->outcome == OUTCOME_FAILED && is_known(run->summary->failed_ms)
             ? run->summary->failed_ms
@@ -69,7 +70,8 @@ static void fail(struct dossier *dossier)
 {
     struct arena *arena = dossier->arena;
     const struct unit_state *unit = &dossier->run->unit;
-    struct failure failure = failure_read(arena, dossier->run, dossier->oom_kill);
+    struct failure failure =
+        failure_read(arena, dossier->run, dossier->oom_kill, dossier->port_taken);
     const char *reason = failure.text;
     if (failure.cause == CAUSE_PORT_IN_USE)
         reason = arena_join(arena, reason, "; ", dossier->port_taken.text);
@@ -147,6 +149,8 @@ static void conclude_stopped(struct dossier *dossier)
     else if (is_known(run->unit.ended_ms))
         reason = arena_printf(dossier->arena, "stopped %s ago",
                               format_span(span_between(run->unit.ended_ms, dossier->now_ms)).text);
+    if (dossier->status->phase == PHASE_LAUNCH)
+        dossier->status->phase = PHASE_NONE;
     dossier_conclude(dossier, STATE_STOPPED, reason);
 }
 
@@ -233,9 +237,9 @@ void ending_recall(struct dossier *dossier)
     int64_t restarts = count_restarts(dossier);
     if (restarts < 1 || (previous && was_stopped(previous)))
         return;
-    struct failure failure = {.run = dossier->run, .cause = CAUSE_OTHER};
+    struct failure failure = {.run = dossier->run, .cause = CAUSE_OTHER, .unexplained = true};
     if (previous)
-        failure = failure_read(dossier->arena, previous, (struct clue){0});
+        failure = failure_read(dossier->arena, previous, (struct clue){0}, (struct clue){0});
     status->last_failure = previous ? failure.text : "the run before this one ended by itself";
 
     /* The count goes back to the last start by hand, which may be months ago. */

@@ -104,7 +104,13 @@ static bool log_explains(const struct run *run)
             span_between(summary->cause_line.at_ms, run->unit.ended_ms) < SELF_KILL_MS);
 }
 
-struct failure failure_read(struct arena *arena, const struct run *run, struct clue oom_kill)
+static bool is_managers_line(const char *line)
+{
+    return strstr(line, ": Main process exited, ") || strstr(line, ": Failed with result ");
+}
+
+struct failure failure_read(struct arena *arena, const struct run *run, struct clue oom_kill,
+                            struct clue port_taken)
 {
     struct failure failure = {.run = run, .cause = CAUSE_OTHER};
     if (log_explains(run)) {
@@ -112,6 +118,7 @@ struct failure failure_read(struct arena *arena, const struct run *run, struct c
         failure.line = run->summary->cause_line.text;
     }
     const char *words = cause_words(failure.cause);
+    failure.unexplained = !words && (!failure.line || is_managers_line(failure.line));
     bool vague = failure.cause == CAUSE_OTHER || failure.cause == CAUSE_HOST_OOM ||
                  failure_is_secondhand(failure.cause);
     if (vague && (oom_kill.text || text_equal(run->unit.result, "oom-kill"))) {
@@ -122,13 +129,20 @@ struct failure failure_read(struct arena *arena, const struct run *run, struct c
         failure.cause = CAUSE_HOST_OOM;
         words = arena_join(arena, cause_words(CAUSE_HOST_OOM), ": ",
                            oom_kill.text ? oom_kill.text : "the OOM killer ended it");
+    } else if (failure.unexplained && port_taken.text && run->summary->phase != PHASE_SERVING &&
+               !is_known(fatal_signal(&run->unit))) {
+        /* llama.cpp can give up on its port before its logger has written a line. */
+        failure.cause = CAUSE_PORT_IN_USE;
+        words = "likely its port is in use";
     }
     const char *how = arena_join(arena, describe_result(run->unit.result), "; ",
                                  describe_exit(arena, &run->unit));
     /* After its own error SGLang kills itself, and that signal would only mislead. */
     bool self_killed = words && failure.line && !failure.from_kernel &&
                        run->unit.exit_signal == LINUX_KILL && !describe_result(run->unit.result);
-    if (!words && failure.line) {
+    if (!words && failure.unexplained && how) {
+        how = arena_join(arena, how, ", ", "with no error in its log");
+    } else if (!words && failure.line) {
         char excerpt[EXCERPT_BYTES]; /* An error that no profile knows has no name but its line. */
         text_copy(excerpt, sizeof excerpt, failure.line);
         words = arena_join(arena, excerpt, "", strlen(failure.line) < sizeof excerpt ? "" : "...");
@@ -143,7 +157,7 @@ const char *failure_advise(const struct dossier *dossier, const struct failure *
 {
     if (dossier->gpu_fault.text && dossier->gpu_remedy)
         return dossier->gpu_remedy;
-    if (failure->cause == CAUSE_OTHER && !failure->line)
+    if (failure->cause == CAUSE_OTHER && failure->unexplained)
         return fatal_signal(&failure->run->unit) == LINUX_KILL
                    ? "Its log names no error: look for who killed it, and for the OOM killer in "
                      "`journalctl -k`."

@@ -8,10 +8,12 @@ struct failure {
     enum cause cause;
     const char *line; /* Of the log, at the run's cause_line, unless from_kernel. */
     bool from_kernel;
+    bool unexplained; /* It logged no error of its own. */
     const char *text;
 };
 
-struct failure failure_read(struct arena *arena, const struct run *run, struct clue oom_kill);
+struct failure failure_read(struct arena *arena, const struct run *run, struct clue oom_kill,
+                            struct clue port_taken);
 const char *failure_advise(const struct dossier *dossier, const struct failure *failure);
 
 /* Whether a cause is what a node reports when the real trouble is on another. */

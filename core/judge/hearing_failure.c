@@ -29,7 +29,7 @@ static int64_t failure_order(const struct dossier *member)
 {
     if (!is_known(member->failed_ms))
         return INT64_MAX;
-    bool unnamed = member->status->cause == CAUSE_OTHER && member->status->cause_line;
+    bool unnamed = member->status->cause == CAUSE_OTHER && !member->died_silently;
     return member->failed_ms + (unnamed ? SAME_EVENT_MS : 0);
 }
 

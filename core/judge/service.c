@@ -77,7 +77,9 @@ static void report_run(struct dossier *dossier)
     int64_t began_ms = is_known(run->started_ms) ? run->started_ms : summary->first_line_ms;
     int64_t ended_ms = is_known(run->unit.ended_ms) ? run->unit.ended_ms : summary->last_line_ms;
     status->elapsed_ms = span_between(began_ms, is_up(&run->unit) ? dossier->now_ms : ended_ms);
-    status->phase = summary->phase;
+    /* Every reading begins in launch, even that of a unit that never ran or is no engine. */
+    bool has_phases = summary->outcome != OUTCOME_NONE && (run->id || summary->line_count);
+    status->phase = has_phases ? summary->phase : PHASE_NONE;
     status->phase_done =
         summary->span_count && is_known(summary->spans[summary->span_count - 1].done_ms);
     if (status->phase_done)
@@ -86,8 +88,7 @@ static void report_run(struct dossier *dossier)
         status->progress = fmin((double)summary->bar.done / (double)summary->bar.total, 1);
     if (!is_up(&run->unit))
         return;
-    if (!status->phase && summary->engine)
-        status->phase = PHASE_LAUNCH;
+
     status->silent_ms = span_between(later_of(summary->last_line_ms, began_ms), dossier->now_ms);
     if (dossier->host_status->gpus_current)
         status->gpus = dossier->vitals->own_gpus;

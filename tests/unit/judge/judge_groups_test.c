@@ -320,8 +320,7 @@ static void a_worker_that_shows_no_engine_follows_its_head(void **state)
 static void a_flag_that_one_worker_has_or_lacks_is_drift(void **state)
 {
     static const char *const commands[] = {
-        "vllm serve m --nnodes 5 --node-rank 0 --master-addr h --seed 1 --async-scheduling "
-        "--enable-auto-tool-choice",
+        "vllm serve m --nnodes 5 --node-rank 0 --master-addr h --async-scheduling --x-y",
         "vllm serve m --nnodes 5 --node-rank 1 --master-addr h --headless --async-scheduling",
         "vllm serve m --nnodes 5 --node-rank 2 --master-addr h --headless --async-scheduling",
         "vllm serve m --nnodes 5 --node-rank 3 --master-addr h --headless",

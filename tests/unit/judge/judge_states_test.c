@@ -1,4 +1,6 @@
 /* The states of a lone service, and what the log alone cannot say about them. */
+#include <string.h>
+
 #include "core/base/mem.h"
 #include "core/base/text.h"
 #include "tests/support/stage_checks.h"
@@ -28,6 +30,7 @@ static void a_start_a_stop_and_a_restart_show_each_state_once(void **state)
 {
     struct actor *actor = stage_add(*state, (struct service_spec){0});
     assert_states(*state, "stopped");
+    assert_int_equal(actor_status(actor)->phase, PHASE_NONE);
     actor_start_sglang(actor, "");
     for (enum cue cue = CUE_DIST_BEGIN; cue <= CUE_READY; cue++) {
         assert_states(*state, "starting");
@@ -126,6 +129,7 @@ static void an_unknown_server_runs_unless_its_port_or_ready_line_says_more(void 
     actor_launch(by_line, "/srv/c");
     stage_pass(*state, 1);
     assert_states(*state, "running starting starting");
+    assert_int_equal(actor_status(plain)->phase, PHASE_NONE);
     actor_listen(by_port, 0);
     actor_log(by_line, "open for business");
     stage_pass(*state, 1);
@@ -353,6 +357,25 @@ static void checks_are_pending_until_the_log_can_tell(void **state)
     assert_int_equal(actor_status(actor)->checks[1].status, CHECK_UNKNOWN);
 }
 
+static void a_wordless_exit_beside_a_taken_port_is_put_down_to_it(void **state)
+{
+    struct actor *actor = *stage_add_group(*state, 1, (struct service_spec){0});
+    const char *line = "llm.service: Main process exited, code=exited, status=1/FAILURE";
+    actor_send(
+        actor,
+        (struct event){.kind = EVENT_LOG,
+                       .log = {.text = line, .length = strlen(line), .origin = LOG_FROM_MANAGER}});
+    actor_exit(actor, UNIT_FAILED, 1, UNKNOWN);
+    stage_pass(*state, 2);
+    assert_string_equal(actor_status(actor)->reason,
+                        "exited with status 1, with no error in its log");
+    actor_listen(actor, OWNER_OTHER);
+    stage_pass(*state, 1);
+    assert_int_equal(actor_status(actor)->cause, CAUSE_PORT_IN_USE);
+    assert_reason(actor,
+                  "likely its port is in use, then exited with status 1; port 30000 is held");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -376,6 +399,7 @@ int main(void)
         stage_test(a_stalled_queue_is_unhealthy_and_an_idle_engine_is_not),
         stage_test(a_lost_gpu_makes_only_its_own_service_unhealthy),
         stage_test(checks_are_pending_until_the_log_can_tell),
+        stage_test(a_wordless_exit_beside_a_taken_port_is_put_down_to_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
