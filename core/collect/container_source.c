@@ -310,6 +310,8 @@ static int64_t pause_ticks(const struct container_source *source)
             service->host->services[i]->container && !runs(service->host->services[i]->container);
     bool is_expected =
         span_between(service->state.started_ms, host_now(service->host)) < 1000 * WATCHED_TICKS;
+    if (source->wrapping_command && !is_expected)
+        return UNWATCHED_TICKS;
     return ABSENT_TICKS * absent * (service->spec.discovered && !is_expected ? 3 : 1);
 }
 

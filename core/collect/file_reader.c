@@ -58,6 +58,12 @@ void file_reader_seek(struct file_reader *reader, const char *path, int64_t offs
     reader->is_disowned = reader->is_flooded = false;
 }
 
+void file_reader_skip_to_line(struct file_reader *reader)
+{
+    jump(reader, file_reader_offset(reader) - 1);
+    reader->drops_line = true;
+}
+
 static void remember(struct file_reader *reader, const char *bytes, size_t length)
 {
     size_t added = length < FILE_RECENT_BYTES ? length : FILE_RECENT_BYTES;
@@ -172,8 +178,8 @@ static void end_skim(void *context, int status)
     struct file_reader *reader = context;
     if (file_reader_offset(reader) < reader->skim_end) {
         mark_gap(reader);
-        jump(reader, reader->skim_end - 1);
-        reader->drops_line = true;
+        jump(reader, reader->skim_end);
+        file_reader_skip_to_line(reader);
     }
     if (reader->target > file_reader_offset(reader))
         read_bytes(reader, reader->target - file_reader_offset(reader));
@@ -217,7 +223,7 @@ bool file_reader_work(struct file_reader *reader)
     }
     file_reader_unfollow(reader);
     reader->is_flooded = !reader->is_backlog;
-    if (file_reader_offset(reader) == reader->begin)
+    if (file_reader_offset(reader) <= reader->begin)
         read_bytes(reader, HEAD_BYTES);
     else
         skim(reader, tail_bytes);

@@ -39,6 +39,7 @@ void file_reader_init(struct file_reader *reader, struct watched_service *servic
 void file_reader_clear(struct file_reader *reader);
 
 void file_reader_seek(struct file_reader *reader, const char *path, int64_t offset);
+void file_reader_skip_to_line(struct file_reader *reader); /* Unless it is at the start of one. */
 int64_t file_reader_offset(const struct file_reader *reader);
 
 /* Starts the next read towards `target`. False once that is reached. */

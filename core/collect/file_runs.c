@@ -13,6 +13,7 @@ enum {
     CLOCK_SLACK_MS = 100,
     JUST_BEFORE_MS = 4000,
     OUTLINE_MAX_BYTES = 128 << 20,
+    SLOW_OUTLINE_MAX_BYTES = 2 << 20,
     UNFINISHED_LINE_BYTES = 2, /* The most that can follow a file's last line. */
 };
 
@@ -116,9 +117,16 @@ static void end_outline(void *context, int status)
     (void)status;
     struct log_file *file = context;
     file->is_outlining = false;
-    if (file->outline_serial == file->service->run_serial && file->sight.path &&
-        file->sight.size >= file->outline_begin)
-        start_at(file, file->outline_begin);
+    if (file->outline_serial != file->service->run_serial || !file->sight.path ||
+        file->sight.size < file->outline_begin)
+        return;
+    bool is_guess = file->outline_begin == file->outline_from && file->outline_from > 0 &&
+                    file->outline_from != file_reader_offset(&file->reader);
+    start_at(file, file->outline_begin);
+    if (is_guess)
+        file_reader_skip_to_line(&file->reader);
+    if (is_guess && file->is_outline_clipped)
+        service_send_gap(file->service, file->run_id, GAP_NOT_FETCHED, UNKNOWN);
 }
 
 /* The run begins at `earliest` or after. */
@@ -134,7 +142,9 @@ static void find_beginning(struct log_file *file, int64_t earliest)
     file_reader_unfollow(&file->reader);
     file->is_outlining = true;
     file->outline_serial = file->service->run_serial;
-    file->outline_from = size - earliest > OUTLINE_MAX_BYTES ? size - OUTLINE_MAX_BYTES : earliest;
+    int64_t reach = host->has_fast_grep ? OUTLINE_MAX_BYTES : SLOW_OUTLINE_MAX_BYTES;
+    file->is_outline_clipped = size - earliest > reach;
+    file->outline_from = file->is_outline_clipped ? size - reach : earliest;
     file->outline_begin = file->outline_from;
     renew_reading(file, true);
     line_splitter_clear(&file->outline.splitter);

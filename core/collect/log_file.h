@@ -38,6 +38,7 @@ struct log_file {
     int64_t base;            /* Added to offsets, so that positions never fall. */
     struct reading *reading; /* Finds where runs begin, where no process tells. */
     bool is_outlining;
+    bool is_outline_clipped;
     bool is_verified;
     int64_t size_before_details; /* The size last seen before the run's details were read. */
     uint64_t outline_serial;

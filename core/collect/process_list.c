@@ -61,10 +61,10 @@ bool process_is_shell(const struct listed_process *process)
 bool process_is_onlooker(const struct listed_process *process)
 {
     static const char *const names[] = {
-        "awk",    "cat",  "coldwatch", "egrep",  "emacs", "grep", "head",  "journalctl",
-        "less",   "lnav", "man",       "more",   "nano",  "nvim", "pgrep", "pkill",
-        "py-spy", "rg",   "SCREEN",    "screen", "sed",   "ssh",  "sshd",  "systemctl",
-        "tail",   "tee",  "tmux",      "vi",     "view",  "vim",  "watch"};
+        "awk",  "cat",    "coldwatch", "egrep", "emacs", "grep", "head",  "journalctl", "less",
+        "lnav", "ls",     "man",       "more",  "nano",  "nvim", "pgrep", "pkill",      "py-spy",
+        "rg",   "SCREEN", "screen",    "sed",   "ssh",   "sshd", "stat",  "systemctl",  "tail",
+        "tee",  "tmux",   "vi",        "view",  "vim",   "watch"};
     return runs_one_of(process, names, COUNT_OF(names)) ||
            strstr(process->command_line, "eval \"$COLDWATCH\"") ||
            strstr(process->command_line, "-v batch=");

@@ -54,6 +54,7 @@ bool vitals_take_hello(struct vitals_sampler *vitals, char *text)
     int64_t error = span_between(tokens_seconds_as_ms(tokens_word(&text)), shell_started_ms);
     vitals->uptime_error_ms = error > FAKE_UPTIME_MS ? error : 0;
     host->has_suspended = tokens_next_number(&text) > 0;
+    host->has_fast_grep = text_equal(text, "fast");
     vitals->asked = vitals->due_tick = 0;
     vitals->is_info_sent = false;
     return has_booted;

@@ -25,6 +25,7 @@ struct watched_host {
     char boot_id[33]; /* As the journal writes it. */
     int64_t login_uid;
     bool has_suspended;
+    bool has_fast_grep;
     bool has_landmarks; /* The shell has been given them. */
     bool are_services_listed;
     int64_t ram_total_mib;

@@ -106,6 +106,6 @@ def test_a_restart_policy_and_a_flood_under_the_name_docker(host, coldwatch):
     events = Events(coldwatch, host, {"container": "llm"})
     events.has_runs(["GAP not_fetched", "1"], ["2"])
     host.sh("touch /tmp/go")
-    events.until(lambda: "OutOfMemoryError" in events.stdout[-20000:])
+    events.saw("line", "OutOfMemoryError")
     lines = events.runs()[1]
     assert len(lines) == 14002 or "GAP not_fetched" in lines

@@ -22,7 +22,7 @@ def use_tools(host, tools):
         host.sh("for tool in awk tail head tr grep stat ls date sleep cat tac setsid; do "
                 "ln -sf busybox $(command -v $tool); done; ln -sf busybox /usr/bin/sh; rm /usr/bin/stdbuf")
     else:
-        host.sh(f"ln -sf {tools} /usr/bin/awk")
+        host.sh(f"ln -sf {tools} /usr/bin/awk; ln -sf {'bash' if tools == 'gawk' else 'dash'} /usr/bin/sh")
 
 
 def start(host, script, redirection=f">>{QUOTED}"):
@@ -106,7 +106,9 @@ def test_two_services_with_one_pattern_each_find_their_own(host, coldwatch):
     Events(coldwatch, host, {"log": "/srv/c.log"}, user="ops").saw("access", "no permission")
 
 
-def test_a_flood_is_skimmed_and_its_fatal_line_is_caught(host, coldwatch):
+@pytest.mark.parametrize("tools", ["mawk", "busybox"])
+def test_a_flood_is_skimmed_and_its_fatal_line_is_caught(host, coldwatch, tools):
+    use_tools(host, tools)
     fatal = "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 1.50 GiB."
     host.write("/srv/flood.sh", "echo first; until [ -e /run/go ]; do sleep 0.1; done\n"
                "flood() { for i in 1 2 3 4 5 6; do yes 'all is well, and here is a long routine line' |"
@@ -120,6 +122,11 @@ def test_a_flood_is_skimmed_and_its_fatal_line_is_caught(host, coldwatch):
     [lines] = events.runs()
     assert set(lines) == {"first", fatal, "last", "GAP not_fetched", "all is well, and here is a long routine line"}
     assert len(lines) < 600000
+    if tools == "busybox":  # It cannot search so far back.
+        late = Events(coldwatch, host, listed)
+        late.saw("access")
+        assert late.runs()[0][0] == "GAP not_fetched" and set(late.runs()[0]) < set(lines)
+        return
     late = Events(coldwatch, host, listed, page="older - 5 outofmemory")
     late.saw("paged", "paged 1 -")
     assert fatal in late.runs()[0] and late.runs()[0][0] == "first"

@@ -20,3 +20,14 @@ manager() { # system|user ARGUMENT...
         XDG_RUNTIME_DIR=${XDG_RUNTIME_DIR:-/run/user/$(id -u)} systemctl --user "$@"
     fi
 }
+
+# busybox's has no -b, and tries each word in turn.
+has_fast_grep() {
+    echo . | grep -b . >/dev/null 2>&1
+}
+
+# The words go through a pipe: bash would put a here-document in a file, and on a command line they
+# would match someone's `pkill -f`.
+grep_words() { # WORDS OPTION...
+    { printf '%s\n' "$1" | { shift && grep -a -F "$@" -f /proc/self/fd/5 5<&0 <&4; }; } 4<&0
+}

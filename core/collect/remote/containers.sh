@@ -47,11 +47,7 @@ container_follow() { # ENGINE CONTAINER SINCE
 
 # In a flood: what has come since, less the routine.
 container_skim() { # ENGINE CONTAINER SINCE WORDS UNTIL
-    container_log "$1" "$2" --since "$3" --until "$5" | {
-        grep -a -F -f /proc/self/fd/4 | awk "$sift_awk"
-    } 4<<EOF
-$landmarks$4
-EOF
+    container_log "$1" "$2" --since "$3" --until "$5" | grep_words "$landmarks$4" | awk "$sift_awk"
 }
 
 container_page() { # TEXT head|tail COUNT ENGINE CONTAINER OPTION...

@@ -55,22 +55,24 @@ file_follow() { # FILE OFFSET
 
 # Prints "OFFSET:LINE" for each line that holds one of WORDS, counting from OFFSET.
 file_search() { # FILE OFFSET LENGTH WORDS [-i]
-    words=$4 option=${5:--F}
-    file_bytes "$@" | tr '\0\r' '\n\n' | {
-        if echo . | grep -b -a -q . 2>/dev/null; then
-            grep -b -a -F "$option" -f /proc/self/fd/4
-        else
-            awk '{ printf "%.0f:%s\n", at, $0; at += length($0) + 1 }' |
-                grep -F "$option" -f /proc/self/fd/4
-        fi
-    } 4<<EOF
-$words
-EOF
+    file_bytes "$@" | tr '\0\r' '\n\n' | if has_fast_grep; then
+        grep_words "$4" -b "${5:--F}"
+    else
+        awk '{ printf "%.0f:%s\n", at, $0; at += length($0) + 1 }' | grep_words "$4" "${5:--F}"
+    fi
 }
 
-# The lines that may matter in a stretch too long to send: the first few of each shape.
+# The lines that may matter in a stretch too long to send: the first few of each shape. A slow grep
+# looks for all landmarks in the last MiB only, and before that for a few words of alarm.
 file_landmarks() { # FILE OFFSET LENGTH WORDS
-    file_search "$1" "$2" "$3" "$landmarks$4" | awk "$sift_awk"
+    early=$(($3 - 1048576))
+    if has_fast_grep || [ "$early" -le 0 ]; then
+        file_search "$1" "$2" "$3" "$landmarks$4"
+    else
+        file_bytes "$1" "$2" "$early" | grep -F -e rror -e ERROR -e xception | awk '{ print "1:" $0 }'
+        file_search "$1" $(($2 + early)) 1048576 "$landmarks$4" |
+            awk -F: -v early="$early" '$1 > 0 { printf "%.0f%s\n", early + $1, substr($0, length($1) + 1) }'
+    fi | awk "$sift_awk"
 }
 
 # What the client needs to find the last run's beginning: the last few landmarks of each shape.

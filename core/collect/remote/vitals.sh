@@ -25,7 +25,8 @@ greet() { # START_TICKS
     read -r suspends </sys/power/suspend_stats/success
     login=$(id -u)
     [ "$login" != 0 ] || login=${SUDO_UID:-0}
-    printf '0 hello %s %s %s %s %s\n' "${boot:--}" "$login" "$1" "$uptime" "${suspends:-0}" >&3
+    has_fast_grep && grep=fast || grep=slow
+    echo "0 hello ${boot:--} $login $1 $uptime ${suspends:-0} $grep" >&3
 }
 
 tick() { # SENT_MS WITH_DATE PID...
