@@ -1,8 +1,11 @@
 #include "core/actions/plan.h"
 
+#include <string.h>
+
 #include "core/actions/wording.h"
 #include "core/base/format.h"
 #include "core/base/mem.h"
+#include "core/base/text.h"
 
 static bool check_commands(const struct service *service, enum action_verb verb,
                            struct error *error)
@@ -77,32 +80,45 @@ static bool describe_loss(const struct service_status *status, struct strbuf *ou
     }
 }
 
-static void add_detail(struct plan *plan, struct strbuf *line)
+static void add_detail(struct plan *plan, char *line)
 {
-    *ARRAY_PUSH(plan->details, plan->detail_count) = strbuf_take(line);
+    *ARRAY_PUSH(plan->details, plan->detail_count) = line;
 }
 
-static void add_commands(struct plan *plan, const struct judgement *judgement,
-                         const struct service *service, enum action_verb verb)
+/* A line for each command that is sent. */
+static char *commands_of(const struct plan *plan, const struct judgement *judgement, size_t index)
 {
-    struct strbuf line = {0};
-    strbuf_puts(&line, "  ");
-    wording_commands(judgement->fleet->profiles, service, verb, &line);
-    add_detail(plan, &line);
+    const struct plan_step *step = &plan->steps[index];
+    const struct service *service = fleet_service(judgement->fleet, step->id);
+    struct strbuf lines = {0};
+    if (step->together) {
+        wording_commands(judgement->fleet->profiles, service, ACTION_STOP, &lines);
+        strbuf_putc(&lines, '\n');
+    }
+    wording_commands(judgement->fleet->profiles, service,
+                     step->together ? ACTION_START : plan->verb, &lines);
+    strbuf_putc(&lines, '\n');
+    return strbuf_take(&lines);
 }
 
-static void describe_step(struct plan *plan, const struct judgement *judgement,
-                          const struct plan_step *step)
+/* Neighbours with the same commands stand together, and the commands once below them. */
+static void describe_steps(struct plan *plan, const struct judgement *judgement)
 {
-    const struct service_status *status = judgement_service(judgement, step->id);
-    const struct service *service = status->service;
-    struct strbuf line = {0};
-    strbuf_printf(&line, "%s/%s ", service->host->name, service->spec.name);
-    plan->needs_consent |= describe_loss(status, &line);
-    add_detail(plan, &line);
-    if (step->together)
-        add_commands(plan, judgement, service, ACTION_STOP);
-    add_commands(plan, judgement, service, step->together ? ACTION_START : plan->verb);
+    char *commands = commands_of(plan, judgement, 0);
+    for (size_t i = 0; i < plan->step_count; i++) {
+        const struct service_status *status = judgement_service(judgement, plan->steps[i].id);
+        struct strbuf line = {0};
+        strbuf_printf(&line, "%s/%s ", status->service->host->name, status->service->spec.name);
+        plan->needs_consent |= describe_loss(status, &line);
+        add_detail(plan, strbuf_take(&line));
+        char *next = i + 1 < plan->step_count ? commands_of(plan, judgement, i + 1) : NULL;
+        if (!text_equal(commands, next))
+            for (const char *rest = commands; *rest; rest += strcspn(rest, "\n") + 1)
+                add_detail(plan, mem_printf("  $ %.*s", (int)strcspn(rest, "\n"), rest));
+        free(commands);
+        commands = next;
+    }
+    free(commands);
 }
 
 static void form_batches(struct plan *plan, const struct judgement *judgement)
@@ -143,8 +159,9 @@ static void pose_question(struct plan *plan, const struct judgement *judgement)
     else
         plan->question = mem_printf("%s %zu services?", verb, plan->step_count);
     if (any_together)
-        *ARRAY_PUSH(plan->details, plan->detail_count) =
-            mem_strdup("A group is stopped whole, and started when its VRAM and ports are free.");
+        add_detail(
+            plan,
+            mem_strdup("A group is stopped whole, and started when its VRAM and ports are free."));
 }
 
 static bool add_steps(struct plan *plan, const struct judgement *judgement,
@@ -178,8 +195,7 @@ struct plan *plan_new(const struct judgement *judgement, enum action_verb verb,
     }
     plan->needs_consent = plan->step_count > 1;
     form_batches(plan, judgement);
-    for (size_t i = 0; i < plan->step_count; i++)
-        describe_step(plan, judgement, &plan->steps[i]);
+    describe_steps(plan, judgement);
     pose_question(plan, judgement);
     return plan;
 }
