@@ -92,7 +92,9 @@ void log_buffer_clear(struct log_buffer *buffer)
         free(buffer->lines[i]);
     free(buffer->lines);
     free(buffer->run_id);
-    *buffer = (struct log_buffer){.last_serial = buffer->last_serial};
+    uint64_t last_serial = buffer->last_serial; /* No reference to an old line may fit a new one. */
+    memset(buffer, 0, sizeof *buffer);
+    buffer->last_serial = last_serial;
 }
 
 const struct run *log_buffer_run(const struct log_buffer *buffer, const struct service *service)
