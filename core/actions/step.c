@@ -61,7 +61,7 @@ void step_send(struct step *step, enum action_verb command)
 {
     struct source *source = watch_source(step->watch);
     step->command = command;
-    step->run_serial = step->service->run->serial;
+    step->invocation = step->service->run->invocation;
     enter(step, STEP_SENT);
     source->ops->control(source, step->service, command, on_answer, step);
     step_tell(step, verb_words[command].ongoing);
@@ -82,7 +82,7 @@ static bool took_effect(const struct step *step)
         return !plan_finds_running(service) && service->run->unit.activity != UNIT_AWAITING_RESTART;
     if (is_doubted(step) && service->run->unit.activity == UNIT_VANISHED)
         return false;
-    return service->run->serial != step->run_serial;
+    return service->run->invocation != step->invocation;
 }
 
 static void give_up(struct step *step)

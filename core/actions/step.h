@@ -21,8 +21,8 @@ struct step {
     enum action_verb goal;
     enum action_verb command; /* The last that was sent. */
     enum step_stage stage;
-    int64_t since_ms; /* When it entered the stage, or last showed that it is on its way. */
-    uint64_t run_serial;
+    int64_t since_ms;    /* When it entered the stage, or last showed that it is on its way. */
+    uint64_t invocation; /* The one that the command was to replace. */
     struct footprint footprint;
     bool may_not_have_run;
     char *doubt; /* Why the command may have no effect, or NULL. */

@@ -29,6 +29,9 @@ struct probe_record {
 struct run {
     uint64_t serial; /* Rises with each new run of the service; 0 before the first is known. */
     char *id;        /* NULL before the first is known. */
+    /* A wrapper may start the engine again by itself. That is a new run with the same id, and this
+     * is then the serial of the run that its manager began. */
+    uint64_t invocation;
     int64_t started_ms;
     int64_t first_seen_ms;  /* When we learnt of it. */
     struct unit_state unit; /* The last that was said while it was current. Owns its strings. */

@@ -65,7 +65,7 @@ void run_set_unit(struct run *run, const struct unit_state *unit)
     /* A manager forgets these when the process ends, but they still describe the run. */
     run->unit.command_line = mem_strdup(unit->command_line ? unit->command_line : old.command_line);
     run->unit.environment = mem_strdup(unit->environment ? unit->environment : old.environment);
-    if (is_known(unit->started_ms))
+    if (is_known(unit->started_ms) && run->serial == run->invocation)
         run->started_ms = unit->started_ms;
     if (!text_equal(old.command_line, run->unit.command_line))
         reading_set_command_line(run->reading, run->unit.command_line);

@@ -49,7 +49,8 @@ bool service_is_current_run(const struct service *service, const char *run_id)
 
 static bool is_previous_run(const struct service *service, const char *id)
 {
-    return service->previous_run && text_equal(id, service->previous_run->id);
+    return service->previous_run && text_equal(id, service->previous_run->id) &&
+           !service_is_current_run(service, id);
 }
 
 /* NULL for a run that is neither the current nor the previous one: its events must not count. */
@@ -60,13 +61,15 @@ static struct run *run_named(const struct service *service, const char *id)
     return is_previous_run(service, id) ? service->previous_run : NULL;
 }
 
-static void begin_run(struct service *service, const struct fleet *fleet, const struct event *event)
+static void begin_run(struct service *service, const struct fleet *fleet, const char *id,
+                      int64_t at_ms)
 {
     struct run *ended = service->run;
     service->run = run_new(fleet->profiles, &service->spec);
     service->run->serial = ended->serial + 1;
-    service->run->id = mem_strdup(event->unit.run_id);
-    service->run->first_seen_ms = event->at_ms;
+    service->run->id = mem_strdup(id);
+    service->run->invocation = service->run->serial;
+    service->run->first_seen_ms = at_ms;
     if (ended->summary->engine)
         reading_assume(service->run->reading, ended->summary->engine);
     run_free(service->previous_run);
@@ -82,9 +85,25 @@ static void set_unit(struct service *service, const struct fleet *fleet, const s
         return;
     }
     if (!service_is_current_run(service, event->unit.run_id))
-        begin_run(service, fleet, event);
+        begin_run(service, fleet, event->unit.run_id, event->at_ms);
     run_set_unit(service->run, &event->unit);
     service->unit_seen = true;
+}
+
+static void add_line(struct service *service, const struct fleet *fleet, const struct event *event)
+{
+    struct run *run = run_named(service, event->log.run_id);
+    if (!run)
+        return;
+    if (run == service->run && run->id && reading_is_next_run(run->reading, &event->log)) {
+        const struct run *ended = run;
+        begin_run(service, fleet, ended->id, event->at_ms);
+        run = service->run;
+        run->invocation = ended->invocation;
+        run->started_ms = event->log.written_ms;
+        run_set_unit(run, &ended->unit);
+    }
+    run_add_line(run, &event->log, log_budget(fleet));
 }
 
 static void add_past_start(struct service *service, struct settings_pool *pool,
@@ -132,8 +151,7 @@ void service_apply(struct service *service, const struct fleet *fleet, const str
         set_unit(service, fleet, event);
         break;
     case EVENT_LOG:
-        if ((run = run_named(service, event->log.run_id)))
-            run_add_line(run, &event->log, log_budget(fleet));
+        add_line(service, fleet, event);
         break;
     case EVENT_LOG_GAP:
         if ((run = run_named(service, event->log_gap.run_id)))

@@ -65,6 +65,22 @@ static void only_the_current_run_counts(void **state)
     assert_int_equal(logring_end(service->previous_run->log), 2);
 }
 
+static void a_wrapper_that_starts_the_engine_again_begins_a_run(void **state)
+{
+    struct fleet *fleet = *state;
+    const struct service *service = the_service(fleet);
+    say_unit(fleet, "loop", UNIT_ACTIVE);
+    say_line(fleet, "loop", "[2026-03-06 14:00:00] server_args=ServerArgs(tp_size=8)");
+    say_line(fleet, "loop", READY_LINE);
+    say_line(fleet, "loop", "[2026-03-06 15:00:00] server_args=ServerArgs(tp_size=4)");
+    assert_int_equal(service->run->summary->outcome, OUTCOME_STARTING);
+    assert_int_equal(summary_fact_int(service->run->summary, "tp_size"), 4);
+    assert_int_equal(service->run->unit.activity, UNIT_ACTIVE);
+    assert_int_equal(service->run->invocation, service->previous_run->invocation);
+    say_unit(fleet, "loop", UNIT_FAILED);
+    assert_int_equal(service->run->unit.activity, UNIT_FAILED);
+}
+
 static void a_unit_that_forgets_its_run_keeps_its_log(void **state)
 {
     struct fleet *fleet = *state;
@@ -158,6 +174,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(only_the_current_run_counts, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_wrapper_that_starts_the_engine_again_begins_a_run, set_up,
+                                        tear_down),
         cmocka_unit_test_setup_teardown(a_unit_that_forgets_its_run_keeps_its_log, set_up,
                                         tear_down),
         cmocka_unit_test_setup_teardown(a_lost_link_makes_the_unit_unseen, set_up, tear_down),
