@@ -8,7 +8,11 @@
 #include "core/judge/settings.h"
 
 /* From the link coming up. A unit and its log are worth a longer wait than a second opinion. */
-enum { PATIENCE_MS = 5 * SECOND_MS, LONG_PATIENCE_MS = 9 * SECOND_MS };
+enum {
+    PATIENCE_MS = 5 * SECOND_MS,
+    PROBE_PATIENCE_MS = 9 * SECOND_MS,
+    LONG_PATIENCE_MS = 25 * SECOND_MS
+};
 
 bool service_patience_lasts(const struct host *host, int64_t now_ms)
 {
@@ -166,7 +170,7 @@ static bool awaits_second_opinion(const struct dossier *dossier)
     const struct service_status *status = dossier->status;
     bool probed = is_known(run->probe.at_ms);
     if (status->probe_wanted != PROBE_NONE && !probed &&
-        service_long_patience_lasts(dossier->host, dossier->now_ms))
+        dossier_is_recent(dossier, dossier->host->link_changed_ms, PROBE_PATIENCE_MS))
         return true;
     if (!service_patience_lasts(dossier->host, dossier->now_ms))
         return false;

@@ -6,7 +6,6 @@
 #include "core/base/files.h"
 #include "core/base/mem.h"
 #include "core/base/timer.h"
-#include "core/engines/secrets.h"
 #include "core/watch/historian.h"
 #include "core/watch/prober.h"
 
@@ -49,33 +48,12 @@ static void check_clock(void *context)
                &(struct event){.kind = EVENT_CLOCK, .at_ms = now, .clock = {wall_ms, blind_ms}});
 }
 
-static void declare_host(const struct live *live, const struct event *event)
-{
-    const struct host_spec *host = &live->fleet.hosts[event->id.host];
-    struct strbuf wrapper = {0};
-    for (size_t i = 0; i < host->via_count; i++) {
-        strbuf_puts(&wrapper, i ? " " : "");
-        strbuf_shell_word(&wrapper, host->via[i]);
-    }
-    if (host->sudo)
-        strbuf_puts(&wrapper, host->via_count ? ", with sudo -n" : "sudo -n");
-    if (wrapper.length)
-        secrets_mask(live->context->profiles, NULL, &wrapper);
-    struct event declaration = *event;
-    declaration.host.wrapper = wrapper.data;
-    event_send(live->context->sink, &declaration);
-    strbuf_free(&wrapper);
-}
-
 static void forward(void *context, const struct event *event)
 {
     struct live *live = context;
     if (loop_now(live) - live->awake_ms > BLIND_AFTER_MS)
         check_clock(live);
-    if (event->kind == EVENT_HOST)
-        declare_host(live, event);
-    else
-        event_send(live->context->sink, event);
+    event_send(live->context->sink, event);
 }
 
 static int64_t live_now(const struct source *source)

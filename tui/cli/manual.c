@@ -24,6 +24,11 @@ static const struct entry files[] = {
     {"$XDG_CACHE_HOME/coldwatch/", "What ssh config says of each host. It may be deleted."},
 };
 
+static const struct entry variables[] = {
+    {"COLDWATCH_THEME", "The theme, unless --theme names one."},
+    {"NO_COLOR", "If set, the dashboard uses no colour."},
+};
+
 static void print_text(const char *text)
 {
     for (bool at_start = true; *text; at_start = *text++ == '\n') {
@@ -108,6 +113,9 @@ void manual_print(void)
     puts(".SH EXIT STATUS\nWhere several apply, the lowest that is not 0 wins.");
     for (const struct exit_meaning *exit = exit_meanings; exit->meaning; exit++)
         print_entry(format_count(exit->code).text, exit->meaning);
+    puts(".SH ENVIRONMENT");
+    for (size_t i = 0; i < COUNT_OF(variables); i++)
+        print_entry(variables[i].term, variables[i].text);
     puts(".SH FILES");
     for (size_t i = 0; i < COUNT_OF(files); i++)
         print_entry(files[i].term, files[i].text);
