@@ -18,7 +18,8 @@ enum {
     ABSENT_TICKS = 2, /* For each container of the host that does not run. */
     DRAIN_MS = 1500,
     NS_PER_MS = 1000000,
-    START_LAG_NS = 250 * NS_PER_MS, /* StartedAt is taken after the process has begun to run. */
+    START_LAG_NS = 250 * NS_PER_MS,     /* StartedAt is taken after the process has begun to run. */
+    SAFE_START_LAG_NS = 60 * NS_PER_MS, /* Less than the quickest restart takes. */
     NOT_INSTALLED = 127,
 };
 
@@ -230,8 +231,9 @@ static void report(const struct container_source *source, const char *run_id, bo
 static int64_t run_begins_ns(const struct container_source *source)
 {
     const struct container_info *info = &source->info;
-    int64_t ns = info->started_ns - START_LAG_NS;
-    if (info->finished_ns > ns && info->finished_ns < info->started_ns)
+    bool knows_last_end = info->finished_ns < info->started_ns;
+    int64_t ns = info->started_ns - (knows_last_end ? START_LAG_NS : SAFE_START_LAG_NS);
+    if (knows_last_end && info->finished_ns > ns)
         ns = info->finished_ns;
     return source->log.last_ns >= ns && source->log.last_ns < info->started_ns
                ? source->log.last_ns + 1

@@ -31,6 +31,7 @@ struct gpu_sampler {
     struct job job;
     int64_t due_tick; /* Of the next job, or of the end of the loop. */
     int64_t call_ms;  /* How long the last single call took. */
+    int64_t start_ms; /* And the quickest: what a start costs when nothing is wrong. */
     int64_t blamed_tick;
     int64_t sampled_ms;
     struct strbuf rows; /* Of the loop's next sample. */
@@ -158,6 +159,8 @@ static void take_call(void *context, char *output, int status)
 {
     struct gpu_sampler *sampler = context;
     sampler->call_ms = host_now(sampler->host) - sampler->job.started_ms;
+    if (status == 0 && (!sampler->start_ms || sampler->call_ms < sampler->start_ms))
+        sampler->start_ms = sampler->call_ms;
     sampler->due_tick = 0;
     if (status == NVIDIA_SMI_MISSING) {
         sampler->method = BY_SYSFS;
@@ -226,9 +229,9 @@ static void start_sampling(struct gpu_sampler *sampler)
     if (sampler->method == BY_CALL) {
         channel_job(&host->channel, &sampler->job, &call, sampler, "smi_all");
     } else {
-        int64_t ticks = sampler->call_ms * LOOP_TICKS_PER_START_SECOND / 1000;
+        int64_t ticks = sampler->start_ms * LOOP_TICKS_PER_START_SECOND / 1000;
         ticks = ticks > LOOP_MAX_TICKS ? LOOP_MAX_TICKS : ticks;
-        sampler->due_tick = host->tick + (sampler->call_ms < 1000 ? LOOP_TICKS : ticks);
+        sampler->due_tick = host->tick + (sampler->start_ms < 2000 ? LOOP_TICKS : ticks);
         strbuf_clear(&sampler->rows);
         sampler->row_count = 0;
         channel_stream(&host->channel, &sampler->job, &loop, sampler, sampler->rows_per_sample, 0,
