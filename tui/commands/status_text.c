@@ -132,7 +132,9 @@ void status_print_verdicts(const struct judgement *judgement, bool with_evidence
     for (size_t i = 0; i < judgement->verdict_count; i++) {
         const struct verdict *verdict = &judgement->verdicts[i];
         puts(verdict->text);
-        for (size_t e = 0; with_evidence && verdict->trouble && e < verdict->evidence_count; e++)
+        /* A lone service's own lines have said all that its evidence would. */
+        bool in_full = with_evidence && verdict->trouble && verdict->group;
+        for (size_t e = 0; in_full && e < verdict->evidence_count; e++)
             printf("    %s\n", verdict->evidence[e]);
     }
 }

@@ -102,7 +102,7 @@ static void a_host_that_tells_nothing_settles_all_the_same(void **state)
     actor_link(actor, LINK_DOWN);
     stage_pass(stage, 1);
     actor_send(actor, (struct event){.kind = EVENT_LINK, .link = {.state = LINK_UP}});
-    for (int i = 0; i < 10; i++) {
+    for (int i = 0; i < 26; i++) {
         stage->now_ms += 1000;
         actor_send(actor, (struct event){.kind = EVENT_HOST_SAMPLE});
     }
