@@ -207,11 +207,13 @@ static void declare_host(const struct watched_host *host)
         strbuf_puts(&wrapper, wrapper.length ? " " : "");
         strbuf_shell_word(&wrapper, spec->via[i]);
     }
+    char *safe = host_safe_text(host, wrapper.data);
     host_send(host, (struct event){.kind = EVENT_HOST,
                                    .host = {.name = spec->name,
                                             .tags = spec->tags,
                                             .tag_count = spec->tag_count,
-                                            .wrapper = wrapper.length ? wrapper.data : NULL}});
+                                            .wrapper = *safe ? safe : NULL}});
+    free(safe);
     strbuf_free(&wrapper);
 }
 

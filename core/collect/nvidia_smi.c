@@ -102,7 +102,7 @@ static void copy_bus_id(struct gpu_sample *gpu, const char *text)
 {
     static const size_t length = sizeof "0000:a8:00.0" - 1;
     size_t domain = strcspn(text, ":");
-    if (domain < 4 || strlen(text + domain - 4) < length)
+    if (domain < 4 || strspn(text + domain - 4, "0123456789abcdefABCDEF:.") < length)
         return;
     for (size_t i = 0; i < length; i++)
         gpu->bus_id[i] = (char)tolower((unsigned char)text[domain - 4 + i]);

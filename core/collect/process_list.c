@@ -67,7 +67,8 @@ bool process_is_onlooker(const struct listed_process *process)
         "tee",  "tmux",   "vi",        "view",  "vim",   "watch"};
     return runs_one_of(process, names, COUNT_OF(names)) ||
            strstr(process->command_line, "eval \"$COLDWATCH\"") ||
-           strstr(process->command_line, "-v batch=");
+           strstr(process->command_line, "-v batch=") ||
+           text_ends_with(process->command_line, " /bin/sh -s"); /* Our own sudo or `via`. */
 }
 
 bool variable_is_relevant(const char *assignment)
