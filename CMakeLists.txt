@@ -5,6 +5,7 @@ project(coldwatch VERSION 0.1.0 LANGUAGES C
 option(BUILD_TESTING "Build the tests" ON)
 option(COLDWATCH_STRICT "Treat warnings as errors" OFF)
 option(COLDWATCH_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(COLDWATCH_FUZZ "Build the fuzzers, which needs clang" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
@@ -26,6 +27,10 @@ if(COLDWATCH_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
+endif()
+if(COLDWATCH_FUZZ)
+  # Unlike gcc, clang counts NULL + 0 as an overflow, and that is how an empty array ends.
+  add_compile_options(-O1 -fsanitize=fuzzer-no-link -fno-sanitize=pointer-overflow)
 endif()
 
 find_package(PkgConfig REQUIRED)

@@ -21,3 +21,13 @@ foreach(source IN LISTS driver_sources)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE coldwatch_tui)
 endforeach()
+
+# Every build compiles the fuzz targets, so that they keep up with what they test.
+file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.c)
+add_library(fuzz_targets OBJECT ${fuzz_sources})
+target_link_libraries(fuzz_targets PUBLIC test_support)
+if(COLDWATCH_FUZZ)
+  add_executable(fuzzer)
+  target_link_libraries(fuzzer PRIVATE fuzz_targets)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+endif()
