@@ -5,6 +5,7 @@
 struct timer {
     uv_timer_t handle;
     void (*fire)(void *context);
+    void (*release)(void *context);
     void *context;
 };
 
@@ -20,13 +21,22 @@ struct timer *timer_new(uv_loop_t *loop, void (*fire)(void *context), void *cont
 
 static void on_closed(uv_handle_t *handle)
 {
-    free(handle->data);
+    struct timer *timer = handle->data;
+    if (timer->release)
+        timer->release(timer->context);
+    free(timer);
 }
 
 void timer_free(struct timer *timer)
 {
     if (timer)
         uv_close((uv_handle_t *)&timer->handle, on_closed);
+}
+
+void timer_free_then(struct timer *timer, void (*release)(void *context))
+{
+    timer->release = release;
+    timer_free(timer);
 }
 
 static void on_due(uv_timer_t *handle)
@@ -41,7 +51,23 @@ void timer_set(struct timer *timer, int64_t after_ms, int64_t repeat_ms)
                    (uint64_t)repeat_ms);
 }
 
+void timer_call(struct timer *timer, void (*fire)(void *context), int64_t after_ms)
+{
+    timer->fire = fire;
+    timer_set(timer, after_ms, 0);
+}
+
+void timer_stop(struct timer *timer)
+{
+    uv_timer_stop(&timer->handle);
+}
+
 bool timer_is_set(const struct timer *timer)
 {
     return uv_is_active((const uv_handle_t *)&timer->handle);
+}
+
+uv_loop_t *timer_loop(const struct timer *timer)
+{
+    return timer->handle.loop;
 }

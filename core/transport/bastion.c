@@ -4,7 +4,7 @@
 
 #include "core/base/mem.h"
 #include "core/base/text.h"
-#include "core/transport/handles.h"
+#include "core/base/timer.h"
 #include "core/transport/shared.h"
 
 enum { REST_MS = 1000 }; /* Between attempts, however many hosts behind it retry. */
@@ -29,7 +29,7 @@ struct passage {
     struct list_node node;
     const struct route *user;
     struct passage_events events;
-    uv_timer_t *timer;
+    struct timer *timer;
     bool requested;
 };
 
@@ -45,9 +45,9 @@ static void free_if_unused(struct bastion *bastion)
     free(bastion);
 }
 
-static void tell(uv_timer_t *timer)
+static void tell(void *context)
 {
-    struct passage *passage = timer->data;
+    struct passage *passage = context;
     const struct bastion *bastion = passage->bastion;
     struct error error;
     if (bastion->connection) {
@@ -69,7 +69,7 @@ static void on_up(void *context, struct connection *connection)
     for (struct list_node *node = bastion->passages.first; node; node = node->next) {
         struct passage *passage = node->item;
         if (passage->requested)
-            uv_timer_start(passage->timer, tell, 0, 0);
+            timer_call(passage->timer, tell, 0);
     }
 }
 
@@ -91,7 +91,7 @@ static void on_down(void *context, enum link_failure failure, const char *error)
     mem_set_string(&bastion->error, error);
     bastion->busy = true;
     for (struct passage *passage; (passage = first_requested(bastion));)
-        tell(passage->timer);
+        tell(passage);
     bastion->busy = false;
     route_disconnect(bastion->route);
     free_if_unused(bastion);
@@ -161,7 +161,7 @@ struct passage *passage_open(struct transport *transport, const char *jump,
     }
     struct passage *passage = mem_alloc(1, sizeof *passage);
     *passage = (struct passage){bastion, .user = user, *events,
-                                .timer = handle_new_timer(transport->loop, passage)};
+                                .timer = timer_new(transport->loop, NULL, passage)};
     list_append(&bastion->passages, &passage->node, passage);
     return passage;
 }
@@ -172,7 +172,7 @@ void passage_close(struct passage *passage)
         return;
     list_remove(&passage->bastion->passages, &passage->node);
     free_if_unused(passage->bastion);
-    handle_release_with_data(passage->timer);
+    timer_free_then(passage->timer, free);
 }
 
 void passage_request(struct passage *passage, bool user_asked)
@@ -180,7 +180,7 @@ void passage_request(struct passage *passage, bool user_asked)
     struct bastion *bastion = passage->bastion;
     bool rested = uv_now(bastion->transport->loop) - bastion->failed_ms >= REST_MS;
     passage->requested = true;
-    uv_timer_start(passage->timer, tell, 0, 0);
+    timer_call(passage->timer, tell, 0);
     if (bastion->connection || bastion->attempting)
         return;
     if (!bastion->error || (rested && (user_asked || link_failure_is_passing(bastion->failure)))) {
@@ -194,5 +194,5 @@ void passage_withdraw(struct passage *passage)
     if (!passage)
         return;
     passage->requested = false;
-    uv_timer_stop(passage->timer);
+    timer_stop(passage->timer);
 }

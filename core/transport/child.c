@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "core/base/mem.h"
+#include "core/base/timer.h"
 #include "core/transport/descriptors.h"
 #include "core/transport/handles.h"
 #include "core/transport/list.h"
@@ -52,7 +53,7 @@ void children_close(struct children *children)
     while (children->released.first)
         forget(list_first(&children->released));
     /* A callback that closes all may still be reading from the buffer. */
-    handle_release_with_data(handle_new_timer(children->loop, children));
+    timer_free_then(timer_new(children->loop, NULL, children), free);
 }
 
 static void close_pipe(struct child *child, int index)

@@ -4,8 +4,8 @@
 
 #include "core/base/format.h"
 #include "core/base/mem.h"
+#include "core/base/timer.h"
 #include "core/transport/complaints.h"
-#include "core/transport/handles.h"
 
 enum {
     MAX_SHORT_RUNNING = 4, /* sshd allows ten channels. */
@@ -35,7 +35,7 @@ struct command {
     char *script;
     enum stage stage;
     struct channel *channel;
-    uv_timer_t *timer;
+    struct timer *timer;
     uint64_t asked_ms;
     size_t matched[2];    /* How much of the marker has come, on stdout and on stderr. */
     struct strbuf held;   /* Input that waits until sh has read the whole script. */
@@ -64,12 +64,12 @@ static void destroy(struct command *command)
     strbuf_free(&command->banner);
     strbuf_free(&command->errors);
     command->cancelled = true;
-    handle_release_with_data(command->timer);
+    timer_free_then(command->timer, free);
 }
 
-static void report(uv_timer_t *timer)
+static void report(void *context)
 {
-    struct command *command = timer->data;
+    struct command *command = context;
     struct command_result result = command->result;
     char *errors = complaints_lines(&command->errors);
     result.errors = errors;
@@ -90,7 +90,7 @@ static void finish(struct command *command, enum command_end end, int exit_statu
     close_channel(command);
     command->stage = STAGE_OVER;
     command->result = (struct command_result){.end = end, .exit_status = exit_status};
-    uv_timer_start(command->timer, report, 0, 0);
+    timer_call(command->timer, report, 0);
 }
 
 static void give_up(struct command *command, enum command_end end, const char *why)
@@ -98,12 +98,12 @@ static void give_up(struct command *command, enum command_end end, const char *w
     finish(command, command->stage < STAGE_SENT ? COMMAND_NOT_STARTED : end, -1, why);
 }
 
-static void on_deadline(uv_timer_t *timer)
+static void on_deadline(void *context)
 {
-    struct command *command = timer->data;
-    char *why = mem_printf(command->stage == STAGE_RUNNING ? "no answer within %s"
-                                                           : "sh did not start within %s",
-                           format_span((int64_t)(uv_now(timer->loop) - command->asked_ms)).text);
+    struct command *command = context;
+    char *why = mem_printf(
+        command->stage == STAGE_RUNNING ? "no answer within %s" : "sh did not start within %s",
+        format_span((int64_t)(uv_now(command->commands->loop) - command->asked_ms)).text);
     give_up(command, COMMAND_TIMED_OUT, why);
     free(why);
 }
@@ -179,7 +179,7 @@ static void marker_came(struct command *command)
     if (command->held.length)
         send_text(command, &command->held);
     if (!command->request.timeout_ms)
-        uv_timer_stop(command->timer);
+        timer_stop(command->timer);
 }
 
 static void on_data(void *context, bool is_stderr, const char *bytes, size_t length)
@@ -252,7 +252,7 @@ static void start(struct command *command)
     }
     commands->short_running += !command->request.keep_input;
     if (!command->request.timeout_ms)
-        uv_timer_start(command->timer, on_deadline, START_DEADLINE_MS, 0);
+        timer_call(command->timer, on_deadline, START_DEADLINE_MS);
     if (commands->host->sudo || commands->host->via_count)
         send_wrapper(command);
     else
@@ -275,11 +275,11 @@ struct command *commands_run(struct commands *commands, const struct command_req
     *command = (struct command){.commands = commands,
                                 .request = *request,
                                 .script = mem_strdup(request->script),
-                                .timer = handle_new_timer(commands->loop, command),
+                                .timer = timer_new(commands->loop, NULL, command),
                                 .asked_ms = uv_now(commands->loop)};
     list_append(&commands->all, &command->node, command);
     if (request->timeout_ms)
-        uv_timer_start(command->timer, on_deadline, (uint64_t)request->timeout_ms, 0);
+        timer_call(command->timer, on_deadline, request->timeout_ms);
     if (commands->connection)
         start_waiting(commands);
     else

@@ -9,6 +9,7 @@
 #include "core/base/format.h"
 #include "core/base/mem.h"
 #include "core/base/text.h"
+#include "core/base/timer.h"
 #include "core/transport/descriptors.h"
 #include "core/transport/handles.h"
 #include "core/transport/job.h"
@@ -28,7 +29,7 @@ struct name_query {
 struct dial {
     dial_fn *done;
     void *context;
-    uv_timer_t *timer;
+    struct timer *timer;
     int64_t patience_ms;
     struct name_query *query;
     struct job *job;
@@ -63,7 +64,7 @@ void dial_cancel(struct dial *dial)
         job_abandon(dial->job, free_query);
     else
         free_query(dial->query);
-    handle_release_with_data(dial->timer);
+    timer_free_then(dial->timer, free);
 }
 
 static void finish(struct dial *dial, int fd, enum link_failure failure, const char *error)
@@ -74,9 +75,9 @@ static void finish(struct dial *dial, int fd, enum link_failure failure, const c
 
 static void try_next(struct dial *dial, int last_errno);
 
-static void on_silence(uv_timer_t *timer)
+static void on_silence(void *context)
 {
-    try_next(timer->data, ETIMEDOUT);
+    try_next(context, ETIMEDOUT);
 }
 
 static void on_writable(uv_poll_t *poller, int status, int events)
@@ -104,12 +105,11 @@ static int begin_connect(struct dial *dial, const struct addrinfo *address)
     descriptors_set_blocking(dial->fd, false);
     if (connect(dial->fd, address->ai_addr, address->ai_addrlen) != 0 && errno != EINPROGRESS)
         return errno;
-    dial->poller = handle_new_poll(dial->timer->loop, dial->fd, dial);
+    dial->poller = handle_new_poll(timer_loop(dial->timer), dial->fd, dial);
     if (!dial->poller)
         return ENOMEM;
     uv_poll_start(dial->poller, UV_WRITABLE, on_writable);
-    uv_timer_start(dial->timer, on_silence,
-                   address->ai_next ? NEXT_ADDRESS_MS : (uint64_t)dial->patience_ms, 0);
+    timer_call(dial->timer, on_silence, address->ai_next ? NEXT_ADDRESS_MS : dial->patience_ms);
     return 0;
 }
 
@@ -153,18 +153,18 @@ static void on_resolved(void *data)
     finish(query->dial, -1, LINK_FAILURE_NAME, error.text);
 }
 
-static void on_resolver_silence(uv_timer_t *timer)
+static void on_resolver_silence(void *context)
 {
-    struct dial *dial = timer->data;
+    struct dial *dial = context;
     struct error error;
     error_write(&error, "cannot resolve %s: no answer within %s; check this machine's DNS",
                 dial->query->host, format_span(dial->patience_ms).text);
     finish(dial, -1, LINK_FAILURE_NAME, error.text);
 }
 
-static void begin(uv_timer_t *timer)
+static void begin(void *context)
 {
-    struct dial *dial = timer->data;
+    struct dial *dial = context;
     struct name_query *query = dial->query;
     query->hints.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV;
     resolve(query);
@@ -173,8 +173,8 @@ static void begin(uv_timer_t *timer)
         return;
     }
     query->hints.ai_flags = AI_NUMERICSERV;
-    dial->job = job_start(timer->loop, resolve, on_resolved, query);
-    uv_timer_start(timer, on_resolver_silence, (uint64_t)dial->patience_ms, 0);
+    dial->job = job_start(timer_loop(dial->timer), resolve, on_resolved, query);
+    timer_call(dial->timer, on_resolver_silence, dial->patience_ms);
 }
 
 struct dial *dial_start(uv_loop_t *loop, const struct ssh_settings *settings, dial_fn *done,
@@ -184,7 +184,7 @@ struct dial *dial_start(uv_loop_t *loop, const struct ssh_settings *settings, di
     struct dial *dial = mem_alloc(1, sizeof *dial);
     *dial = (struct dial){done,
                           context,
-                          handle_new_timer(loop, dial),
+                          timer_new(loop, NULL, dial),
                           ssh_settings_connect_ms(settings),
                           .query = mem_alloc(1, sizeof *dial->query),
                           .fd = -1};
@@ -197,6 +197,6 @@ struct dial *dial_start(uv_loop_t *loop, const struct ssh_settings *settings, di
                                : text_equal(family, "inet6") ? AF_INET6
                                                              : AF_UNSPEC},
     };
-    uv_timer_start(dial->timer, begin, 0, 0);
+    timer_call(dial->timer, begin, 0);
     return dial;
 }

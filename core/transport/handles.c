@@ -4,14 +4,6 @@
 
 #include "core/base/mem.h"
 
-uv_timer_t *handle_new_timer(uv_loop_t *loop, void *data)
-{
-    uv_timer_t *timer = mem_alloc(1, sizeof *timer);
-    uv_timer_init(loop, timer);
-    timer->data = data;
-    return timer;
-}
-
 uv_poll_t *handle_new_poll(uv_loop_t *loop, int fd, void *data)
 {
     uv_poll_t *poller = mem_alloc(1, sizeof *poller);

@@ -1,9 +1,8 @@
-/* Timers and pollers that can be let go at any moment: libuv's part is freed behind the owner. */
+/* Pollers and pipes that can be let go at any moment: libuv's part is freed behind the owner. */
 #ifndef CW_TRANSPORT_HANDLES_H
 #define CW_TRANSPORT_HANDLES_H
 #include <uv.h>
 
-uv_timer_t *handle_new_timer(uv_loop_t *loop, void *data);
 uv_poll_t *handle_new_poll(uv_loop_t *loop, int fd, void *data); /* NULL if fd cannot be polled. */
 uv_pipe_t *handle_new_pipe(uv_loop_t *loop, void *data);
 

@@ -5,14 +5,14 @@
 
 #include "core/base/mem.h"
 #include "core/base/text.h"
-#include "core/transport/handles.h"
+#include "core/base/timer.h"
 #include "core/transport/list.h"
 
 enum { MAX_WRONG_REPLIES = 3 };
 
 struct interview {
     struct prompter prompter;
-    uv_timer_t *timer;
+    struct timer *timer;
     struct list topics;
     struct topic *open;
 };
@@ -33,7 +33,7 @@ struct asking {
     struct question question;
     struct topic *topic; /* NULL once the reply is on its way. */
     struct list_node node;
-    uv_timer_t *timer;
+    struct timer *timer;
     char *reply;
 };
 
@@ -53,9 +53,9 @@ static void free_topic(struct topic *topic)
     free(topic);
 }
 
-static void show_next(uv_timer_t *timer)
+static void show_next(void *context)
 {
-    struct interview *interview = timer->data;
+    struct interview *interview = context;
     for (struct list_node *node = interview->topics.first; node && !interview->open;
          node = node->next)
         if (((struct topic *)node->item)->askings.first)
@@ -67,13 +67,13 @@ static void show_next(uv_timer_t *timer)
 static void schedule(struct interview *interview)
 {
     if (!interview->open)
-        uv_timer_start(interview->timer, show_next, 0, 0);
+        timer_call(interview->timer, show_next, 0);
 }
 
-static void deliver(uv_timer_t *timer)
+static void deliver(void *context)
 {
-    struct asking *asking = timer->data;
-    handle_release_with_data(timer);
+    struct asking *asking = context;
+    timer_free_then(asking->timer, free);
     asking->question.answered(asking->question.context, asking->reply);
     secret_free(asking->reply);
 }
@@ -82,7 +82,7 @@ static void send_reply(struct asking *asking, const char *reply)
 {
     asking->topic = NULL;
     asking->reply = mem_strdup(reply);
-    uv_timer_start(asking->timer, deliver, 0, 0);
+    timer_call(asking->timer, deliver, 0);
 }
 
 static void take_answer(struct prompt *prompt, const char *reply)
@@ -108,7 +108,7 @@ struct interview *interview_new(uv_loop_t *loop, const struct prompter *prompter
 {
     struct interview *interview = mem_alloc(1, sizeof *interview);
     interview->prompter = *prompter;
-    interview->timer = handle_new_timer(loop, interview);
+    interview->timer = timer_new(loop, NULL, interview);
     return interview;
 }
 
@@ -116,7 +116,7 @@ void interview_close(struct interview *interview)
 {
     while (interview->topics.first)
         free_topic(list_first(&interview->topics));
-    handle_release_with_data(interview->timer);
+    timer_free_then(interview->timer, free);
 }
 
 bool interview_have_user(const struct interview *interview)
@@ -148,7 +148,7 @@ struct asking *interview_ask(struct interview *interview, const struct question 
 {
     struct asking *asking = mem_alloc(1, sizeof *asking);
     asking->question = *question;
-    asking->timer = handle_new_timer(interview->timer->loop, asking);
+    asking->timer = timer_new(timer_loop(interview->timer), NULL, asking);
     struct topic *topic = find_topic(interview, question->topic);
     if (!interview_have_user(interview) || (topic && topic->settled)) {
         send_reply(asking, topic ? topic->reply : NULL);
@@ -173,7 +173,7 @@ void asking_cancel(struct asking *asking)
         return;
     struct topic *topic = asking->topic;
     secret_free(asking->reply);
-    handle_release_with_data(asking->timer);
+    timer_free_then(asking->timer, free);
     if (!topic)
         return;
     list_remove(&topic->askings, &asking->node);

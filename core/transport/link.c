@@ -3,9 +3,9 @@
 #include "core/base/mem.h"
 #include "core/base/random.h"
 #include "core/base/text.h"
+#include "core/base/timer.h"
 #include "core/base/unknown.h"
 #include "core/transport/command.h"
-#include "core/transport/handles.h"
 #include "core/transport/interview.h"
 #include "core/transport/route.h"
 #include "core/transport/shared.h"
@@ -23,8 +23,8 @@ struct link {
     struct commands commands;
     link_status_fn *changed;
     void *context;
-    uv_timer_t *report_timer;
-    uv_timer_t *retry_timer;
+    struct timer *report_timer;
+    struct timer *retry_timer;
     struct link_status status;
     char *error;
     bool attempting;
@@ -32,9 +32,9 @@ struct link {
     int64_t backoff_ms;
 };
 
-static void report(uv_timer_t *timer)
+static void report(void *context)
 {
-    struct link *link = timer->data;
+    struct link *link = context;
     struct error error; /* A copy, since the callback may fail or close the link. */
     struct link_status status = link->status;
     text_copy(error.text, sizeof error.text, link->error);
@@ -44,14 +44,14 @@ static void report(uv_timer_t *timer)
 
 static void attempt(struct link *link, bool user_asked)
 {
-    uv_timer_stop(link->retry_timer);
+    timer_stop(link->retry_timer);
     link->attempting = true;
     route_connect(link->route, user_asked);
 }
 
-static void on_retry(uv_timer_t *timer)
+static void on_retry(void *context)
 {
-    attempt(timer->data, false);
+    attempt(context, false);
 }
 
 static int64_t next_delay(struct link *link, enum link_failure failure)
@@ -77,7 +77,7 @@ static void on_up(void *context, struct connection *connection)
     link->commands.user = route_user(link->route);
     link->up_since_ms = uv_now(link->transport->loop);
     link->status = (struct link_status){.state = LINK_UP, .retry_in_ms = UNKNOWN};
-    uv_timer_start(link->report_timer, report, 0, 0);
+    timer_call(link->report_timer, report, 0);
 }
 
 static void on_down(void *context, enum link_failure failure, const char *error)
@@ -90,11 +90,11 @@ static void on_down(void *context, enum link_failure failure, const char *error)
     int64_t delay = next_delay(link, failure);
     link->status = (struct link_status){LINK_DOWN, failure, .retry_in_ms = delay};
     link->attempting = false;
-    uv_timer_start(link->report_timer, report, 0, 0); /* Before the commands report. */
+    timer_call(link->report_timer, report, 0); /* Before the commands report. */
     commands_disconnect(&link->commands, link->error);
     route_disconnect(link->route);
     if (is_known(delay))
-        uv_timer_start(link->retry_timer, on_retry, (uint64_t)delay, 0);
+        timer_call(link->retry_timer, on_retry, delay);
 }
 
 struct link *link_open(struct transport *transport, const struct host_spec *host,
@@ -107,8 +107,8 @@ struct link *link_open(struct transport *transport, const struct host_spec *host
         .commands = {.loop = transport->loop, .host = host},
         .changed = changed,
         .context = context,
-        .report_timer = handle_new_timer(transport->loop, link),
-        .retry_timer = handle_new_timer(transport->loop, link),
+        .report_timer = timer_new(transport->loop, NULL, link),
+        .retry_timer = timer_new(transport->loop, NULL, link),
         .status = {.state = LINK_CONNECTING, .retry_in_ms = UNKNOWN},
     };
     attempt(link, false);
@@ -119,8 +119,8 @@ void link_close(struct link *link)
 {
     commands_cancel(&link->commands);
     route_free(link->route);
-    handle_release(link->report_timer);
-    handle_release(link->retry_timer);
+    timer_free(link->report_timer);
+    timer_free(link->retry_timer);
     free(link->error);
     free(link);
 }

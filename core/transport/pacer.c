@@ -2,17 +2,17 @@
 
 #include "core/base/mem.h"
 #include "core/base/text.h"
-#include "core/transport/handles.h"
+#include "core/base/timer.h"
 #include "core/transport/list.h"
 
 enum { TICK_MS = 10, TURNS_PER_TICK = 3 };
 
 struct pacer {
-    uv_timer_t *timer;
+    struct timer *timer;
     size_t gate_width;
     struct list gates;
     struct list waiting;
-    uint64_t next_tick_ms;
+    int64_t next_tick_ms;
 };
 
 struct gate {
@@ -27,18 +27,17 @@ struct turn {
     struct list_node node;
     struct turn_request request;
     struct gate *gate;
-    uv_timer_t *timer; /* NULL while it waits. */
+    struct timer *timer; /* NULL while it waits. */
     bool passing;
 };
 
-static void tick(uv_timer_t *timer);
+static void tick(void *context);
 
 static void schedule(struct pacer *pacer)
 {
-    uint64_t now = uv_now(pacer->timer->loop);
-    if (pacer->waiting.first && !uv_is_active((uv_handle_t *)pacer->timer))
-        uv_timer_start(pacer->timer, tick,
-                       pacer->next_tick_ms > now ? pacer->next_tick_ms - now : 0, 0);
+    int64_t now = (int64_t)uv_now(timer_loop(pacer->timer));
+    if (pacer->waiting.first && !timer_is_set(pacer->timer))
+        timer_call(pacer->timer, tick, pacer->next_tick_ms - now);
 }
 
 static void leave_gate(struct turn *turn)
@@ -48,9 +47,9 @@ static void leave_gate(struct turn *turn)
     schedule(turn->pacer);
 }
 
-static void on_held_too_long(uv_timer_t *timer)
+static void on_held_too_long(void *context)
 {
-    leave_gate(timer->data);
+    leave_gate(context);
 }
 
 static struct turn *next_turn(const struct pacer *pacer)
@@ -63,19 +62,19 @@ static struct turn *next_turn(const struct pacer *pacer)
     return NULL;
 }
 
-static void tick(uv_timer_t *timer)
+static void tick(void *context)
 {
-    struct pacer *pacer = timer->data;
+    struct pacer *pacer = context;
     for (int i = 0; i < TURNS_PER_TICK; i++) {
         struct turn *turn = next_turn(pacer);
         if (!turn)
             return;
-        pacer->next_tick_ms = uv_now(timer->loop) + TICK_MS;
+        pacer->next_tick_ms = (int64_t)uv_now(timer_loop(pacer->timer)) + TICK_MS;
         list_remove(&pacer->waiting, &turn->node);
         turn->passing = true;
         turn->gate->passing++;
-        turn->timer = handle_new_timer(timer->loop, turn);
-        uv_timer_start(turn->timer, on_held_too_long, turn->request.hold_ms, 0);
+        turn->timer = timer_new(timer_loop(pacer->timer), NULL, turn);
+        timer_call(turn->timer, on_held_too_long, turn->request.hold_ms);
         turn->request.begin(turn->request.context);
     }
     schedule(pacer);
@@ -84,14 +83,14 @@ static void tick(uv_timer_t *timer)
 struct pacer *pacer_new(uv_loop_t *loop, size_t gate_width)
 {
     struct pacer *pacer = mem_alloc(1, sizeof *pacer);
-    pacer->timer = handle_new_timer(loop, pacer);
+    pacer->timer = timer_new(loop, NULL, pacer);
     pacer->gate_width = gate_width;
     return pacer;
 }
 
 void pacer_close(struct pacer *pacer)
 {
-    handle_release_with_data(pacer->timer);
+    timer_free_then(pacer->timer, free);
 }
 
 static struct gate *find_gate(struct pacer *pacer, const char *name)
@@ -127,6 +126,6 @@ void turn_end(struct turn *turn)
         free(turn->gate->name);
         free(turn->gate);
     }
-    handle_release(turn->timer);
+    timer_free(turn->timer);
     free(turn);
 }

@@ -9,7 +9,7 @@ struct turn;
 
 struct turn_request {
     const char *gate;
-    uint64_t hold_ms; /* After this it stops counting, so that a dead host keeps nobody waiting. */
+    int64_t hold_ms; /* After this it stops counting, so that a dead host keeps nobody waiting. */
     void (*begin)(void *context);
     void *context;
 };

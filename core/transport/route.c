@@ -3,11 +3,11 @@
 #include "core/base/format.h"
 #include "core/base/mem.h"
 #include "core/base/text.h"
+#include "core/base/timer.h"
 #include "core/transport/bastion.h"
 #include "core/transport/carrier.h"
 #include "core/transport/descriptors.h"
 #include "core/transport/dial.h"
-#include "core/transport/handles.h"
 #include "core/transport/known_hosts.h"
 #include "core/transport/local.h"
 #include "core/transport/pacer.h"
@@ -22,7 +22,7 @@ struct route {
     struct transport *transport;
     const struct host_spec *host;
     struct route_events events;
-    uv_timer_t *timer;
+    struct timer *timer;
 
     /* Kept from one attempt to the next. */
     struct passage *passage;
@@ -63,7 +63,7 @@ static void on_up(void *context)
 {
     struct route *route = context;
     route->up = true;
-    uv_timer_stop(route->timer);
+    timer_stop(route->timer);
     turn_end(route->turn);
     route->turn = NULL;
     ssh_settings_free(route->settings);
@@ -103,9 +103,9 @@ static void on_again(void *context, const char *key_types)
     start_over(route);
 }
 
-static void on_overdue(uv_timer_t *timer)
+static void on_overdue(void *context)
 {
-    struct route *route = timer->data;
+    struct route *route = context;
     struct error error;
     error_write(&error, "no answer to %s within %s; the host is down, frozen or overloaded",
                 route->awaited, format_span(route->deadline_ms).text);
@@ -117,9 +117,9 @@ static void set_deadline(void *context, int64_t ms, const char *awaited)
     struct route *route = context;
     route->deadline_ms = ms;
     route->awaited = awaited;
-    uv_timer_stop(route->timer);
+    timer_stop(route->timer);
     if (ms)
-        uv_timer_start(route->timer, on_overdue, (uint64_t)ms, 0);
+        timer_call(route->timer, on_overdue, ms);
 }
 
 static struct connection_events events_of(struct route *route)
@@ -268,9 +268,9 @@ static void on_settings(void *context, struct ssh_settings *settings, enum link_
         wait_for_turn(route);
 }
 
-static void connect_locally(uv_timer_t *timer)
+static void connect_locally(void *context)
 {
-    struct route *route = timer->data;
+    struct route *route = context;
     mem_set_string(&route->description, "this machine, without ssh");
     route->connection = local_connection_new(route->transport->children);
     on_up(route);
@@ -281,7 +281,7 @@ struct route *route_new(struct transport *transport, const struct host_spec *hos
 {
     struct route *route = mem_alloc(1, sizeof *route);
     *route =
-        (struct route){transport, host, *events, .timer = handle_new_timer(transport->loop, route)};
+        (struct route){transport, host, *events, .timer = timer_new(transport->loop, NULL, route)};
     return route;
 }
 
@@ -293,21 +293,21 @@ void route_free(struct route *route)
     free(route->key_types);
     free(route->description);
     free(route->user);
-    handle_release_with_data(route->timer);
+    timer_free_then(route->timer, free);
 }
 
 void route_connect(struct route *route, bool user_asked)
 {
     route->user_asked = user_asked;
     if (text_equal(route->host->address, "local"))
-        uv_timer_start(route->timer, connect_locally, 0, 0);
+        timer_call(route->timer, connect_locally, 0);
     else
         route->lookup = ssh_lookup_start(route->transport, route->host, on_settings, route);
 }
 
 void route_disconnect(struct route *route)
 {
-    uv_timer_stop(route->timer);
+    timer_stop(route->timer);
     if (route->connection)
         route->connection->ops->close(route->connection);
     carrier_close(route->carrier);

@@ -6,6 +6,7 @@
 
 #include "core/base/mem.h"
 #include "core/base/text.h"
+#include "core/base/timer.h"
 #include "core/transport/descriptors.h"
 #include "core/transport/handles.h"
 #include "core/transport/session_parts.h"
@@ -19,15 +20,15 @@ enum {
 
 static void pump(struct session *session);
 
-static void on_wake(uv_timer_t *timer)
+static void on_wake(void *context)
 {
-    pump(timer->data);
+    pump(context);
 }
 
 void session_wake(struct session *session)
 {
     if (!session->closed)
-        uv_timer_start(session->wake_timer, on_wake, 0, 0);
+        timer_call(session->wake_timer, on_wake, 0);
 }
 
 bool session_is_dead(const struct session *session)
@@ -161,9 +162,9 @@ static enum progress broke_off(struct session *session)
                         "the connection was closed (%.200s)", ssh_get_error(session->ssh));
 }
 
-static void on_no_proof(uv_timer_t *timer)
+static void on_no_proof(void *context)
 {
-    struct session *session = timer->data;
+    struct session *session = context;
     uint64_t before = session->counter.in_bytes;
     pump(session); /* The answer may be there, if it was this program that stood still. */
     if (!session->closed && session->counter.in_bytes == before)
@@ -173,8 +174,8 @@ static void on_no_proof(uv_timer_t *timer)
 
 static enum progress serve(struct session *session)
 {
-    if (session->wants_proof && !uv_is_active((uv_handle_t *)session->answer_timer)) {
-        uv_timer_start(session->answer_timer, on_no_proof, PROOF_MS, 0);
+    if (session->wants_proof && !timer_is_set(session->answer_timer)) {
+        timer_call(session->answer_timer, on_no_proof, PROOF_MS);
         ssh_send_keepalive(session->ssh); /* This one may only collect the previous answer. */
         ssh_send_keepalive(session->ssh);
     }
@@ -261,11 +262,11 @@ static void pump(struct session *session)
     if (session->closed)
         return;
     if (!session->lent && session->counter.in_bytes != at_first)
-        uv_timer_stop(session->answer_timer);
+        timer_stop(session->answer_timer);
     /* A call for one channel may have read another's answer, for which no wake-up would come. */
     if (session->stage == SESSION_UP && session->counter.in_bytes != after_reading &&
-        !uv_is_active((uv_handle_t *)session->wake_timer))
-        uv_timer_start(session->wake_timer, on_wake, 1, 0);
+        !timer_is_set(session->wake_timer))
+        timer_call(session->wake_timer, on_wake, 1);
     report(session, progress);
     if (progress == PROGRESS_DONE) {
         forget_login(session);
@@ -274,9 +275,9 @@ static void pump(struct session *session)
 }
 
 /* Runs when no libssh call can be on the stack. */
-static void tear_down(uv_handle_t *timer)
+static void tear_down(void *context)
 {
-    struct session *session = timer->data;
+    struct session *session = context;
     session_free_channels(session);
     if (session->event) {
         ssh_event_remove_session(session->event, session->ssh);
@@ -290,7 +291,6 @@ static void tear_down(uv_handle_t *timer)
     descriptors_close(&session->request.fd);
     free(session->why);
     free(session);
-    free(timer);
 }
 
 static void session_close(struct connection *connection)
@@ -299,8 +299,8 @@ static void session_close(struct connection *connection)
     session->closed = true;
     forget_login(session);
     handle_release(session->poller);
-    handle_release(session->answer_timer);
-    uv_close((uv_handle_t *)session->wake_timer, tear_down);
+    timer_free(session->answer_timer);
+    timer_free_then(session->wake_timer, tear_down);
 }
 
 struct connection *session_start(struct transport *transport, const struct session_request *request)
@@ -311,8 +311,8 @@ struct connection *session_start(struct transport *transport, const struct sessi
                                 transport,
                                 *request,
                                 ssh_new(),
-                                .wake_timer = handle_new_timer(transport->loop, session),
-                                .answer_timer = handle_new_timer(transport->loop, session)};
+                                .wake_timer = timer_new(transport->loop, NULL, session),
+                                .answer_timer = timer_new(transport->loop, NULL, session)};
     if (!session->ssh)
         mem_exhausted();
     session_await(session, ssh_settings_connect_ms(request->settings), "the SSH handshake");

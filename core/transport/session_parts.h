@@ -30,8 +30,8 @@ struct session {
     struct ssh_counter_struct counter;
     uv_poll_t *poller;
     int polled_events;
-    uv_timer_t *wake_timer;
-    uv_timer_t *answer_timer;
+    struct timer *wake_timer;
+    struct timer *answer_timer;
     enum session_stage stage;
     struct trust *trust;
     struct login *login;

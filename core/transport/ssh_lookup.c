@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "core/base/mem.h"
+#include "core/base/timer.h"
 #include "core/transport/child.h"
 #include "core/transport/complaints.h"
-#include "core/transport/handles.h"
 #include "core/transport/pacer.h"
 #include "core/transport/shared.h"
 #include "core/transport/ssh_cache.h"
@@ -17,7 +17,7 @@ struct ssh_lookup {
     const struct host_spec *host;
     ssh_lookup_fn *done;
     void *context;
-    uv_timer_t *timer;
+    struct timer *timer;
     struct names arguments;
     uint64_t stamp;
     struct turn *turn;
@@ -35,7 +35,7 @@ void ssh_lookup_cancel(struct ssh_lookup *lookup)
     names_clear(&lookup->arguments);
     strbuf_free(&lookup->output);
     strbuf_free(&lookup->errors);
-    handle_release_with_data(lookup->timer);
+    timer_free_then(lookup->timer, free);
 }
 
 static void finish(struct ssh_lookup *lookup, struct ssh_settings *settings,
@@ -76,9 +76,9 @@ static void on_ended(void *context, int exit_status)
     finish(lookup, NULL, unresolved ? LINK_FAILURE_NAME : LINK_FAILURE_CONFIG, error.text);
 }
 
-static void on_deadline(uv_timer_t *timer)
+static void on_deadline(void *context)
 {
-    finish(timer->data, NULL, LINK_FAILURE_NAME,
+    finish(context, NULL, LINK_FAILURE_NAME,
            "`ssh -G` did not end within 20s; check `Match exec` and CanonicalizeHostname in ssh "
            "config");
 }
@@ -94,7 +94,7 @@ static void run_ssh(void *context)
     free(argv);
     if (lookup->child) {
         lookup->child->ops->end_input(lookup->child);
-        uv_timer_start(lookup->timer, on_deadline, DEADLINE_MS, 0);
+        timer_call(lookup->timer, on_deadline, DEADLINE_MS);
     } else if (strstr(cause.text, "No such file")) {
         finish(lookup, NULL, LINK_FAILURE_CONFIG,
                "there is no `ssh` on PATH to read ssh config with; install OpenSSH's client");
@@ -103,9 +103,9 @@ static void run_ssh(void *context)
     }
 }
 
-static void begin(uv_timer_t *timer)
+static void begin(void *context)
 {
-    struct ssh_lookup *lookup = timer->data;
+    struct ssh_lookup *lookup = context;
     struct transport *transport = lookup->transport;
     const char *destination = ssh_settings_destination(lookup->host);
     struct error error;
@@ -132,7 +132,7 @@ struct ssh_lookup *ssh_lookup_start(struct transport *transport, const struct ho
 {
     struct ssh_lookup *lookup = mem_alloc(1, sizeof *lookup);
     *lookup = (struct ssh_lookup){transport, host, done, context,
-                                  .timer = handle_new_timer(transport->loop, lookup)};
-    uv_timer_start(lookup->timer, begin, 0, 0);
+                                  .timer = timer_new(transport->loop, NULL, lookup)};
+    timer_call(lookup->timer, begin, 0);
     return lookup;
 }

@@ -5,10 +5,10 @@
 #include "core/base/embedded.h"
 #include "core/base/mem.h"
 #include "core/base/text.h"
+#include "core/base/timer.h"
 #include "core/transport/askpass.h"
 #include "core/transport/child.h"
 #include "core/transport/complaints.h"
-#include "core/transport/handles.h"
 #include "core/transport/private_folder.h"
 #include "core/transport/shared.h"
 
@@ -18,7 +18,7 @@ struct system_ssh {
     struct connection connection;
     struct transport *transport;
     struct connection_events events;
-    uv_timer_t *timer;
+    struct timer *timer;
     char *own_socket;    /* NULL when the master is the user's. */
     char *socket_option; /* -S with the master's socket. */
     struct channel *master;
@@ -64,7 +64,7 @@ static void close_connection(struct connection *connection)
     private_socket_remove(ssh->own_socket);
     free(ssh->socket_option);
     strbuf_free(&ssh->said);
-    handle_release_with_data(ssh->timer);
+    timer_free_then(ssh->timer, free);
 }
 
 enum link_failure system_ssh_explain(const struct strbuf *said, struct error *error)
@@ -106,9 +106,9 @@ enum link_failure system_ssh_explain(const struct strbuf *said, struct error *er
     return booting ? LINK_FAILURE_CONNECT : causes[i].failure;
 }
 
-static void report_up(uv_timer_t *timer)
+static void report_up(void *context)
 {
-    struct system_ssh *ssh = timer->data;
+    struct system_ssh *ssh = context;
     ssh->up = true;
     askpass_close(ssh->askpass);
     ssh->askpass = NULL;
@@ -122,7 +122,7 @@ static void on_master_data(void *context, bool is_stderr, const char *bytes, siz
     if (is_stderr)
         complaints_add(&ssh->said, bytes, length);
     else if (!ssh->up && memchr(bytes, '\n', length)) /* Its LocalCommand: the socket listens. */
-        report_up(ssh->timer);
+        report_up(ssh);
 }
 
 static void on_master_ended(void *context, int exit_status)
@@ -211,11 +211,11 @@ struct connection *system_ssh_start(struct transport *transport,
     char *escaped = ssh_escape_tokens(own_socket ? own_socket : users_socket);
     struct system_ssh *ssh = mem_alloc(1, sizeof *ssh);
     *ssh = (struct system_ssh){{&ops},          transport,
-                               request->events, handle_new_timer(transport->loop, ssh),
+                               request->events, timer_new(transport->loop, NULL, ssh),
                                own_socket,      .socket_option = mem_printf("-S%s", escaped)};
     free(escaped);
     if (users_socket) {
-        uv_timer_start(ssh->timer, report_up, 0, 0);
+        timer_call(ssh->timer, report_up, 0);
     } else if (!start_master(ssh, request, error)) {
         close_connection(&ssh->connection);
         return NULL;
