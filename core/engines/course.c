@@ -1,6 +1,7 @@
 /* Follows a start through its phases and progress bars. */
 #include <string.h>
 
+#include "core/base/hash.h"
 #include "core/base/mem.h"
 #include "core/base/text.h"
 #include "core/engines/stamp.h"
@@ -89,7 +90,7 @@ static uint64_t fingerprint(const struct line *line, bool with_digits)
     uint64_t hash = (uint64_t)line->rank;
     for (size_t i = 0; i < line->body_length; i++)
         if (with_digits || line->body[i] < '0' || line->body[i] > '9')
-            hash = (hash ^ (unsigned char)line->body[i]) * 0x100000001b3U;
+            hash = hash_bytes(hash, line->body + i, 1);
     return hash;
 }
 

@@ -12,6 +12,7 @@
 #include <uv.h>
 
 #include "core/base/files.h"
+#include "core/base/hash.h"
 #include "core/base/mem.h"
 #include "core/base/text.h"
 
@@ -29,21 +30,13 @@ static void add_escaped(struct strbuf *name, const char *text)
     }
 }
 
-static uint64_t fnv_hash(const char *text)
-{
-    uint64_t hash = 0xcbf29ce484222325U;
-    for (; *text; text++)
-        hash = (hash ^ (unsigned char)*text) * 0x100000001b3U;
-    return hash;
-}
-
 struct history_file history_file_of(const char *host, const char *service)
 {
     struct strbuf name = {0};
     add_escaped(&name, host);
     strbuf_putc(&name, '+');
     add_escaped(&name, service);
-    uint64_t hash = fnv_hash(name.data);
+    uint64_t hash = hash_bytes(HASH_START, name.data, name.length);
     if (name.length > NAME_MAX_BYTES) {
         strbuf_truncate(&name, NAME_MAX_BYTES);
         strbuf_printf(&name, "~%016" PRIx64, hash);

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "core/base/files.h"
+#include "core/base/hash.h"
 #include "core/base/mem.h"
 #include "core/base/text.h"
 
@@ -22,7 +23,6 @@ enum {
     MAX_ENTRY_BYTES = 1 << 20,
 };
 
-#define FNV_BASIS UINT64_C(0xcbf29ce484222325)
 #define TRAILER "end\n"
 
 struct ssh_cache {
@@ -41,9 +41,7 @@ struct survey {
 
 static void mix(uint64_t *hash, const char *text)
 {
-    do
-        *hash = (*hash ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
-    while (*text++);
+    *hash = hash_bytes(*hash, text, strlen(text) + 1);
 }
 
 static void mix_number(uint64_t *hash, int64_t number)
@@ -148,7 +146,7 @@ static uint64_t take_stamp(const char *config)
     char *own_config = mem_printf("%s/.ssh/config", user->pw_dir);
     char machine[256] = "";
     gethostname(machine, sizeof machine - 1);
-    struct survey survey = {FNV_BASIS, .include_folder = "~/.ssh/"};
+    struct survey survey = {HASH_START, .include_folder = "~/.ssh/"};
     mix(&survey.hash, machine);
     mix(&survey.hash, user->pw_name);
     mix(&survey.hash, own_config);
@@ -183,7 +181,7 @@ uint64_t ssh_cache_stamp(struct ssh_cache *cache, uint64_t now_ms)
 
 static char *entry_path(const struct names *arguments)
 {
-    uint64_t hash = FNV_BASIS;
+    uint64_t hash = HASH_START;
     for (size_t i = 0; i < arguments->count; i++)
         mix(&hash, arguments->items[i]);
     char name[32];
