@@ -3,8 +3,8 @@
 #include <stdarg.h>
 #include <stdint.h>
 #include <string.h>
-#include <utf8proc.h>
 
+#include "core/base/encoding.h"
 #include "core/base/files.h"
 #include "core/base/mem.h"
 #include "core/base/strbuf.h"
@@ -16,30 +16,16 @@ struct jsonfile {
     cJSON *root;
 };
 
-static uint32_t utf16_unit(const unsigned char *bytes, bool big_endian)
+static void decode(struct strbuf *out, const char *bytes, size_t length)
 {
-    return big_endian ? (uint32_t)bytes[0] << 8 | bytes[1] : (uint32_t)bytes[1] << 8 | bytes[0];
-}
-
-static void decode(struct strbuf *out, const unsigned char *bytes, size_t length)
-{
-    bool big_endian = length >= 2 && bytes[0] == 0xfe && bytes[1] == 0xff;
-    strbuf_puts(out, "");
-    if (!big_endian && !(length >= 2 && bytes[0] == 0xff && bytes[1] == 0xfe)) {
-        size_t bom = length >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-        strbuf_add(out, (const char *)bytes + bom, length - bom);
-        return;
-    }
-    for (size_t i = 2; i + 1 < length; i += 2) {
-        uint32_t code = utf16_unit(bytes + i, big_endian);
-        if ((code & 0xfc00) == 0xd800 && i + 3 < length) {
-            i += 2;
-            code = 0x10000 + ((code & 0x3ff) << 10) + (utf16_unit(bytes + i, big_endian) & 0x3ff);
-        }
-        uint8_t encoded[4];
-        strbuf_add(out, (const char *)encoded,
-                   (size_t)utf8proc_encode_char((int32_t)code, encoded));
-    }
+    struct encoding encoding = {0};
+    const char *text = encoding_decode(&encoding, bytes, &length);
+    strbuf_add(out, text, length);
+    strbuf_free(&encoding.decoded);
+    /* Where a CR alone ends a line, it must end a comment too. */
+    for (char *end = out->data; (end = strchr(end, '\r')); end++)
+        if (end[1] != '\n')
+            *end = '\n';
 }
 
 static bool fail_at(const struct jsonfile *file, size_t offset, const char *message,
@@ -89,6 +75,7 @@ static bool make_strict(struct jsonfile *file, struct error *error)
     char *text = file->text.data;
     size_t last = 0; /* The last character outside comments and white space. */
     int depth = 0;
+    size_t values = 0; /* Each takes some 100 bytes once it is parsed. */
     if (strlen(text) != file->text.length)
         return fail_at(file, strlen(text), "a NUL byte; save the file as UTF-8 text", error);
     for (size_t i = 0; text[i]; i++) {
@@ -103,6 +90,8 @@ static bool make_strict(struct jsonfile *file, struct error *error)
             i = end;
         } else if ((text[i] == '{' || text[i] == '[') && ++depth > JSONFILE_MAX_DEPTH) {
             return fail_at(file, i, "nested deeper than the limit of 64 levels", error);
+        } else if (strchr(",{[", text[i]) && ++values > JSONFILE_MAX_VALUES) {
+            return fail_at(file, i, "more than the limit of 500,000 values", error);
         } else if (text[i] == '}' || text[i] == ']') {
             depth--;
             if (text[last] == ',')
@@ -136,20 +125,35 @@ static const char *syntax_hint(const char *text, size_t offset)
     return "not valid JSON; keys and text need double quotes, and items a comma between them";
 }
 
+/* Any text of the file may be shown, so none may hold what a terminal would obey. */
+static bool check_texts(const struct jsonfile *file, const cJSON *item, struct error *error)
+{
+    if ((item->string && !text_is_clean(item->string)) ||
+        (item->valuestring && !text_is_clean(item->valuestring)))
+        return jsonfile_fail(file, item, error,
+                             "this holds a control character or is not UTF-8; retype it, or save "
+                             "the file as UTF-8");
+    for (const cJSON *child = item->child; child; child = child->next)
+        if (!check_texts(file, child, error))
+            return false;
+    return true;
+}
+
 struct jsonfile *jsonfile_parse(const char *name, const char *bytes, size_t length,
                                 struct error *error)
 {
     struct jsonfile *file = mem_alloc(1, sizeof *file);
     file->name = mem_strdup(name);
-    decode(&file->text, (const unsigned char *)bytes, length);
+    decode(&file->text, bytes, length);
     if (make_strict(file, error)) {
         const char *text = file->text.data;
         const char *end = text;
         file->root = cJSON_ParseWithOpts(text, &end, true);
-        if (file->root)
-            return file;
         size_t offset = (size_t)(end - text);
-        fail_at(file, offset, syntax_hint(text, offset), error);
+        if (!file->root)
+            fail_at(file, offset, syntax_hint(text, offset), error);
+        else if (check_texts(file, file->root, error))
+            return file;
     }
     jsonfile_free(file);
     return NULL;

@@ -8,7 +8,7 @@
 
 #include "core/base/error.h"
 
-enum { JSONFILE_MAX_BYTES = 8 << 20, JSONFILE_MAX_DEPTH = 64 };
+enum { JSONFILE_MAX_BYTES = 8 << 20, JSONFILE_MAX_DEPTH = 64, JSONFILE_MAX_VALUES = 500000 };
 
 struct jsonfile;
 

@@ -1,24 +1,27 @@
 #include "core/base/pattern.h"
 
 #include <string.h>
+#include <time.h>
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
 #include "core/base/mem.h"
 
-enum { MATCH_STEP_LIMIT = 500000 };
+/* PCRE2 counts steps anew at each place where a match might begin, so a long line is also timed. */
+enum { MATCH_STEP_LIMIT = 500000, PLACES_AT_ONCE = 256, UNTIMED_BYTES = 1024, SEARCH_MAX_MS = 50 };
 
 struct pattern {
     pcre2_code *code;
     pcre2_match_data *match;
     pcre2_match_context *limits;
     bool jit;
+    bool is_anchored;
 };
 
 struct pattern *pattern_new(const char *source, unsigned flags, struct error *error)
 {
-    uint32_t options = (flags & PATTERN_IGNORE_CASE ? PCRE2_CASELESS : 0) |
+    uint32_t options = PCRE2_USE_OFFSET_LIMIT | (flags & PATTERN_IGNORE_CASE ? PCRE2_CASELESS : 0) |
                        (flags & PATTERN_LITERAL ? PCRE2_LITERAL : 0);
     int failure;
     PCRE2_SIZE offset;
@@ -33,6 +36,8 @@ struct pattern *pattern_new(const char *source, unsigned flags, struct error *er
     }
     struct pattern *pattern = mem_alloc(1, sizeof *pattern);
     pattern->code = code;
+    pcre2_pattern_info(code, PCRE2_INFO_ALLOPTIONS, &options);
+    pattern->is_anchored = options & PCRE2_ANCHORED;
     pattern->jit = pcre2_jit_compile(code, PCRE2_JIT_COMPLETE) == 0;
     pattern->match = pcre2_match_data_create_from_pattern(code, NULL);
     pattern->limits = pcre2_match_context_create(NULL);
@@ -52,13 +57,44 @@ void pattern_free(struct pattern *pattern)
     free(pattern);
 }
 
+static int64_t cpu_ms(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (int64_t)used.tv_sec * 1000 + used.tv_nsec / 1000000;
+}
+
+/* For a match that begins at `from`, at `last` or between them. */
+static enum search_end search_places(const struct pattern *pattern, const char *text, size_t length,
+                                     size_t from, size_t last)
+{
+    pcre2_set_offset_limit(pattern->limits, last);
+    int result = (pattern->jit ? pcre2_jit_match : pcre2_match)(
+        pattern->code, (PCRE2_SPTR)text, length, from, 0, pattern->match, pattern->limits);
+    return result > 0 ? SEARCH_FOUND : result == PCRE2_ERROR_NOMATCH ? SEARCH_NONE : SEARCH_GAVE_UP;
+}
+
+enum search_end pattern_search(const struct pattern *pattern, const char *text, size_t length,
+                               size_t from)
+{
+    int64_t deadline_ms = 0;
+    for (; from <= length; from += PLACES_AT_ONCE) {
+        if (length - from <= UNTIMED_BYTES || pattern->is_anchored)
+            return search_places(pattern, text, length, from, PCRE2_UNSET);
+        enum search_end end = search_places(pattern, text, length, from, from + PLACES_AT_ONCE - 1);
+        if (end != SEARCH_NONE)
+            return end;
+        if (!deadline_ms)
+            deadline_ms = cpu_ms() + SEARCH_MAX_MS;
+        else if (cpu_ms() > deadline_ms)
+            return SEARCH_GAVE_UP;
+    }
+    return SEARCH_NONE;
+}
+
 bool pattern_find(const struct pattern *pattern, const char *text, size_t length, size_t from)
 {
-    if (from > length)
-        return false;
-    return (pattern->jit ? pcre2_jit_match : pcre2_match)(pattern->code, (PCRE2_SPTR)text, length,
-                                                          from, 0, pattern->match,
-                                                          pattern->limits) > 0;
+    return pattern_search(pattern, text, length, from) == SEARCH_FOUND;
 }
 
 bool pattern_matches(const struct pattern *pattern, const char *text)

@@ -18,7 +18,12 @@ struct span {
 struct pattern *pattern_new(const char *source, unsigned flags, struct error *error);
 void pattern_free(struct pattern *pattern); /* Accepts NULL. */
 
-/* Matches bytes, from an offset on. A match that would take too long counts as none. */
+/* Matches bytes, from an offset on, and gives up where that would take too long. */
+enum search_end { SEARCH_FOUND, SEARCH_NONE, SEARCH_GAVE_UP };
+enum search_end pattern_search(const struct pattern *pattern, const char *text, size_t length,
+                               size_t from);
+
+/* For these two, a search that gave up has found nothing. */
 bool pattern_find(const struct pattern *pattern, const char *text, size_t length, size_t from);
 bool pattern_matches(const struct pattern *pattern, const char *text);
 

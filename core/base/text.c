@@ -99,6 +99,15 @@ void text_clean_lines(struct strbuf *out, const char *bytes, size_t length)
     clean(out, bytes, length, '\n');
 }
 
+bool text_is_clean(const char *text)
+{
+    struct strbuf cleaned = {0};
+    text_clean_lines(&cleaned, text, strlen(text));
+    bool is_same = strcmp(strbuf_text(&cleaned), text) == 0;
+    strbuf_free(&cleaned);
+    return is_same;
+}
+
 void text_copy(char *out, size_t size, const char *text)
 {
     if (!text)

@@ -12,6 +12,8 @@
 void text_clean(struct strbuf *out, const char *bytes, size_t length);
 void text_clean_lines(struct strbuf *out, const char *bytes, size_t length); /* Keeps each \n. */
 
+bool text_is_clean(const char *text); /* Whether text_clean_lines would change nothing. */
+
 /* Whether text_clean would change nothing because all is printable ASCII: the fast path. */
 bool text_is_plain(const char *bytes, size_t length);
 

@@ -19,6 +19,7 @@ struct reader {
     struct fleet_spec *fleet;
     size_t defaults_bytes;
     size_t expanded_bytes;
+    size_t service_total;
 };
 
 /* A list of strings, or one string of words. */
@@ -145,6 +146,9 @@ static bool add_hosts(struct reader *reader, const cJSON *entry, const struct ho
     if (sound && reader->expanded_bytes > MAX_EXPANDED_BYTES)
         sound = fields_fail(fields, name,
                             "with its ranges expanded, the fleet is past the limit of 64 MiB");
+    reader->service_total += names.count * pattern->service_count;
+    if (sound && reader->service_total > CONFIG_MAX_SERVICES)
+        sound = fields_fail(fields, name, "the fleet is past the limit of 50,000 services");
     for (size_t i = 0; sound && i < names.count; i++)
         sound = add_host(reader, name, pattern, names.items[i],
                          addresses.count ? addresses.items[i % addresses.count] : NULL);

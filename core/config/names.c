@@ -164,11 +164,7 @@ bool names_check(const char *name, const char *what, struct error *error)
     if (length > CONFIG_MAX_NAME_BYTES)
         return error_set(error, "%s is longer than the limit of %d bytes", what,
                          CONFIG_MAX_NAME_BYTES);
-    struct strbuf clean = {0};
-    text_clean(&clean, name, length);
-    bool is_text = text_equal(strbuf_text(&clean), name) && !strchr(name, '\t');
-    strbuf_free(&clean);
-    if (!is_text)
+    if (!text_is_clean(name) || strpbrk(name, "\t\n"))
         return error_set(error, "%s holds a control character or is not UTF-8; retype it", what);
     if (name[0] == '-')
         return error_set(error, "\"%s\" looks like an option; %s must not begin with -", name,

@@ -14,6 +14,7 @@ struct search {
     const char *user;      /* What stands before the @, for a listed host. */
     size_t hosts_matched;
     size_t found;
+    size_t service_total;                /* Of all that is chosen. */
     const struct host_spec *passed_over; /* A host that lacks the service. */
     struct error *error;
 };
@@ -65,7 +66,7 @@ static void choose_service(struct search *search, const struct host_spec *host,
         added.name = mem_printf("%s:%s", service_kind_names[added.kind], added.source);
         namesake = find_service(copy, added.name);
     }
-    if (namesake)
+    if (namesake || ++search->service_total > CONFIG_MAX_SERVICES)
         service_spec_clear(&added);
     else
         *ARRAY_PUSH(copy->services, copy->service_count) = added;
@@ -126,6 +127,8 @@ static void choose_named(struct search *search, const struct host_spec *host, co
 static void choose_on_host(struct search *search, const struct host_spec *host)
 {
     search->hosts_matched++;
+    if (search->service_total > CONFIG_MAX_SERVICES)
+        return;
     for (size_t i = 0; i < search->services.count; i++)
         choose_named(search, host, search->services.items[i]);
     if (search->services.count)
@@ -269,6 +272,8 @@ bool targets_add(const struct fleet_spec *listed, const char *target, struct fle
                  struct error *error)
 {
     struct search search = {.listed = listed, .chosen = chosen, .error = error};
+    for (size_t i = 0; i < chosen->host_count; i++)
+        search.service_total += chosen->hosts[i].service_count;
     struct names hosts = {0};
     const char *slash = strchr(target, '/');
     char *host_part = mem_strndup(target, strcspn(target, "/"));
@@ -280,6 +285,8 @@ bool targets_add(const struct fleet_spec *listed, const char *target, struct fle
         sound = no_such_service(&search, slash + 1);
     if (sound && chosen->host_count > CONFIG_MAX_HOSTS)
         sound = error_set(error, "the targets are more than the limit of 10,000 hosts");
+    if (sound && search.service_total > CONFIG_MAX_SERVICES)
+        sound = error_set(error, "the targets are more than the limit of 50,000 services");
     free(host_part);
     names_clear(&hosts);
     names_clear(&search.services);

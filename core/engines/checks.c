@@ -52,6 +52,8 @@ bool check_parse(const char *text, struct expectation *expectation, struct error
                          "--expect takes KEY=VALUE, such as kv_cache_dtype=bf16 or "
                          "'kv_tokens>=100000', not \"%.100s\"",
                          text);
+    if (!text_is_clean(text))
+        return error_set(error, "--expect holds a control character or is not UTF-8; retype it");
     char *key = mem_strndup(text, length);
     struct error reason;
     if (!check_validate(key, value, &reason)) {

@@ -10,16 +10,21 @@ static void hide_matches(const struct pattern *pattern, struct strbuf *line)
 {
     struct strbuf masked = {0};
     size_t copied = 0;
-    struct span whole;
-    struct span secret;
-    for (size_t from = 0;
-         pattern_find(pattern, line->data, line->length, from) && pattern_group(pattern, 0, &whole);
-         from = whole.start + (whole.length ? whole.length : 1)) {
-        if (!pattern_group(pattern, 1, &secret) || secret.length == 0 || secret.start < copied)
+    struct span whole = {0};
+    for (size_t from = 0;; from = whole.start + (whole.length ? whole.length : 1)) {
+        enum search_end end = pattern_search(pattern, line->data, line->length, from);
+        struct span secret = {from, line->length - from}; /* What was not searched may hold one. */
+        if (end == SEARCH_NONE || (end == SEARCH_FOUND && !pattern_group(pattern, 0, &whole)))
+            break;
+        if (end == SEARCH_FOUND && !pattern_group(pattern, 1, &secret))
             continue;
-        strbuf_add(&masked, line->data + copied, secret.start - copied);
-        strbuf_puts(&masked, mask);
-        copied = secret.start + secret.length;
+        if (secret.length > 0 && secret.start >= copied) {
+            strbuf_add(&masked, line->data + copied, secret.start - copied);
+            strbuf_puts(&masked, mask);
+            copied = secret.start + secret.length;
+        }
+        if (end == SEARCH_GAVE_UP)
+            break;
     }
     if (copied) {
         strbuf_add(&masked, line->data + copied, line->length - copied);

@@ -2,16 +2,15 @@
 
 #include <errno.h>
 #include <string.h>
-#include <utf8proc.h>
 
+#include "core/base/encoding.h"
 #include "core/base/mem.h"
 #include "core/collect/line_splitter.h"
 #include "core/engines/saved/envelope.h"
 #include "core/engines/saved/records.h"
 #include "core/engines/secrets.h"
 
-enum { CHUNK_BYTES = 128 << 10, SNIFF_BYTES = 256, NAME_SIZE = 256 };
-enum encoding { BYTES, UTF16_LITTLE, UTF16_BIG };
+enum { CHUNK_BYTES = 128 << 10, NAME_SIZE = 256 };
 
 /* Most of a long log is routine, and only the last of each stretch of that is read in full. */
 enum { HELD_LINES = 128, HELD_LINE_BYTES = 4096 };
@@ -25,8 +24,6 @@ struct reader {
     struct saved_log *log;
     const struct profiles *profiles;
     const char *engine;
-    enum encoding encoding;
-    int32_t high_surrogate;
     struct records records;
     struct line_splitter splitter;
     struct envelopes *envelopes;
@@ -153,48 +150,8 @@ static const char *packer_of(const char *head, size_t length)
     return NULL;
 }
 
-/* By a byte order mark, or else by a NUL beside nearly every letter. */
-static enum encoding encoding_of(const char *head, size_t length)
-{
-    if (length >= 2 && memcmp(head, "\xff\xfe", 2) == 0)
-        return UTF16_LITTLE;
-    if (length >= 2 && memcmp(head, "\xfe\xff", 2) == 0)
-        return UTF16_BIG;
-    size_t pairs = (length < SNIFF_BYTES ? length : SNIFF_BYTES) / 2;
-    size_t little = 0;
-    size_t big = 0;
-    for (size_t i = 0; i < pairs; i++) {
-        little += head[2 * i] && !head[2 * i + 1];
-        big += !head[2 * i] && head[2 * i + 1];
-    }
-    return little * 2 > pairs ? UTF16_LITTLE : big * 2 > pairs ? UTF16_BIG : BYTES;
-}
-
-static void decode_utf16(struct reader *reader, const char *chunk, size_t length,
-                         struct strbuf *out)
-{
-    const unsigned char *bytes = (const unsigned char *)chunk;
-    size_t high = reader->encoding == UTF16_LITTLE;
-    strbuf_clear(out);
-    for (size_t i = 0; i + 1 < length; i += 2) {
-        int32_t code = bytes[i + high] << 8 | bytes[i + 1 - high];
-        int32_t former = reader->high_surrogate;
-        reader->high_surrogate = (code & 0xfc00) == 0xd800 ? code : 0;
-        if (reader->high_surrogate)
-            continue;
-        if ((code & 0xfc00) == 0xdc00)
-            code = former ? 0x10000 + ((former & 0x3ff) << 10) + (code & 0x3ff) : 0xfffd;
-        utf8proc_uint8_t encoded[4];
-        strbuf_add(out, (const char *)encoded, (size_t)utf8proc_encode_char(code, encoded));
-    }
-}
-
 static void take_text(struct reader *reader, const char *text, size_t length, bool first)
 {
-    if (first && length >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0) {
-        text += 3;
-        length -= 3;
-    }
     if (first)
         reader->records.format = records_detect(text, length);
     if (reader->records.format == RECORDS_NONE)
@@ -205,26 +162,21 @@ static void take_text(struct reader *reader, const char *text, size_t length, bo
 
 static bool read_all(struct reader *reader, FILE *file, char *chunk, struct error *error)
 {
-    struct strbuf decoded = {0};
+    struct encoding encoding = {0};
     size_t length;
     for (bool first = true; (length = fread(chunk, 1, CHUNK_BYTES, file)) > 0; first = false) {
         const char *packer = first ? packer_of(chunk, length) : NULL;
         if (packer)
             return error_set(error, "it is not plain text; try: %s FILE | coldwatch explain -",
                              packer);
-        if (first)
-            reader->encoding = encoding_of(chunk, length);
-        if (reader->encoding == BYTES) {
-            take_text(reader, chunk, length, first);
-        } else {
-            decode_utf16(reader, chunk, length, &decoded);
-            take_text(reader, strbuf_text(&decoded), decoded.length, first);
-        }
+        size_t text_length = length;
+        const char *text = encoding_decode(&encoding, chunk, &text_length);
+        take_text(reader, text, text_length, first);
         if (length < CHUNK_BYTES)
             break;
     }
     bool good = !ferror(file) || error_set(error, "%s", strerror(errno));
-    strbuf_free(&decoded);
+    strbuf_free(&encoding.decoded);
     return good;
 }
 

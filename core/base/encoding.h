@@ -1,0 +1,18 @@
+/* Text as editors and shells save it, in UTF-8 or UTF-16 -> UTF-8 without a byte order mark. */
+#ifndef CW_BASE_ENCODING_H
+#define CW_BASE_ENCODING_H
+#include <stdint.h>
+
+#include "core/base/strbuf.h"
+
+/* One for each file, starting as {0}. The first piece decides the kind. */
+struct encoding {
+    enum { ENCODING_UNDECIDED, ENCODING_UTF8, ENCODING_UTF16_LITTLE, ENCODING_UTF16_BIG } kind;
+    int32_t high_surrogate;
+    struct strbuf decoded; /* The owner frees this. */
+};
+
+/* Gives the piece as UTF-8, good until the next call, and sets *length to that text's. Each piece
+ * but the last must have an even length. */
+const char *encoding_decode(struct encoding *encoding, const char *bytes, size_t *length);
+#endif
