@@ -72,6 +72,20 @@ static bool apply_via(struct fleet_spec *fleet, const char *text, struct error *
     return sound || error_set(error, "--via: %s", cause.text);
 }
 
+static bool expects_no_secret(const struct profiles *profiles, const struct fleet_spec *fleet,
+                              struct error *error)
+{
+    bool sound = true;
+    for (size_t h = 0; sound && h < fleet->host_count; h++) {
+        const struct host_spec *host = &fleet->hosts[h];
+        sound = check_refuse_secrets(profiles, host->expect, host->expect_count, error);
+        for (size_t i = 0; sound && i < host->service_count; i++)
+            sound = check_refuse_secrets(profiles, host->services[i].expect,
+                                         host->services[i].expect_count, error);
+    }
+    return sound;
+}
+
 bool selection_resolve(const struct selection *selection, struct fleet_spec *fleet,
                        struct error *error)
 {
@@ -82,6 +96,7 @@ bool selection_resolve(const struct selection *selection, struct fleet_spec *fle
         sound = targets_add(&listed, selection->targets[i], fleet, error);
     for (size_t i = 0; sound && i < selection->expect_count; i++)
         sound = apply_expect(fleet, selection->expects[i], error);
+    sound = sound && (!selection->profiles || expects_no_secret(selection->profiles, fleet, error));
     sound = sound && (!selection->via || apply_via(fleet, selection->via, error));
     for (size_t i = 0; i < fleet->host_count; i++)
         fleet->hosts[i].sudo |= selection->sudo;

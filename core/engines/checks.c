@@ -5,6 +5,7 @@
 
 #include "core/base/mem.h"
 #include "core/base/text.h"
+#include "core/engines/secrets.h"
 #include "core/engines/state.h"
 
 enum comparison { AT_LEAST, AT_MOST, NOT_EQUAL, ABOVE, BELOW, LIKE, EQUAL };
@@ -62,6 +63,26 @@ bool check_parse(const char *text, struct expectation *expectation, struct error
     }
     *expectation = (struct expectation){key, mem_strdup(value)};
     return true;
+}
+
+bool check_refuse_secrets(const struct profiles *profiles, const struct expectation *items,
+                          size_t count, struct error *error)
+{
+    bool sound = true;
+    for (size_t i = 0; sound && i < count; i++) {
+        const char *operand;
+        split(items[i].value, &operand);
+        struct strbuf line = {0};
+        strbuf_printf(&line, "%s=%s", items[i].key, operand);
+        secrets_mask(profiles, NULL, &line);
+        if (!text_ends_with(line.data, operand))
+            sound = error_set(error,
+                              "%s: a secret is never read, so it cannot be expected; to check that "
+                              "one is set, expect \"!=null\"",
+                              line.data);
+        strbuf_free(&line);
+    }
+    return sound;
 }
 
 static bool is_like(const char *value, const char *source)

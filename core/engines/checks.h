@@ -23,4 +23,8 @@ struct check check_evaluate(const struct reading *reading, const struct expectat
 bool check_validate(const char *key, const char *value, struct error *error);
 /* Reads --expect's KEY=VALUE, or KEY>=VALUE and the like. The caller frees both strings. */
 bool check_parse(const char *text, struct expectation *expectation, struct error *error);
+
+/* A secret is masked before it is read, so only whether there is one can be checked. */
+bool check_refuse_secrets(const struct profiles *profiles, const struct expectation *items,
+                          size_t count, struct error *error);
 #endif
