@@ -92,6 +92,28 @@ static void a_runaway_pattern_gives_up(void **state)
     assert_contains(error.text, "missing closing parenthesis");
 }
 
+static void a_long_line_is_searched_to_its_end_but_not_for_ever(void **state)
+{
+    (void)state;
+    enum { SHORT = 1500, LONG = 200000 };
+    struct error error;
+    struct span span;
+    struct pattern *word = pattern_new("(?<=a)bc\\b", PATTERN_PLAIN, &error);
+    struct pattern *slow = pattern_new("(?=.*\\d.*)a", PATTERN_PLAIN, &error);
+    char *line = memset(mem_alloc(LONG, 1), 'a', LONG);
+    for (size_t at = 1; at + 3 <= SHORT; at++) {
+        memcpy(line + at, (char[]){'b', 'c', ' '}, 3);
+        assert_int_equal(pattern_search(word, line, SHORT, 0), SEARCH_FOUND);
+        assert_true(pattern_group(word, 0, &span) && span.start == at);
+        memset(line + at, 'a', 3);
+    }
+    assert_int_equal(pattern_search(word, line, LONG, 0), SEARCH_NONE);
+    assert_int_equal(pattern_search(slow, line, LONG, 0), SEARCH_GAVE_UP);
+    free(line);
+    pattern_free(word);
+    pattern_free(slow);
+}
+
 static void json_errors_name_their_place(void **state)
 {
     (void)state;
@@ -121,6 +143,7 @@ int main(void)
         cmocka_unit_test(shell_words_stay_words),
         cmocka_unit_test(figures_read_well),
         cmocka_unit_test(a_runaway_pattern_gives_up),
+        cmocka_unit_test(a_long_line_is_searched_to_its_end_but_not_for_ever),
         cmocka_unit_test(json_errors_name_their_place),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
