@@ -151,7 +151,8 @@ def fuzz(build: Path, name: str, seconds: int, scratch: Path) -> bool:
     print(f"fuzz {name}: {'FAILED' if done.returncode else 'passed'}, {runs} runs, {edges} edges, "
           f"{time.monotonic() - began:.0f} s", flush=True)
     if done.returncode:
-        print(done.stderr[progress[-1].end() if progress else 0:][:6000])
+        report = done.stderr[progress[-1].end() if progress else 0:].splitlines()
+        print(*[line for line in report if "fuzzer::" not in line][:60], sep="\n")
         print(f"The input is in {findings}. Mend the fault, and copy it to tests/fuzz/seeds/{name}/.",
               flush=True)
     return done.returncode == 0

@@ -196,14 +196,14 @@ static void print_json(const struct saved_log *log, const struct explanation *ex
     json_print(object);
 }
 
-static bool read_expectations(const struct selection *selection, struct service_spec *spec,
-                              struct error *error)
+static bool read_expectations(const struct selection *selection, const struct profiles *profiles,
+                              struct service_spec *spec, struct error *error)
 {
     for (size_t i = 0; i < selection->expect_count; i++)
         if (!check_parse(selection->expects[i], ARRAY_PUSH(spec->expect, spec->expect_count),
                          error))
             return false;
-    return true;
+    return check_refuse_secrets(profiles, spec->expect, spec->expect_count, error);
 }
 
 static bool read_log(struct saved_log *log, const char *path, const struct options *options,
@@ -243,7 +243,7 @@ enum exit_code command_explain(const struct options *options, const struct profi
     struct saved_log log = {0};
     struct explanation explanation = {0};
     bool good = (!options->engine || profiles_find(profiles, options->engine, &error)) &&
-                read_expectations(selection, &explanation.spec, &error) &&
+                read_expectations(selection, profiles, &explanation.spec, &error) &&
                 read_log(&log, selection->targets[0], options, profiles, &error);
     if (good) {
         explain(&explanation, &log, profiles);
