@@ -1,13 +1,11 @@
-/* This machine's wall clock. The monotonic one is uv_now. */
+/* This machine's clocks. */
 #ifndef CW_BASE_CLOCK_H
 #define CW_BASE_CLOCK_H
 #include <stdint.h>
-#include <time.h>
+#include <uv.h>
 
-static inline int64_t clock_wall_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
+int64_t clock_wall_ms(void);
+
+/* The local timeline: uv_now, plus the time that this machine has slept, as hosts ran on then. */
+int64_t clock_now_ms(const uv_loop_t *loop);
 #endif

@@ -1,5 +1,7 @@
 #include "core/collect/collector.h"
 
+#include "core/base/clock.h"
+#include "core/base/format.h"
 #include "core/base/mem.h"
 #include "core/base/timer.h"
 #include "core/collect/container_source.h"
@@ -18,6 +20,8 @@
 
 enum { TICK_MS = 1000, SILENT_TICKS = 7, STARTING_TICKS = 30, DEFAULT_TAIL_LINES = 500 };
 
+enum { LEASE_MS = 20000 }; /* The longest that agent.sh waits for a tick. */
+
 enum shell_stage { SHELL_NONE, SHELL_STARTING, SHELL_GREETED, SHELL_UP };
 
 struct collector {
@@ -28,6 +32,7 @@ struct collector {
     enum shell_stage stage;
     struct timer *timer;
     int silent_ticks; /* Ticks, not time: while this program is stopped or blocked, none pass. */
+    int64_t ticked_ms;
     bool has_booted;
     struct fetch *fetches;
     bool is_in_use; /* A callback is under way, from whose events it may be closed. */
@@ -53,7 +58,7 @@ static void release(struct collector *collector)
 static void enter(struct collector *collector)
 {
     collector->is_in_use = true;
-    collector->host.channel.now_ms = (int64_t)uv_now(collector->loop);
+    collector->host.channel.now_ms = clock_now_ms(collector->loop);
 }
 
 static void leave(struct collector *collector)
@@ -154,11 +159,25 @@ static void take_end(void *context, const struct command_result *result)
     free(said);
 }
 
+/* The shell has left by now, and after a sleep no network may be there to tell us so. */
+static bool has_overslept(struct collector *collector)
+{
+    int64_t away_ms = clock_now_ms(collector->loop) - collector->ticked_ms;
+    if (away_ms <= LEASE_MS)
+        return false;
+    char *error = mem_printf("coldwatch was asleep or stopped for %s", format_span(away_ms).text);
+    drop_shell(collector);
+    link_fail(collector->link, LINK_FAILURE_LOST, error);
+    free(error);
+    return true;
+}
+
 static void tick(void *context)
 {
     struct collector *collector = context;
-    if (collector->stage == SHELL_NONE)
+    if (collector->stage == SHELL_NONE || has_overslept(collector))
         return;
+    collector->ticked_ms = clock_now_ms(collector->loop);
     bool is_starting = collector->stage == SHELL_STARTING;
     if (++collector->silent_ticks > (is_starting ? STARTING_TICKS : SILENT_TICKS)) {
         drop_shell(collector);
@@ -184,6 +203,7 @@ static void take_link_status(void *context, const struct link_status *status)
         remote_agent(&script);
         collector->stage = SHELL_STARTING;
         collector->silent_ticks = 0;
+        collector->ticked_ms = host_now(&collector->host);
         collector->shell =
             link_run(collector->link, &(struct command_request){.script = script.data,
                                                                 .keep_input = true,
@@ -229,7 +249,7 @@ struct collector *collector_open(const struct collector_options *options)
         .sink = options->sink,
         .channel = {.control = take_control,
                     .context = collector,
-                    .now_ms = (int64_t)uv_now(options->loop)},
+                    .now_ms = clock_now_ms(options->loop)},
         .ram_total_mib = UNKNOWN,
         .vitals = vitals_sampler_new(host),
         .gpus = gpu_sampler_new(host),

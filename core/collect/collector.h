@@ -9,7 +9,7 @@
 struct collector;
 
 struct collector_options {
-    uv_loop_t *loop; /* uv_now is the local timeline. */
+    uv_loop_t *loop; /* clock_now_ms is the local timeline. */
     struct transport *transport;
     const struct profiles *profiles;
     const struct host_spec *host; /* Borrowed until collector_close. */

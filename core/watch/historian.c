@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "core/base/clock.h"
 #include "core/base/mem.h"
 #include "core/model/per_service.h"
 #include "core/store/history.h"
@@ -71,7 +72,7 @@ static void announce(const struct record *record, const struct history *history)
     for (size_t i = 0; i < history->count; i++)
         event_send(historian->sink, &(struct event){
                                         .kind = EVENT_PAST_START,
-                                        .at_ms = (int64_t)uv_now(historian->context->loop),
+                                        .at_ms = clock_now_ms(historian->context->loop),
                                         .id = record->service->id,
                                         .past_start = &history->starts[i],
                                     });

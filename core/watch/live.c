@@ -31,7 +31,7 @@ struct live {
 
 static int64_t loop_now(const struct live *live)
 {
-    return (int64_t)uv_now(live->context->loop);
+    return clock_now_ms(live->context->loop);
 }
 
 static void check_clock(void *context)

@@ -3,6 +3,7 @@
 #include <cJSON.h>
 #include <string.h>
 
+#include "core/base/clock.h"
 #include "core/base/format.h"
 #include "core/base/mem.h"
 #include "core/base/text.h"
@@ -87,7 +88,7 @@ static void on_answer(void *state, const struct errand_result *result)
     const struct request *request = state;
     struct record *record = request->record;
     const struct run *run = request->service->run;
-    int64_t now_ms = (int64_t)uv_now(request->prober->context->loop);
+    int64_t now_ms = clock_now_ms(request->prober->context->loop);
     record->in_flight = false;
     record->next_ms = now_ms + PAUSE_MS;
     if (result->end == COMMAND_LOST || run->serial != record->run_serial)
