@@ -85,8 +85,30 @@ static void move_reader(struct log_file *file, int64_t offset)
     file->is_sight_new = true;
 }
 
-static void start_at(struct log_file *file, int64_t begin)
+/* A run that ended while we were away may have lines left. False while those are being read. */
+static bool leave_run(struct log_file *file, int64_t begin, bool is_guess)
 {
+    struct file_reader *reader = &file->reader;
+    if (!file->run_id || file->run_serial == file->service->run_serial)
+        return true;
+    bool is_kept = text_equal(file->identity, file->sight.identity) && !reader->is_disowned &&
+                   begin >= file_reader_offset(reader);
+    bool has_rest = is_kept && begin > file_reader_offset(reader);
+    if (has_rest && !is_guess) {
+        reader->target = begin;
+        return false;
+    }
+    if (has_rest || (!is_kept && !file->is_settled))
+        service_send_gap(file->service, file->run_id, is_kept ? GAP_NOT_FETCHED : GAP_LOST,
+                         UNKNOWN);
+    return true;
+}
+
+/* A guess may fall within a line. */
+static void start_at(struct log_file *file, int64_t begin, bool is_guess)
+{
+    if (!leave_run(file, begin, is_guess))
+        return;
     move_reader(file, begin);
     if (file->run_serial != file->service->run_serial) {
         adopt_run(file, begin);
@@ -94,6 +116,8 @@ static void start_at(struct log_file *file, int64_t begin)
     } else if (file->sight.size > 0 || file->service->state.activity == UNIT_UNOBSERVED) {
         begin_run_of_its_own(file, begin);
     }
+    if (is_guess)
+        file_reader_skip_to_line(&file->reader);
 }
 
 static void take_outline_line(void *context, struct log_line *line)
@@ -122,9 +146,7 @@ static void end_outline(void *context, int status)
         return;
     bool is_guess = file->outline_begin == file->outline_from && file->outline_from > 0 &&
                     file->outline_from != file_reader_offset(&file->reader);
-    start_at(file, file->outline_begin);
-    if (is_guess)
-        file_reader_skip_to_line(&file->reader);
+    start_at(file, file->outline_begin, is_guess);
     if (is_guess && file->is_outline_clipped)
         service_send_gap(file->service, file->run_id, GAP_NOT_FETCHED, UNKNOWN);
 }
@@ -136,7 +158,7 @@ static void find_beginning(struct log_file *file, int64_t earliest)
     struct watched_host *host = file->service->host;
     int64_t size = file->sight.size;
     if (earliest >= size) {
-        start_at(file, size);
+        start_at(file, size, false);
         return;
     }
     file_reader_unfollow(&file->reader);
@@ -199,17 +221,17 @@ void file_runs_enter(struct log_file *file)
     int64_t offset = is_same_file ? file_reader_offset(&file->reader) : 0;
     const struct size_seen *before = is_same_file ? size_before(file, started_ms) : NULL;
     if (text_equal(output->identity, sight->identity) && output->appends == TRI_NO) {
-        start_at(file, 0);
+        start_at(file, 0, false);
     } else if (before && before->size > offset && before->size <= sight->size) {
         file->reader.target = before->size; /* The last run's last lines come first. */
     } else if (sight->modified_ms < started_ms - CLOCK_SLACK_MS) {
-        start_at(file, sight->size);
+        start_at(file, sight->size, false);
     } else if (is_same_file && !file->is_verified) {
         file->is_verified = true;
         file_reader_verify(&file->reader);
         return;
     } else if (before && before->seen_ms > started_ms - JUST_BEFORE_MS) {
-        start_at(file, offset);
+        start_at(file, offset, false);
     } else {
         int64_t earliest = earliest_by_writes(file, output);
         find_beginning(file, earliest > offset ? earliest : offset);

@@ -25,6 +25,7 @@ void host_clock_observe(struct host_clock *clock, int64_t sent_ms, int64_t now_m
             clock->boot_wall_ms > low + wall_step_ms + READING_GAP_MS)
             clock->boot_wall_ms = low;
     }
+    clock->uptime_ms = uptime_ms;
     clock->is_set = true;
 }
 

@@ -8,6 +8,7 @@
 /* Start it as {0}, and again after a reboot. */
 struct host_clock {
     bool is_set;
+    int64_t uptime_ms;    /* At the last reading. */
     int64_t boot_ms;      /* When the host booted, on the local timeline. */
     int64_t boot_wall_ms; /* The same moment by its wall clock. */
     int64_t slept_ms;     /* Time in suspend, which the journal's monotonic clock leaves out. */

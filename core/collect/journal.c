@@ -42,10 +42,10 @@ struct journal {
     struct backlog backlogs[BACKLOGS_AT_ONCE];
 
     bool reads_system;
-    char *mark;               /* NULL if no entry at all can be read. */
-    char *cursor;             /* Everything up to here has been taken. */
-    int64_t followed_wall_ms; /* By the host's clock. */
-    char *complaint;          /* What journalctl last said that was no entry. */
+    char *mark;                    /* NULL if no entry at all can be read. */
+    char *cursor;                  /* Everything up to here has been taken. */
+    struct journal_stamp followed; /* How far the host had got when it was last followed. */
+    char *complaint;               /* What journalctl last said that was no entry. */
     char *problem;
     bool has_kernel_backlog;
     struct journal_stamp last_kernel;
@@ -114,7 +114,7 @@ static void take_kernel_entry(struct journal *journal, const struct journal_entr
 static void mark_loss(struct journal *journal, const struct journal_entry *oldest)
 {
     if (text_equal(oldest->fields[FIELD_CURSOR], journal->cursor) ||
-        oldest->stamp.realtime_us / 1000 <= journal->followed_wall_ms)
+        !journal_stamp_is_after(&oldest->stamp, &journal->followed, journal->host->boot_id))
         return;
     for (size_t i = 0; i < journal->host->service_count; i++) {
         const struct watched_service *service = journal->host->services[i];
@@ -224,8 +224,10 @@ static void end_resume(void *context, int status)
     journal->stage = STAGE_BACKLOGS;
     for (size_t i = 0; i < journal->host->service_count; i++) {
         struct unit_source *unit = journal->host->services[i]->unit;
-        if (unit && status != 0)
+        if (unit && status != 0) {
+            unit->has_lost_track |= unit->has_backlog && service_has_processes(unit->service);
             unit->has_backlog = false;
+        }
         if (unit)
             unit->is_current = unit->has_backlog;
     }
@@ -238,7 +240,9 @@ static void resume(struct journal *journal)
     for (size_t i = 0; i < host->service_count; i++)
         if (host->services[i]->unit && !host->services[i]->unit->is_shown)
             return;
-    int64_t away_ms = host_clock_to_wall(&host->clock, host_now(host)) - journal->followed_wall_ms;
+    int64_t away_ms = host->clock.uptime_ms - host->clock.slept_ms;
+    if (text_equal(journal->followed.boot_id, host->boot_id))
+        away_ms -= journal->followed.monotonic_us / 1000;
     if (!journal->cursor || away_ms > RESUME_MAX_MS) {
         end_resume(journal, JOB_NO_STATUS);
         return;
@@ -315,8 +319,11 @@ static void follow(struct journal *journal)
 static void keep_following(struct journal *journal)
 {
     struct watched_host *host = journal->host;
-    /* journald tells its readers up to half a second late. */
-    journal->followed_wall_ms = host_clock_to_wall(&host->clock, host_now(host)) - 1000;
+    /* By its last tick, since its wall clock may be stepped, and we may have been stopped since.
+     * journald tells its readers up to half a second late. */
+    journal->followed = (struct journal_stamp){
+        .monotonic_us = (host->clock.uptime_ms - host->clock.slept_ms - 1000) * 1000};
+    memcpy(journal->followed.boot_id, host->boot_id, sizeof host->boot_id);
     if (host_now(host) - journal->job.started_ms >= 1000 * RETRY_TICKS)
         mem_set_string(&journal->problem, NULL);
     for (size_t i = 0; i < host->service_count; i++) {

@@ -137,10 +137,13 @@ void unit_lines_take(struct unit_source *unit, const struct journal_entry *entry
     if (field == FIELD_COUNT)
         return;
     bool has_skipped = unit->has_skipped;
-    unit->has_skipped = false;
+    bool has_lost_track = unit->has_lost_track;
+    unit->has_skipped = unit->has_lost_track = false;
     if (!journal_stamp_is_after(&entry->stamp, &unit->last, service->host->boot_id))
         return;
     unit->last = entry->stamp;
+    if (has_lost_track)
+        service_send_gap(service, NULL, GAP_NOT_FETCHED, UNKNOWN);
 
     const char *named = entry->fields[field] && *entry->fields[field] ? entry->fields[field] : NULL;
     if (named && named[strspn(named, "0123456789abcdef")])

@@ -30,10 +30,11 @@ struct unit_source {
     struct unit_state ending; /* How the current run ended, as far as those lines tell. */
     char ending_result[32];
 
-    bool has_backlog; /* The journal has been read up to `last`. */
-    bool is_current;  /* And that was since the link came up. */
-    bool has_lines;   /* Of the current run. */
-    bool has_skipped; /* Entries were left out before the next one. */
+    bool has_backlog;    /* The journal has been read up to `last`. */
+    bool is_current;     /* And that was since the link came up. */
+    bool has_lines;      /* Of the current run. */
+    bool has_skipped;    /* Entries were left out before the next one. */
+    bool has_lost_track; /* It is attached anew, and the backlog has not yet met `last`. */
     struct journal_stamp last;
     struct line_outlet outlet;
 
