@@ -4,6 +4,7 @@
 
 #include "core/base/files.h"
 #include "core/base/mem.h"
+#include "core/transport/descriptors.h"
 #include "core/transport/transport.h"
 #include "tui/cli/help.h"
 
@@ -18,6 +19,9 @@ static enum exit_code run(struct options *options)
         return EXIT_DONE;
     }
     struct error error;
+    descriptors_raise_limit();
+    if (!descriptors_to_spare(&error)) /* libuv would abort. */
+        return command_fail(EXIT_USAGE, "%s", error.text);
     char *folder = files_config_path("engines");
     struct profiles *profiles = profiles_load(folder, &error);
     free(folder);
