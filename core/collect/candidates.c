@@ -9,6 +9,7 @@
 #include "core/collect/process_list.h"
 #include "core/collect/tokens.h"
 #include "core/collect/wrapper.h"
+#include "core/engines/reading.h"
 #include "core/engines/secrets.h"
 
 enum { SERVICES_MAX = 200, PATTERN_WORDS = 3, ANCESTORS_MAX = 16 };
@@ -74,6 +75,22 @@ static void take_unit(struct search *search, char *line)
         strbuf_printf(&search->templates, "/%s %s/", scope, name);
     else
         add(search, unit_kind(scope), name);
+}
+
+static void take_log_line(struct search *search, char *line)
+{
+    const char *unit = tokens_word(&line);
+    struct strbuf text = {0};
+    text_clean(&text, line, strlen(line));
+    struct reading *reading = reading_new(search->profiles, NULL, NULL);
+    reading_feed(reading, &(struct log_line){.text = strbuf_text(&text),
+                                             .length = text.length,
+                                             .written_ms = UNKNOWN,
+                                             .wall_ms = UNKNOWN});
+    if (reading_summary(reading)->engine)
+        add(search, SERVICE_UNIT, unit);
+    reading_free(reading);
+    strbuf_free(&text);
 }
 
 static void take_instance(struct search *search, char *line)
@@ -220,6 +237,8 @@ void candidates_find(char *text, const struct profiles *profiles, int64_t login_
     for (char *line; (line = tokens_line(&text));) {
         if (tokens_skip(&line, "unit "))
             take_unit(&search, line);
+        else if (tokens_skip(&line, "said "))
+            take_log_line(&search, line);
         else if (tokens_skip(&line, "instance "))
             take_instance(&search, line);
         else if (tokens_skip(&line, "container "))

@@ -97,6 +97,11 @@ void discovery_advance(struct discovery *discovery)
     discovery->round_tick = host->tick;
     struct strbuf *request =
         channel_job(&host->channel, &discovery->job, &handlers, discovery, "discover");
+    struct strbuf engines = {0};
+    for (size_t i = 0; i < profiles_count(host->profiles); i++)
+        strbuf_printf(&engines, "%s%s", i ? "|" : "", profiles_engine(host->profiles, i)->name);
+    remote_word(request, strbuf_text(&engines));
+    strbuf_free(&engines);
     if (is_first || host->tick >= discovery->full_round_tick + FULL_ROUND_TICKS)
         discovery->full_round_tick = host->tick;
     else

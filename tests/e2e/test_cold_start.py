@@ -124,3 +124,11 @@ def test_the_journal_and_then_history_give_the_time_left(coldwatch, player):
     player.hold("dist_init")
     player.start(until="distributed begin")
     assert services(coldwatch.json("status", player.target))[player.target]["eta_s"] is not None
+
+
+def test_a_unit_with_a_launcher_of_its_own_is_discovered_by_its_log(coldwatch, player):
+    player.start()
+    player.host.add_unit("sglang-exporter", "/bin/sh -c 'echo scraping; exec sleep 999'")
+    player.host.sh("systemctl start sglang-exporter")
+    found = services(coldwatch.json("status", "gpu01"))
+    assert {name: service["state"] for name, service in found.items()} == {"gpu01/sglang": "ready"}

@@ -14,6 +14,21 @@ list_units() { # system|user FOLDER...
         awk -v scope="$scope" '{ print "instance", scope, $1 }'
 }
 
+# A unit that mentions an engine may be a launcher of the user's own, or an exporter: its log tells.
+hear_units() { # ENGINES [SECONDS]
+    find /etc/systemd/system /run/systemd/transient -maxdepth 1 -type f -name '*.service' \
+        ! -name '*@.service' ${2:+-mmin "-$(($2 / 60))"} |
+        awk -v engines="$1" '{
+            for (line = tolower($0); line !~ engines && (getline line <$0) > 0;)
+                line = tolower(line)
+            close($0)
+        } line ~ engines && ++count <= 40 { sub(/.*\//, ""); print }' |
+        while IFS= read -r unit; do
+            journalctl -q --no-pager --all -o cat -n 60 --unit="$unit" |
+                unit=$unit awk '{ print "said", ENVIRON["unit"], substr($0, 1, 300) }'
+        done
+}
+
 # A first `podman ps` creates its storage, and without root it leaves a process behind.
 podman_is_used() {
     if [ "$(id -u)" = 0 ]; then
@@ -23,12 +38,15 @@ podman_is_used() {
     fi
 }
 
-discover() { # [SECONDS]: with it, only what may have changed that lately
+discover() { # ENGINES [SECONDS]: with the latter, only what may have changed that lately
+    engines=$1
+    shift
     if [ -d /run/systemd/system ]; then
         packaged=''
         [ -n "$1" ] || packaged='/usr/local/lib/systemd/system /lib/systemd/system'
         # shellcheck disable=SC2086
         list_units system /etc/systemd/system /run/systemd/system /run/systemd/transient $packaged
+        hear_units "$engines" "$1"
         home=$HOME
         [ "${SUDO_UID:-}" != "$login" ] || home=$(getent passwd "$login" | cut -d: -f6)
         [ ! -d "/run/user/$login/systemd" ] ||
