@@ -1,6 +1,5 @@
 #include "core/base/encoding.h"
 
-#include <stdbool.h>
 #include <string.h>
 #include <utf8proc.h>
 

@@ -1,6 +1,7 @@
 /* Text as editors and shells save it, in UTF-8 or UTF-16 -> UTF-8 without a byte order mark. */
 #ifndef CW_BASE_ENCODING_H
 #define CW_BASE_ENCODING_H
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "core/base/strbuf.h"
@@ -15,4 +16,10 @@ struct encoding {
 /* Gives the piece as UTF-8, good until the next call, and sets *length to that text's. Each piece
  * but the last must have an even length. */
 const char *encoding_decode(struct encoding *encoding, const char *bytes, size_t *length);
+
+/* Whether this byte of UTF-8 is within a character, where text must not be cut. */
+static inline bool encoding_is_continuation(char byte)
+{
+    return ((unsigned char)byte & 0xc0) == 0x80;
+}
 #endif

@@ -36,7 +36,7 @@ static bool fail_at(const struct jsonfile *file, size_t offset, const char *mess
     for (size_t i = 0; i < offset && i < file->text.length; i++) {
         bool is_break = file->text.data[i] == '\n';
         line += is_break;
-        column = is_break ? 1 : column + ((file->text.data[i] & 0xc0) != 0x80);
+        column = is_break ? 1 : column + !encoding_is_continuation(file->text.data[i]);
     }
     return error_set(error, "%s:%zu:%zu: %s", file->name, line, column, message);
 }

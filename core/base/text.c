@@ -6,6 +6,7 @@
 #include <string.h>
 #include <utf8proc.h>
 
+#include "core/base/encoding.h"
 #include "core/base/unknown.h"
 
 enum { ESCAPE = 0x1b, BELL = 0x07, NEAREST_MAX_LENGTH = 64 };
@@ -113,7 +114,7 @@ void text_copy(char *out, size_t size, const char *text)
     if (!text)
         text = "";
     size_t length = strnlen(text, size - 1);
-    while (length > 0 && ((unsigned char)text[length] & 0xc0) == 0x80)
+    while (length > 0 && encoding_is_continuation(text[length]))
         length--;
     memmove(out, text, length);
     out[length] = '\0';

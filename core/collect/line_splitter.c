@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/base/encoding.h"
 #include "core/base/text.h"
 #include "core/event/service_events.h"
 
@@ -12,7 +13,7 @@ static void cut(struct strbuf *text, size_t lost)
     size_t kept = text->length;
     if (kept > LOG_LINE_MAX_BYTES - CUT_MARK_ROOM)
         kept = LOG_LINE_MAX_BYTES - CUT_MARK_ROOM;
-    while (kept > 0 && ((unsigned char)text->data[kept] & 0xc0) == 0x80)
+    while (kept > 0 && encoding_is_continuation(text->data[kept]))
         kept--;
     lost += text->length - kept;
     strbuf_truncate(text, kept);

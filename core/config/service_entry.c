@@ -98,8 +98,7 @@ static bool read_expectation(const struct fields *fields, const cJSON *item,
     if (!value)
         return fields_fail(fields, item, "what is expected must be text, a number, true or false");
     size_t before = service->expect_count;
-    bool sound = *item->string ? check_validate(item->string, value, fields->error)
-                               : error_set(fields->error, "a key in \"expect\" is empty");
+    bool sound = check_validate(item->string, value, fields->error);
     if (sound)
         expectations_set(&service->expect, &service->expect_count, item->string, value);
     free(value);

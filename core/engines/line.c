@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "core/base/encoding.h"
 #include "core/base/unknown.h"
 
 static void take_prefix(struct line *line, const struct prefix *prefix)
@@ -97,11 +98,6 @@ size_t line_indent(const struct line *line)
     return indent;
 }
 
-static bool is_continuation(char byte)
-{
-    return ((unsigned char)byte & 0xc0) == 0x80;
-}
-
 void line_excerpt(const struct line *line, size_t focus, char *out, size_t size)
 {
     static const char cut[] = "...";
@@ -110,13 +106,13 @@ void line_excerpt(const struct line *line, size_t focus, char *out, size_t size)
     size_t room = size - 2 * strlen(cut) - 1;
     if ((size_t)(end - from) > room && line->text + focus > from + room / 2) {
         from = line->text + focus - room / 4;
-        while (from < end && is_continuation(*from))
+        while (from < end && encoding_is_continuation(*from))
             from++;
         out = stpcpy(out, cut);
     }
     bool too_long = (size_t)(end - from) > room;
     if (too_long)
-        for (end = from + room; end > from && is_continuation(*end);)
+        for (end = from + room; end > from && encoding_is_continuation(*end);)
             end--;
     while (end > from && end[-1] == ' ')
         end--;

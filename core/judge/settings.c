@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/base/hash.h"
 #include "core/base/mem.h"
 #include "core/base/text.h"
 
@@ -18,9 +19,7 @@ static uint64_t mix(uint64_t hash, uint64_t value)
 
 uint64_t settings_hash(uint64_t hash, const char *text, size_t length)
 {
-    for (size_t i = 0; i < length; i++)
-        hash = (hash ^ (unsigned char)text[i]) * 0x100000001b3U;
-    return mix(hash, length);
+    return mix(hash_bytes(hash, text, length), length);
 }
 
 /* The arguments that do not differ by nature. Unpacking one is dear, so it is done once. */

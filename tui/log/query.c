@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/base/encoding.h"
 #include "core/base/mem.h"
 
 struct pattern *query_compile(const char *text)
@@ -23,7 +24,7 @@ char *query_literal(const char *text)
         size_t length = strcspn(text, ".^$*+?");
         size_t certain = length;
         if (text[length] == '*' || text[length] == '?') /* Its last character may be absent. */
-            while (certain > 0 && ((unsigned char)text[--certain] & 0xc0) == 0x80)
+            while (certain > 0 && encoding_is_continuation(text[--certain]))
                 continue;
         if (certain > best_length) {
             best = text;

@@ -3,16 +3,12 @@
 #include <string.h>
 #include <utf8proc.h>
 
+#include "core/base/encoding.h"
 #include "core/base/text.h"
-
-static bool continues_character(char byte)
-{
-    return ((unsigned char)byte & 0xc0) == 0x80;
-}
 
 static size_t without_last_character(const char *text, size_t length)
 {
-    while (length > 0 && continues_character(text[length - 1]))
+    while (length > 0 && encoding_is_continuation(text[length - 1]))
         length--;
     return length ? length - 1 : 0;
 }
@@ -51,7 +47,7 @@ void field_draw(const struct field *field, struct pen *pen, bool hidden)
 {
     const char *tail = field->text;
     for (int excess = columns_of(tail) - pen_room(pen) + 1; excess > 0 && *tail; tail++)
-        excess -= !continues_character(tail[1]);
+        excess -= !encoding_is_continuation(tail[1]);
     if (hidden)
         pen_repeat(pen, STYLE_TEXT, "*", columns_of(tail));
     else
