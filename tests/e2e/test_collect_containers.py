@@ -109,3 +109,12 @@ def test_a_restart_policy_and_a_flood_under_the_name_docker(host, coldwatch):
     events.saw("line", "OutOfMemoryError")
     lines = events.runs()[1]
     assert len(lines) == 14002 or "GAP not_fetched" in lines
+
+
+def test_restart_gives_a_container_a_new_run(host, coldwatch):
+    host.sh(f"{RUN} -d --name llm tiny sh -c 'echo >>/n; echo start $(wc -l </n);"
+            "trap exit TERM; while :; do sleep 0.1; done'")
+    fleet = coldwatch.fleet_file({"name": "a", "services": [{"container": "llm", "ready": "start 2"}]})
+    done = coldwatch.run("restart", "--yes", "--wait", "-c", fleet, "a/llm")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert coldwatch.run("logs", "-c", fleet).stdout == "start 2\n"

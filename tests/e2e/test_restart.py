@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from rig import eventually
 from sglang_player import Player, group, start_group
 
 
@@ -80,6 +81,33 @@ def test_the_sudoers_rule_that_a_refusal_shows_does_allow_it(coldwatch, player):
     assert coldwatch.run("restart", "--yes", "--sudo", "ops@gpu01/sglang").returncode == 5
     player.host.write("/etc/sudoers.d/ops", re.search(r"ops ALL=.*\n", refused.stderr)[0], "440")
     assert coldwatch.run("restart", "--yes", "--wait", "--sudo", "ops@gpu01/sglang").returncode == 0
+
+
+def test_a_user_unit_is_restarted_through_a_wrapper(coldwatch, player):
+    host = player.host
+    host.sh("mv /etc/systemd/system/sglang.service /etc/systemd/user/; loginctl enable-linger ops;"
+            "systemctl start user@$(id -u ops)")
+    fleet = coldwatch.fleet_file({"name": "gpu01", "via": ["runuser", "-u", "ops", "--", "env", "-i"],
+                                  "services": [{"user_unit": "sglang"}]})
+    for _ in range(2):
+        done = coldwatch.run("restart", "--yes", "--wait", "-c", fleet, "gpu01")
+        assert done.returncode == 0, done.stdout + done.stderr
+        assert "systemctl --user restart" in done.stdout and "under runuser" in done.stdout
+    assert host.sh("journalctl -o cat _UID=$(id -u ops) | grep -c 'ready to roll'") == "2\n"
+
+
+def test_a_command_whose_link_broke_is_not_sent_again(coldwatch, player):
+    host = player.host
+    host.write("/usr/local/bin/systemctl", """#!/bin/sh
+case $* in *" restart "*)
+    echo sent >>/run/sent; /bin/systemctl "$@"; pkill -f '^sshd: root'; exec sleep 1 ;;
+esac
+exec /bin/systemctl "$@"
+""", "755")
+    done = coldwatch.run("restart", "--yes", "--wait", player.target)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert host.sh("cat /run/sent") == "sent\n"
+    assert [result for _, _, result in audit(coldwatch)] == ["sent", "uncertain"]
 
 
 LOG = "/srv/it's a \"log\" $(touch pwned).txt"
@@ -173,3 +201,26 @@ def test_leftovers_are_named_and_never_killed(coldwatch, members):
     assert terminal.wait() == 0
     assert all(member.is_active for member in members)
     assert host.sh("systemctl is-active squatter") == "active\n"
+
+
+def test_stop_start_and_group_restart_by_key(coldwatch, members):
+    screen = coldwatch.terminal("-c", group_fleet(coldwatch))
+
+    def confirm(key, question):
+        screen.press(key)
+        screen.shows(question)
+        eventually(lambda: screen.press("y") or question not in screen.screen(), every=1)
+
+    screen.until(lambda text: text.count("READY") == 2)
+    before = [member.run_id for member in members]
+    confirm("R", "Restart 2 services of k2?")
+    screen.shows("restarted")
+    assert not set(before) & {member.run_id for member in members}
+    screen.until(lambda text: text.count("READY") == 2)
+
+    screen.press("*")
+    confirm("x", "Stop 2 services?")
+    screen.until(lambda text: text.count("STOPPED") == 2)
+    assert not any(member.is_active for member in members)
+    confirm("s", "Start ")
+    eventually(lambda: members[0].is_active)
