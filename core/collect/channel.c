@@ -168,6 +168,8 @@ void channel_feed(struct channel *channel, const char *bytes, size_t length)
         bytes += part + 1;
         length -= part + 1;
     }
+    if (!channel->frame.length)
+        strbuf_free(&channel->frame); /* A fleet has a thousand of these. */
 }
 
 void channel_tick(struct channel *channel)

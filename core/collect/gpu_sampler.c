@@ -196,7 +196,7 @@ static void take_row(void *context, char *text, size_t length)
         return;
     struct gpu_report report;
     nvidia_smi_parse_gpus(sampler->rows.data, 0, &report);
-    strbuf_clear(&sampler->rows);
+    strbuf_free(&sampler->rows);
     sampler->row_count = 0;
     if (is_healthy(&report, sampler->rows_per_sample)) {
         send_report(sampler, &report);

@@ -7,7 +7,7 @@
 #include "core/model/run.h"
 #include "core/model/settings_pool.h"
 
-enum { FLEET_LOG_BYTES = 16 << 20, RUN_LOG_MIN_BYTES = 16 << 10, RUN_LOG_MAX_BYTES = 4 << 20 };
+enum { FLEET_LOG_BYTES = 8 << 20, RUN_LOG_MIN_BYTES = 8 << 10, RUN_LOG_MAX_BYTES = 4 << 20 };
 
 /* The fleet shares one budget; what does not fit is fetched from the host when it is wanted. */
 static size_t log_budget(const struct fleet *fleet)

@@ -203,8 +203,7 @@ static void add_figure(struct strbuf *out, int64_t value, const char *unit)
 static int64_t peak_mib(const struct gpu *gpu)
 {
     double peak = is_known(gpu->sample.memory_used_mib) ? (double)gpu->sample.memory_used_mib : NAN;
-    for (size_t i = 0; i < gpu->memory_mib.count; i++)
-        peak = fmax(peak, gpu->memory_mib.points[i]);
+    peak = fmax(peak, series_peak(&gpu->memory_mib));
     return isnan(peak) ? UNKNOWN : (int64_t)peak;
 }
 

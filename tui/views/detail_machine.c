@@ -29,11 +29,8 @@ static const struct series *series_of(const struct gpu *gpu, enum metric metric)
 static double full_scale(const struct gpu *gpu, enum metric metric)
 {
     const int64_t limits[] = {gpu->sample.memory_total_mib, 100, gpu->sample.power_limit_w};
-    const struct series *series = series_of(gpu, metric);
-    double most = 1;
-    for (size_t i = 0; i < series->count; i++)
-        most = fmax(most, series->points[i]);
-    return limits[metric] > 0 ? (double)limits[metric] : most;
+    return limits[metric] > 0 ? (double)limits[metric]
+                              : fmax(1, series_peak(series_of(gpu, metric)));
 }
 
 static void draw_figure(struct pen *pen, const struct gpu_sample *sample, enum metric metric)
