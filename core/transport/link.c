@@ -5,6 +5,7 @@
 #include "core/base/text.h"
 #include "core/base/timer.h"
 #include "core/base/unknown.h"
+#include "core/transport/batcher.h"
 #include "core/transport/command.h"
 #include "core/transport/interview.h"
 #include "core/transport/route.h"
@@ -111,12 +112,14 @@ struct link *link_open(struct transport *transport, const struct host_spec *host
         .retry_timer = timer_new(transport->loop, NULL, link),
         .status = {.state = LINK_CONNECTING, .retry_in_ms = UNKNOWN},
     };
+    batcher_count_links(transport->batcher, 1);
     attempt(link, false);
     return link;
 }
 
 void link_close(struct link *link)
 {
+    batcher_count_links(link->transport->batcher, -1);
     commands_cancel(&link->commands);
     route_free(link->route);
     timer_free(link->report_timer);

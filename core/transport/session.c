@@ -238,7 +238,10 @@ static void report(struct session *session, enum progress progress)
     } else if (session->lent) {
         poll_for(session, 0);
     } else {
-        bool writes = ssh_get_poll_flags(session->ssh) & SSH_WRITE_PENDING;
+        /* The poll flag is set after every write; once up, only bytes left unsent matter. */
+        bool is_up = session->stage == SESSION_UP;
+        bool writes =
+            (is_up ? ssh_get_status : ssh_get_poll_flags)(session->ssh) & SSH_WRITE_PENDING;
         poll_for(session, UV_READABLE | (writes ? UV_WRITABLE : 0));
     }
 }

@@ -2,9 +2,16 @@
 #include <string.h>
 
 #include "core/base/mem.h"
+#include "core/transport/batcher.h"
 #include "core/transport/session_parts.h"
+#include "core/transport/shared.h"
+#include "core/transport/small_packets.h"
 
-enum { MAX_WRITE_BYTES = 32768, MAX_UNSENT_BYTES = 8 << 20, KILLED_STATUS = 128 };
+enum {
+    MAX_WRITE_BYTES = 1900, /* libssh keeps two buffers as large as the largest packet it sent. */
+    MAX_UNSENT_BYTES = 8 << 20,
+    KILLED_STATUS = 128,
+};
 
 enum channel_stage { CHANNEL_OPENING, CHANNEL_STARTING, CHANNEL_OPEN, CHANNEL_OVER };
 
@@ -92,7 +99,9 @@ static int open_channel(struct session_channel *channel)
         ssh_set_channel_callbacks(channel->ssh, &channel->callbacks);
     }
     if (!channel->forward_host)
-        return ssh_channel_open_session(channel->ssh);
+        return batcher_has_many_links(channel->session->transport->batcher)
+                   ? small_packets_open_session(channel->ssh)
+                   : ssh_channel_open_session(channel->ssh);
     return ssh_channel_open_forward(channel->ssh, channel->forward_host, channel->forward_port,
                                     "127.0.0.1", 0);
 }

@@ -9,6 +9,7 @@ struct transport {
     char *ssh_config;
     struct ssh_cache *ssh_cache;
     struct children *children;
+    struct batcher *batcher;
     struct pacer *lookup_pacer;
     struct pacer *connect_pacer;
     struct interview *interview;

@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "core/base/mem.h"
+#include "core/transport/batcher.h"
 #include "core/transport/child.h"
 #include "core/transport/descriptors.h"
 #include "core/transport/keyring.h"
@@ -24,6 +25,7 @@ struct transport *transport_new(uv_loop_t *loop, const struct transport_options 
         .loop = loop,
         .ssh_config = mem_strdup(options->ssh_config),
         .children = children_new(loop),
+        .batcher = batcher_new(loop),
         .lookup_pacer = pacer_new(loop, LOOKUPS_AT_ONCE),
         .connect_pacer = pacer_new(loop, LOGINS_PER_SSHD),
         .interview = interview_new(loop, &options->prompter),
@@ -40,6 +42,7 @@ void transport_close(struct transport *transport)
     interview_close(transport->interview);
     pacer_close(transport->connect_pacer);
     pacer_close(transport->lookup_pacer);
+    batcher_close(transport->batcher);
     children_close(transport->children);
     ssh_cache_free(transport->ssh_cache);
     free(transport->ssh_config);

@@ -123,6 +123,13 @@ def test_a_script_gets_its_input_and_gives_its_output_whole(site, transport):
     eventually(lambda: not site.gpu.login_processes())
 
 
+def test_a_large_fleet_asks_for_small_packets_and_loses_nothing(site):
+    site.configure_sshd("LogLevel DEBUG1")
+    closed = {"name": "outer-[1-63]", "port": 9}
+    assert site.run(gpus("libssh"), closed, script="yes '~' | head -n 200000").count("~") == 200000
+    assert " max 4000" in site.sshd_log(site.gpu)
+
+
 @both
 def test_hosts_behind_two_hops_share_one_connection_to_each(site, transport):
     site.configure("Host gpu-*\nProxyJump outer,root@inner:22")
