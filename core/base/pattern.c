@@ -15,7 +15,7 @@ struct pattern {
     pcre2_code *code;
     pcre2_match_data *match;
     pcre2_match_context *limits;
-    bool jit;
+    enum { JIT_UNTRIED, JIT_WORKS, JIT_FAILED } jit; /* Most patterns are never run. */
     bool is_anchored;
 };
 
@@ -38,7 +38,6 @@ struct pattern *pattern_new(const char *source, unsigned flags, struct error *er
     pattern->code = code;
     pcre2_pattern_info(code, PCRE2_INFO_ALLOPTIONS, &options);
     pattern->is_anchored = options & PCRE2_ANCHORED;
-    pattern->jit = pcre2_jit_compile(code, PCRE2_JIT_COMPLETE) == 0;
     pattern->match = pcre2_match_data_create_from_pattern(code, NULL);
     pattern->limits = pcre2_match_context_create(NULL);
     if (!pattern->match || !pattern->limits)
@@ -69,7 +68,10 @@ static enum search_end search_places(const struct pattern *pattern, const char *
                                      size_t from, size_t last)
 {
     pcre2_set_offset_limit(pattern->limits, last);
-    int result = (pattern->jit ? pcre2_jit_match : pcre2_match)(
+    if (pattern->jit == JIT_UNTRIED)
+        ((struct pattern *)pattern)->jit =
+            pcre2_jit_compile(pattern->code, PCRE2_JIT_COMPLETE) == 0 ? JIT_WORKS : JIT_FAILED;
+    int result = (pattern->jit == JIT_WORKS ? pcre2_jit_match : pcre2_match)(
         pattern->code, (PCRE2_SPTR)text, length, from, 0, pattern->match, pattern->limits);
     return result > 0 ? SEARCH_FOUND : result == PCRE2_ERROR_NOMATCH ? SEARCH_NONE : SEARCH_GAVE_UP;
 }
