@@ -5,6 +5,7 @@ import time
 from typing import Iterator
 
 STAMP = "YYYY-MM-DD hh:mm:ss"
+JOURNALCTL_STAMP = "Mon DD hh:mm:ss"
 BLOCK_LINES = 100
 
 
@@ -23,7 +24,9 @@ def serving_line(number: int, dice: random.Random) -> str:
 
 
 def stamped(text: str, seconds: float) -> str:
-    return text.replace(STAMP, time.strftime("%F %T", time.gmtime(seconds)))
+    for stamp, form in (STAMP, "%F %T"), (JOURNALCTL_STAMP, "%b %d %T"):
+        text = text.replace(stamp, time.strftime(form, time.gmtime(seconds)))
+    return text
 
 
 def serving_blocks(lines: int, begin: float, step: float, prefix: str = "") -> Iterator[str]:

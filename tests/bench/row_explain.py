@@ -4,24 +4,30 @@ import time
 from pathlib import Path
 
 from hosts import Bench
-from logs import STAMP, serving_blocks, stamped
+from logs import JOURNALCTL_STAMP, STAMP, serving_blocks, stamped
 from measure import cost_of, median_cost
 
 MILLION = 10**6
 PATTERNS = "out of memory|NCCL error|Traceback|ready to roll"
-JOURNALCTL_PREFIX = "Mar 02 19:29:55 gpu01 python[41200]: "
+JOURNALCTL_PREFIX = f"{JOURNALCTL_STAMP} gpu01 python[41200]: "
 START = ("server_args=ServerArgs(model_path='/srv/models/Qwen3-32B', tp_size=2)",
          "The server is fired up and ready to roll!")
 ERROR = "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 1.50 GiB."
+CRASH = ("Scheduler hit an exception: Traceback (most recent call last):", ERROR,
+         "Received sigquit from a child process. It usually means the child failed.")
 
 
 def write_log(path: Path, lines: int, prefix: str = "") -> str:
-    """A start, and then that many lines, with an error after every 10,000."""
+    """A start, that many lines with an error after every 10,000, and a crash."""
+    def said(seconds: float, *texts: str) -> str:
+        return stamped("".join(f"{prefix}[{STAMP}] {text}\n" for text in texts), seconds)
+
     begin = time.time() - lines / 100
     with path.open("w") as log:
-        log.writelines(stamped(f"{prefix}[{STAMP}] {text}\n", begin) for text in START)
-        for number, block in enumerate(serving_blocks(lines, begin, 1, prefix), 1):
-            log.write(block + (f"{prefix}{ERROR}\n" if number % 100 == 0 else ""))
+        log.write(said(begin, *START))
+        for number, block in enumerate(serving_blocks(lines, begin, 1, prefix)):
+            log.write(block + (said(begin + number, ERROR) if number % 100 == 50 else ""))
+        log.write(said(begin + lines / 100, *CRASH))
     return str(path)
 
 
@@ -33,7 +39,7 @@ def explain(bench: Bench) -> None:
         grep = median_cost(["grep", "-E", PATTERNS, log], env)
         lnav = median_cost(["lnav", "-n", "-c", f":filter-in {PATTERNS}", log], env)
         ours = median_cost(bench.coldwatch("explain", "--json", log), env)
-        if json.loads(ours.output)["cause"] != "cuda_oom":
+        if json.loads(ours.output)["cause"] != "gpu_oom":
             raise RuntimeError(f"explain did not find the error: {ours.output}")
         add(f"{label}: grep -E, CPU", grep.cpu_s, "s")
         add(f"{label}: lnav, wall", lnav.wall_s, "s")

@@ -39,7 +39,7 @@ def line_delays_ms(server: Server, screen: Screen, count: int) -> list[float]:
         next(line for line in output if mark.encode() in line)
         return time.monotonic()
 
-    follow = server.argv("sh", "-c", f"journalctl -f -u {UNIT} -n 9 -o cat & read -r _; kill $!")
+    follow = server.argv("sh", "-c", f"journalctl -f -u {UNIT} -n 9 -o cat & read -r _; kill $! 2>/dev/null")
     dice, delays = random.Random(), []
     with server.voice() as voice, ThreadPoolExecutor(1) as pool, subprocess.Popen(
             follow, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as journal:
@@ -72,9 +72,9 @@ def line(bench: Bench) -> None:
 
 
 def key_delays_ms(screen: Screen, count: int) -> list[float]:
-    """From a key that moves the selection to the card of the newly selected host."""
+    """From a key that moves the selection to the frame that names the newly selected host."""
     def selected(text: str) -> list[str]:
-        return re.findall(r"┏ (\S+)", text)
+        return re.findall(r"[┏▶] (\S+)", text)
 
     dice, delays = random.Random(1), []
     for key in itertools.islice(itertools.cycle("lh"), count):
