@@ -8,34 +8,31 @@
 #include "core/base/text.h"
 #include "core/collect/tokens.h"
 
-#define NAME(text)                                                                                 \
-    {                                                                                              \
-        text, sizeof(text) - 1                                                                     \
-    }
+#define NAME(text) text, sizeof(text) - 1
 static const struct {
     const char *text;
     size_t length;
 } field_names[FIELD_COUNT] = {
-    [FIELD_MESSAGE] = NAME("MESSAGE"),
-    [FIELD_CURSOR] = NAME("__CURSOR"),
-    [FIELD_REALTIME] = NAME("__REALTIME_TIMESTAMP"),
-    [FIELD_MONOTONIC] = NAME("__MONOTONIC_TIMESTAMP"),
-    [FIELD_BOOT] = NAME("_BOOT_ID"),
-    [FIELD_LINE_BREAK] = NAME("_LINE_BREAK"),
-    [FIELD_IDENTIFIER] = NAME("SYSLOG_IDENTIFIER"),
-    [FIELD_OWN_UNIT] = NAME("_SYSTEMD_UNIT"),
-    [FIELD_OWN_USER_UNIT] = NAME("_SYSTEMD_USER_UNIT"),
-    [FIELD_OWN_RUN] = NAME("_SYSTEMD_INVOCATION_ID"),
-    [FIELD_UNIT] = NAME("UNIT"),
-    [FIELD_USER_UNIT] = NAME("USER_UNIT"),
-    [FIELD_RUN] = NAME("INVOCATION_ID"),
-    [FIELD_USER_RUN] = NAME("USER_INVOCATION_ID"),
-    [FIELD_OBJECT_UNIT] = NAME("OBJECT_SYSTEMD_UNIT"),
-    [FIELD_OBJECT_RUN] = NAME("OBJECT_SYSTEMD_INVOCATION_ID"),
-    [FIELD_DROPPED] = NAME("N_DROPPED"),
-    [FIELD_EXIT_CODE] = NAME("EXIT_CODE"),
-    [FIELD_EXIT_STATUS] = NAME("EXIT_STATUS"),
-    [FIELD_RESULT] = NAME("UNIT_RESULT"),
+    [FIELD_MESSAGE] = {NAME("MESSAGE")},
+    [FIELD_CURSOR] = {NAME("__CURSOR")},
+    [FIELD_REALTIME] = {NAME("__REALTIME_TIMESTAMP")},
+    [FIELD_MONOTONIC] = {NAME("__MONOTONIC_TIMESTAMP")},
+    [FIELD_BOOT] = {NAME("_BOOT_ID")},
+    [FIELD_LINE_BREAK] = {NAME("_LINE_BREAK")},
+    [FIELD_IDENTIFIER] = {NAME("SYSLOG_IDENTIFIER")},
+    [FIELD_OWN_UNIT] = {NAME("_SYSTEMD_UNIT")},
+    [FIELD_OWN_USER_UNIT] = {NAME("_SYSTEMD_USER_UNIT")},
+    [FIELD_OWN_RUN] = {NAME("_SYSTEMD_INVOCATION_ID")},
+    [FIELD_UNIT] = {NAME("UNIT")},
+    [FIELD_USER_UNIT] = {NAME("USER_UNIT")},
+    [FIELD_RUN] = {NAME("INVOCATION_ID")},
+    [FIELD_USER_RUN] = {NAME("USER_INVOCATION_ID")},
+    [FIELD_OBJECT_UNIT] = {NAME("OBJECT_SYSTEMD_UNIT")},
+    [FIELD_OBJECT_RUN] = {NAME("OBJECT_SYSTEMD_INVOCATION_ID")},
+    [FIELD_DROPPED] = {NAME("N_DROPPED")},
+    [FIELD_EXIT_CODE] = {NAME("EXIT_CODE")},
+    [FIELD_EXIT_STATUS] = {NAME("EXIT_STATUS")},
+    [FIELD_RESULT] = {NAME("UNIT_RESULT")},
 };
 
 /* A general JSON parser would make a node of every byte of a message that is an array, and stop a

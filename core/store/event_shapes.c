@@ -26,10 +26,7 @@ enum { LIST_MAX = 4096 };
 #define SHAPE(type, table) sizeof(type), (table), COUNT_OF(table)
 #define ITEMS(name, kind, member, counter, type, table, limit)                                     \
     AT(name, kind, member), .count_offset = offsetof(OF, counter), .max = (limit),                 \
-                            .item = &(const struct shape)                                          \
-    {                                                                                              \
-        SHAPE(type, table)                                                                         \
-    }
+                            .item = &((const struct shape){SHAPE(type, table)})
 #define LIST(name, member, counter, type, table)                                                   \
     ITEMS(name, FIELD_LIST, member, counter, type, table, LIST_MAX)
 

@@ -11,12 +11,14 @@
 
 enum { DEFAULT_CONNECT_MS = 8000, MAX_CONNECT_S = 600 };
 
+struct setting_line {
+    const char *key;
+    const char *value;
+};
+
 struct ssh_settings {
     char *text; /* Cut up into the keys and values. */
-    struct setting_line {
-        const char *key;
-        const char *value;
-    } * lines;
+    struct setting_line *lines;
     size_t count;
     char *alias;
 };

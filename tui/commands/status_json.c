@@ -1,6 +1,7 @@
 #include "tui/commands/status_json.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "core/base/mem.h"
 #include "core/base/text.h"
@@ -244,7 +245,10 @@ void json_print(cJSON *document)
     char *text = cJSON_PrintUnformatted(document);
     if (!text)
         mem_exhausted();
-    puts(text);
+    struct strbuf clean = {0}; /* A message that was cut to fit may end in half a character. */
+    text_clean(&clean, text, strlen(text));
+    puts(strbuf_text(&clean));
+    strbuf_free(&clean);
     fflush(stdout);
     cJSON_free(text);
     cJSON_Delete(document);

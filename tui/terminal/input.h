@@ -7,7 +7,7 @@
 #include "core/base/strbuf.h"
 
 /* A key is a Unicode character, or one of these. */
-#define INPUT_CONTROL(letter) ((letter)&0x1f)
+#define INPUT_CONTROL(letter) (0x1f & (letter))
 enum {
     INPUT_TAB = '\t',
     INPUT_ENTER = '\r',
