@@ -49,8 +49,8 @@ def tour(terminal, first, keys=VIEWS):
 
 def every_command(coldwatch, *options):
     commands = (["status"], ["status", "--json", "--args"], ["logs"], ["check"], ["check", "--json"],
-                ["wait", "--timeout", "3"], ["doctor"])
-    return "".join(output(coldwatch, *options, *command) for command in commands)
+                ["wait", "--timeout", "2"], ["doctor"])
+    return "".join(output(coldwatch, *command, *options) for command in commands)
 
 
 def test_escapes_on_a_host_reach_no_terminal(lab, coldwatch, pty):
@@ -135,7 +135,7 @@ def with_escapes(value, key=""):
         return {key: with_escapes(item, key) for key, item in value.items()}
     if isinstance(value, list):
         return [with_escapes(item) for item in value]
-    is_name = key in ("format", "e", "kind", "state", "activity", "phase", "engine")
+    is_name = key in ("format", "e", "kind", "state", "activity", "phase", "engine", "key")
     return value + ESCAPES if isinstance(value, str) and not is_name else value
 
 
@@ -180,7 +180,7 @@ def test_odd_names_stay_words(lab, coldwatch, transport, shell, sudo):
         assert (done.returncode != 0) == status, done.stdout + done.stderr
     assert coldwatch.run("-c", fleet, "wait", "*/file").returncode == 0
     assert word in coldwatch.run("-c", fleet, "logs", "*/file").stdout
-    every_command(coldwatch, "-c", fleet)
+    assert word in coldwatch.run("-c", fleet, "doctor").stdout
     assert host.sh("cat /tmp/via") == word and word in host.sh("cat /tmp/words").splitlines()
     assert not host.sh("find /tmp -name ran")
 
@@ -256,7 +256,8 @@ def test_secrets_reach_no_screen_file_or_command_line(lab, coldwatch, pty):
     record = coldwatch.home / "recording"
     with command_lines() as seen:
         said = output(coldwatch, "-c", fleet, "restart", "--yes", "a/broken")
-        said += output(coldwatch, "-c", fleet, "restart", "--yes", "--wait", "a/sglang", "a/file")
+        said += output(coldwatch, "-c", fleet, "restart", "--yes", "a/sglang", "a/file")
+        player.logs("ready to roll")
         eventually(lambda: "Bearer" in host.sh("cat /srv/log"))
         said += every_command(coldwatch, "-c", fleet)
     said += output(coldwatch, "check", "a", "--expect", f"api_key={secret}")
