@@ -69,13 +69,14 @@ static void store(struct table *table, const char *key, const char *start, const
     trim(&start, &end);
     if ((size_t)(end - start) > strlen(option) && memcmp(start, option, strlen(option)) == 0) {
         start += strlen(option);
-        end--;
+        end -= end[-1] == ')';
         trim(&start, &end);
     }
     bool quoted = end - start >= 2 && is_quote(*start) && closing_quote(start, end) == end - 1;
+    end -= quoted && end[-1] == *start; /* A line that was cut lacks the closing quote. */
     struct strbuf text = {0};
-    for (const char *at = start + quoted; at < end - quoted; at++) {
-        at += quoted && *at == '\\' && (is_quote(at[1]) || at[1] == '\\');
+    for (const char *at = start + quoted; at < end; at++) {
+        at += quoted && *at == '\\' && at + 1 < end && (is_quote(at[1]) || at[1] == '\\');
         strbuf_putc(&text, *at);
     }
     const char *value = strbuf_text(&text);

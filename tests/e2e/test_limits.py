@@ -135,6 +135,22 @@ def test_a_saved_log_is_read_past_its_endless_lines(coldwatch, capped, name):
     assert status == 0 and json.loads(said)["state"] == "failed", said
 
 
+def test_a_run_keeps_only_so_many_arguments_phases_and_ranks(coldwatch, capped):
+    def line(text, rank=0):
+        return f"[2026-03-06 14:02:11 TP{rank}] {text}\n"
+
+    path = coldwatch.home / "saved.log"
+    path.write_text(line(f"server_args=ServerArgs(long='{'x' * 5000}', {', '.join(many(3000, 'a{}=1'))})") +
+                    (line("Load weight begin.") + line("Capture cuda graph begin.")) * 100 +
+                    "".join(line("Init torch distributed begin.", rank) for rank in range(1000)) +
+                    line("The server is fired up and ready to roll!"))
+    status, said = capped("explain", "--json", path)
+    found = json.loads(said)
+    assert status == 0 and found["state"] == "ready" and len(found["phases"]) <= 64
+    assert len(found["args"]) == 2000
+    assert found["args"]["long"].endswith("x...") and len(found["args"]["long"]) < 4096
+
+
 def local_log(coldwatch, text, **keys):
     log = coldwatch.home / "server.log"
     log.write_text(text)

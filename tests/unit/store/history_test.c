@@ -139,6 +139,17 @@ static void each_damaged_file_is_set_aside(void **state)
     }
 }
 
+static void a_file_past_the_limit_is_set_aside(void **state)
+{
+    (void)state;
+    struct strbuf text = {0};
+    strbuf_printf(&text, "{\"version\":1,\"starts\":[]}%*s", 32 << 20, "");
+    scratch_write_text(FILE_PATH, text.data);
+    strbuf_free(&text);
+    assert_warning(try_append("gpu01", "llm", 1, true), "set aside");
+    assert_runs("1");
+}
+
 static void a_newer_file_is_left_alone(void **state)
 {
     (void)state;
@@ -263,6 +274,7 @@ int main(void)
         scratch_test(a_crash_loop_leaves_the_good_starts),
         scratch_test(the_first_version_still_loads),
         scratch_test(each_damaged_file_is_set_aside),
+        scratch_test(a_file_past_the_limit_is_set_aside),
         scratch_test(a_newer_file_is_left_alone),
         scratch_test(any_names_get_a_file_of_their_own),
         scratch_test(a_full_disk_loses_nothing),
