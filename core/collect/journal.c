@@ -45,7 +45,8 @@ struct journal {
     char *mark;                    /* NULL if no entry at all can be read. */
     char *cursor;                  /* Everything up to here has been taken. */
     struct journal_stamp followed; /* How far the host had got when it was last followed. */
-    char *complaint;               /* What journalctl last said that was no entry. */
+    bool has_follower_ended; /* As at a vacuumed file; it may have been far behind `followed`. */
+    char *complaint;         /* What journalctl last said that was no entry. */
     char *problem;
     bool has_kernel_backlog;
     struct journal_stamp last_kernel;
@@ -113,8 +114,10 @@ static void take_kernel_entry(struct journal *journal, const struct journal_entr
 
 static void mark_loss(struct journal *journal, const struct journal_entry *oldest)
 {
-    if (text_equal(oldest->fields[FIELD_CURSOR], journal->cursor) ||
-        !journal_stamp_is_after(&oldest->stamp, &journal->followed, journal->host->boot_id))
+    bool was_followed =
+        !journal->has_follower_ended &&
+        !journal_stamp_is_after(&oldest->stamp, &journal->followed, journal->host->boot_id);
+    if (was_followed || text_equal(oldest->fields[FIELD_CURSOR], journal->cursor))
         return;
     for (size_t i = 0; i < journal->host->service_count; i++) {
         const struct watched_service *service = journal->host->services[i];
@@ -298,6 +301,7 @@ static void end_follow(void *context, int status)
     if (is_early && status != 0 && journal->mark)
         set_problem(journal, "journalctl cannot follow the journal", journal->complaint);
     journal->stage = STAGE_IDLE;
+    journal->has_follower_ended = true;
     journal->due_tick = journal->host->tick + (!is_early       ? 0
                                                : journal->mark ? RETRY_TICKS
                                                                : 5 * RETRY_TICKS);
@@ -307,6 +311,7 @@ static void follow(struct journal *journal)
 {
     static const struct job_handlers handlers = {.line = take_line, .ended = end_follow};
     journal->stage = STAGE_FOLLOWING;
+    journal->has_follower_ended = false;
     mem_set_string(&journal->cursor, journal->mark);
     mem_set_string(&journal->complaint, NULL);
     struct strbuf *request = channel_stream(&journal->host->channel, &journal->job, &handlers,

@@ -65,6 +65,18 @@ static bool stays(const struct log_file *file, const struct file_sight *newest,
            text_equal(details_output(service->details)->identity, file->identity);
 }
 
+/* A device can get another number at boot. The bytes last read then tell if it is the same file. */
+static void recognise_after_boot(struct log_file *file)
+{
+    const char *boot_id = file->service->host->boot_id;
+    if (file->sight.verdict != FILE_READABLE || text_equal(file->boot_id, boot_id))
+        return;
+    text_copy(file->boot_id, sizeof file->boot_id, boot_id);
+    if (text_equal(file->sight.path, file->reader.path) && file->reader.recent_length &&
+        file->sight.size >= file_reader_offset(&file->reader))
+        text_copy(file->identity, sizeof file->identity, file->sight.identity);
+}
+
 void log_file_take_sight(struct log_file *file, const struct file_sight *newest,
                          const struct file_sight *current)
 {
@@ -72,6 +84,7 @@ void log_file_take_sight(struct log_file *file, const struct file_sight *newest,
     file->sight = stays(file, newest, current) ? *current : *newest;
     mem_set_string(&path, file->sight.path);
     file->sight.path = path;
+    recognise_after_boot(file);
     file->is_sight_new = true;
     if (!details_are_known(file->service->details) || !file->service->is_state_sent)
         file->size_before_details = file->sight.size;

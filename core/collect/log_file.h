@@ -20,6 +20,7 @@ struct log_file {
 
     char identity[48]; /* Of the file that the reader is in. */
     char left_identity[48];
+    char boot_id[33]; /* For which `identity` holds. */
     struct file_reader reader;
     struct size_seen {
         int64_t size;
