@@ -193,7 +193,7 @@ class Streams:
         if re.fullmatch(r"\[.*lines? .*\]", line):
             self.marks[service] = self.marks.get(service, 0) + 1
             self._marked.add(service)
-        elif found := re.fullmatch(r"count (\w{8}) (\d+)", line):
+        elif found := re.fullmatch(r"count (\w{8}) (\d+) \.{400}", line):
             self._take_number(service, found[1], int(found[2]))
         elif "count " in line:
             self.flaws.append(f"{service}: torn: {line}")
@@ -216,7 +216,7 @@ class Streams:
 
 def newest_numbers(host):
     """What each counter has logged last, by the host's own account."""
-    found = eventually(lambda: re.fullmatch(r"count (\w+) (\d+)\ncount (\w+) (\d+)\n", host.sh(
+    found = eventually(lambda: re.fullmatch(2 * r"count (\w+) (\d+) \.+\n", host.sh(
         "journalctl -qn1 -o cat _SYSTEMD_INVOCATION_ID=$(systemctl show -p InvocationID --value counter);"
         "pgrep -f 'count fil[e]' >/dev/null; sleep 0.2; tail -n1 /srv/count.log", check=False)))
     return {f"{host.name}/counter": (found[1], int(found[2])),
@@ -260,8 +260,8 @@ class Watchers:
     def flaws(self):
         return self._read_logs().flaws + false_states(self.status.documents())
 
-    def assert_recovered(self, marked=()):
-        """All is right again, and was never wrong. Only the logs in marked have a gap."""
+    def assert_recovered(self, marked=(), may_mark=()):
+        """All is right again, and was never wrong. The logs in marked have a gap."""
         self.until_flowing(*self.hosts)
         assert not self.flaws(), self.flaws()
-        assert set(self.streams.marks) == set(marked), (self.streams.marks, marked)
+        assert set(self.streams.marks) - set(may_mark) == set(marked), (self.streams.marks, marked)

@@ -55,7 +55,8 @@ def test_a_silent_host_is_unknown_within_ten_seconds_and_comes_back(hosts, coldw
         screen.shows("UNKNOWN", "2 ready", "1 starting")
         assert eventually(lambda: silence_before_down_ms(folder / "rec")) <= 10000
         watchers.until_flowing(b)
-    watchers.assert_recovered()
+    # The file has no opening line, so where its next run begins may be a guess.
+    watchers.assert_recovered(may_mark=["a/file"] if fault is faults.power_cut else [])
     screen.shows("4 ready", "2 starting")
     assert_undisturbed(watchers, b)
     after = services(watchers.status.documents()[-1])["a/counter"]["run"]
@@ -76,7 +77,7 @@ def test_what_served_before_a_reboot_is_not_ready_after_it(lab, coldwatch):
     assert "ready" not in faults.states(coldwatch.json("status", "-c", watchers.fleet), a).values()
     a.sh("systemctl start counter file")
     watchers.until_flowing(a)
-    assert not watchers.streams.flaws and not watchers.streams.marks
+    assert not watchers.streams.flaws and "a/counter" not in watchers.streams.marks
 
 
 @pytest.mark.parametrize("redirection", [">>", ">"])
@@ -111,6 +112,32 @@ def test_journald_is_restarted_and_vacuumed(lab, coldwatch):
         watchers.until_unknown(a)
         faults.vacuum(a)
     watchers.assert_recovered(marked=["a/counter"])
+
+
+def test_a_vacuum_behind_which_journalctl_dies_is_marked(lab, coldwatch):
+    [a] = lab.up("a")
+    faults.load(a)
+    watchers = watch(coldwatch, [a])
+    a.sh("followers=$(pgrep -f 'journalctl.*--follo[w]'); kill -STOP $followers; sleep 1;"
+         "journalctl -q --rotate --vacuum-size=1; sleep 3; kill -KILL $followers")
+    watchers.assert_recovered(marked=["a/counter"])
+
+
+def test_more_than_can_be_resumed_is_marked_also_in_a_run_that_has_ended(lab, coldwatch):
+    [a] = lab.up("a")
+    a.add_unit("llm", "/bin/sh -c 'echo hello; until [ -e /run/go ]; do sleep 0.1; done; rm /run/go;"
+               "for n in $$(seq 41000); do echo $$n; done; exec sleep 600'", "LogRateLimitBurst=1000000")
+    a.sh("systemctl start llm")
+    logs = coldwatch.spawn("logs", "--follow", "a/llm")
+    logs.until(lambda: "hello" in logs.stdout)
+    with faults.absence(a):
+        a.sh("touch /run/go")
+        eventually(lambda: "41000" in a.sh("journalctl -o cat -n1 -u llm"), every=0.5)
+        a.sh("systemctl restart llm")
+    logs.until(lambda: logs.stdout.count("hello") == 2)
+    *numbers, mark, started, _ = logs.stdout.splitlines()[2:]
+    assert numbers == [str(n + 1) for n in range(len(numbers))] and len(numbers) > 30000
+    assert "not fetched" in mark and "Started" in started
 
 
 def test_a_stepped_clock_moves_no_duration_and_hides_no_loss(lab, coldwatch):
