@@ -57,8 +57,10 @@ bool life_is_overdue(const struct dossier *dossier, struct motion motion)
         return false;
     if (dossier->gpu_dead && still_ms >= QUIET_MS)
         return true;
+    /* On a starved host the samples cease first, while the work goes on. */
+    bool samples_ceased = dossier->unseen && is_known(dossier->vitals->compared_ms);
     if (set_ms > 0)
-        return calm_ms >= set_ms || still_ms / LONG_ALLOWANCE_FACTOR >= set_ms;
+        return (calm_ms >= set_ms && !samples_ceased) || still_ms / LONG_ALLOWANCE_FACTOR >= set_ms;
     if (still_ms < LONG_ALLOWANCE_MS &&
         (dossier->unseen || calm_ms < phase_allowance(dossier->status->phase)))
         return false;

@@ -155,6 +155,19 @@ static void thin_evidence_is_said_and_trusted_less(void **state)
     assert_reason(actor, "this login cannot see its reads");
 }
 
+static void samples_that_cease_are_no_stillness(void **state)
+{
+    struct stage *stage = *state;
+    struct actor *actor = loading(stage, 12);
+    actor->labour.read_bytes = 30000000;
+    stage_pass(stage, 30);
+    actor->hidden = true;
+    stage_pass(stage, 100);
+    assert_int_equal(actor_status(actor)->state, STATE_STARTING);
+    stage_pass(stage, 30);
+    assert_int_equal(actor_status(actor)->state, STATE_STUCK);
+}
+
 static void a_neighbours_vram_is_not_its_progress(void **state)
 {
     struct actor *actor = loading(*state, 10);
@@ -213,6 +226,7 @@ int main(void)
         stage_test(only_stillness_that_was_observed_counts),
         stage_test(a_first_look_at_a_silent_start_waits_for_a_second_sample),
         stage_test(thin_evidence_is_said_and_trusted_less),
+        stage_test(samples_that_cease_are_no_stillness),
         stage_test(a_neighbours_vram_is_not_its_progress),
         stage_test(a_rank_behind_is_named_by_the_log_or_by_vram),
         stage_test(vram_held_by_a_stranger_is_named),
