@@ -1,4 +1,5 @@
 """Real torch.distributed ranks on three hosts: the verdict names the right one."""
+import importlib.util
 import json
 
 import pytest
@@ -6,6 +7,7 @@ import pytest
 from rig import services
 
 NAMES = ["n1", "n2", "n3"]
+pytestmark = pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs python3-torch")
 
 
 class Deployment:
