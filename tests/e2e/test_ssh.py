@@ -1,4 +1,5 @@
 """Reaching hosts: ssh config, trust, logins, bastions and shells, on both transports."""
+import ctypes
 import os
 import signal
 import socket
@@ -255,7 +256,11 @@ def test_a_user_certificate(site, kind):
     site.gpu.write("/etc/ssh/user_ca", Path(f"{authority}.pub").read_text())
     site.configure_sshd("TrustedUserCAKeys /etc/ssh/user_ca")
     site.configure("", key)
-    assert "at gpu" in site.run(gpus("libssh"))
+    assert "at gpu" in site.run(gpus("auto"))
+    libssh = ctypes.CDLL("libssh.so.4")
+    libssh.ssh_version.restype = ctypes.c_char_p
+    if kind != "ed25519" or not libssh.ssh_version(0).startswith(b"0.11."):  # See docs/ssh.md.
+        assert "at gpu" in site.run(gpus("libssh"))
 
 
 def test_an_agent_with_many_keys(site, agent):
