@@ -79,15 +79,18 @@ void command_cancel(struct command *command)
     strbuf_free(&command->requests);
 }
 
-static void take_event(void *context, const struct event *event)
+static void take_event(void *context, const struct event *sent)
 {
     struct transport *world = context;
+    struct event event = *sent;
+    if (event.kind == EVENT_HOST_SAMPLE)
+        event.host_sample.skew_ms = 0; /* It follows the real clock, and runs must repeat. */
     struct strbuf line = {0};
-    event_codec_write(world->codec, event, &line);
+    event_codec_write(world->codec, &event, &line);
     fuzz_require_clean(line.data);
     REQUIRE(!strstr(line.data, "\\u001b") || strstr(line.data, "\\\\u001b"));
     strbuf_free(&line);
-    fleet_apply(world->fleet, event);
+    fleet_apply(world->fleet, &event);
 }
 
 __attribute__((format(printf, 2, 3))) static void answer(const struct transport *world,
