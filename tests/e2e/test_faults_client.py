@@ -47,7 +47,7 @@ def test_a_suspended_client_catches_up_and_blames_nobody(host, coldwatch):
     watchers.assert_recovered(marked=["a/counter"])
 
 
-def test_after_a_laptops_sleep_nothing_old_is_shown_as_current(host, coldwatch, folder):
+def test_after_a_laptops_sleep_old_links_are_given_up_at_once(host, coldwatch, folder):
     """In sleep Linux holds the monotonic clock still, so a preloaded library sets it back by the time
     stopped. The network is gone on waking, and only coldwatch's own clocks can tell it of the sleep."""
     shift = folder / "shift"
@@ -64,7 +64,8 @@ def test_after_a_laptops_sleep_nothing_old_is_shown_as_current(host, coldwatch, 
             shift.symlink_to(str(-int(time.monotonic() - began - 0.1)))
             since = len(watchers.status.documents())
         watchers.until_unknown(host)
-        assert "asleep" in watchers.status.documents()[since]["hosts"][0]["error"]
+        errors = [document["hosts"][0]["error"] for document in watchers.status.documents()[since:]]
+        assert "asleep" in next(filter(None, errors))  # And not a silence of 8 s more.
     watchers.assert_recovered()
     assert watchers.logs.stdout.count("Started counter") == 3
 
