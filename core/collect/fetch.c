@@ -38,6 +38,7 @@ struct fetch {
     struct run_place place;     /* Without its strings. */
     int64_t file_from;          /* The position at which the file's window begins. */
     bool reaches_bound;
+    bool is_placeless;
 };
 
 static void keep_line(void *context, struct log_line *line)
@@ -148,6 +149,9 @@ static void take_page(void *context, const struct command_result *result)
         page = (struct log_page){.error = result->end == COMMAND_TIMED_OUT
                                               ? "the host took too long to search its log"
                                               : "the host cannot be reached"};
+    else if (fetch->is_placeless)
+        page = (struct log_page){
+            .error = "that run was not watched, and only a journal keeps runs apart"};
     else if (record_count == 0 && result->errors && *result->errors)
         page = (struct log_page){.error = result->errors};
     else if (fetch->output.length >= FETCH_MAX_BYTES)
@@ -222,11 +226,22 @@ static void ask_file(struct fetch *fetch, const struct run_place *place, int64_t
     strbuf_printf(script, " %s %zu", is_older ? "tail" : "head", request->max_lines);
 }
 
+static bool is_invocation_id(const char *id)
+{
+    enum { DIGITS = 32 };
+    return id && strspn(id, "0123456789abcdef") == DIGITS && !id[DIGITS];
+}
+
 void fetch_log(struct fetch **list, struct link *link, const struct watched_service *service,
                const struct log_request *request, log_page_fn *done, void *context)
 {
     const struct run_place *place = service_run_place(service, request->run_id);
     struct fetch *fetch = fetch_new(list, service, context);
+    /* A run that ended before coldwatch came is still in the journal, under its id. */
+    struct run_place unwatched = {.id = (char *)request->run_id, .kind = PLACE_JOURNAL};
+    if (!place && service->unit && is_invocation_id(request->run_id))
+        place = &unwatched;
+    fetch->is_placeless = !place;
     fetch->done = done;
     fetch->request = *request;
     fetch->request.run_id = fetch->outlet.stamp.run_id = mem_strdup(request->run_id);
