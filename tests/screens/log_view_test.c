@@ -255,6 +255,73 @@ static void search_asks_the_host_for_what_is_not_in_memory(void **state)
     assert_shows(console, "No match");
 }
 
+static void assert_copies(struct console *console, const char *text)
+{
+    for (int i = 0; i < 40 && strstr(console_screen(console), "the host"); i++)
+        console_settle(console);
+    console_type(console, "Y");
+    assert_string_equal(console->clipboard.data, text);
+}
+
+static void a_filter_reaches_what_is_not_in_memory_and_loses_no_line(void **state)
+{
+    struct console *console = *state;
+    struct service_id id = start(console, "a", NULL);
+    for (int first = 0; first < 9000; first += 3000) {
+        write_lines(console, id, first, first + 10, true);
+        write_lines(console, id, first + 10, first + 2990, false);
+        write_lines(console, id, first + 2990, first + 3000, true);
+    }
+    console->height = 70;
+    console_type(console, ENTER);
+    size_t fetches = console->fetches;
+    console_type(console, "&777[67];");
+    assert_int_equal(console->fetches, fetches);
+    console_type(console, ENTER);
+    assert_copies(console, "line 7776;\nline 7777;\n");
+    fetches = console->fetches;
+    console_type(console, ESC "&4444;" ENTER);
+    assert_copies(console, "line 4444;");
+    assert_in_range(console->fetches - fetches, 1, 6);
+    console_type(console, ESC "&77;" ENTER "g" ESC "G");
+    for (int page = 0; page < 300 && !strstr(console_screen(console), "Load weight"); page++)
+        console_type(console, PAGE_UP);
+    assert_saves_every_line_once(console, 9000);
+}
+
+static void lines_that_share_a_position_across_a_gap_are_found(void **state)
+{
+    struct console *console = *state;
+    start_long(console, 3000);
+    for (int i = 0; i < 8; i++) {
+        int number = i % 4 + (i < 4 ? 50 : 2896);
+        char *search = mem_printf(ENTER "/line %d;" ENTER "y" ESC, number);
+        char *filter = mem_printf(ENTER "&line %d;" ENTER, number);
+        char *line = mem_printf("line %d;", number);
+        console_type(console, search);
+        assert_string_equal(console->clipboard.data, line);
+        console_type(console, filter);
+        assert_copies(console, line);
+        console_type(console, ESC ESC);
+        free(search);
+        free(filter);
+        free(line);
+    }
+}
+
+static void gaps_that_cannot_be_fetched_take_one_row_under_a_filter(void **state)
+{
+    struct console *console = *state;
+    struct service_id id = start(console, "a", NULL);
+    console->ops.fetch_log = NULL;
+    for (int i = 0; i < 100; i += 2) {
+        write_lines(console, id, i, i + 1, true);
+        write_lines(console, id, i + 1, i + 2, false);
+    }
+    console_type(console, ENTER "&line 0;" ENTER);
+    assert_shows(console, "  line 0;");
+}
+
 static void a_fetch_may_fail_or_come_too_late(void **state)
 {
     struct console *console = *state;
@@ -281,7 +348,7 @@ static void a_flood_neither_moves_nor_drops_the_line_being_read(void **state)
         if (i % 100 == 0)
             assert_shows(console, "line 70;");
     }
-    console_type(console, "&^x" ENTER);
+    console_type(console, "&^x");
     assert_shows(console, "not fetched");
 }
 
@@ -298,6 +365,9 @@ int main(void)
         console_test(a_group_merges_in_time_order),
         console_test(scrolling_and_jumping_fetch_each_line_exactly_once),
         console_test(search_asks_the_host_for_what_is_not_in_memory),
+        console_test(a_filter_reaches_what_is_not_in_memory_and_loses_no_line),
+        console_test(lines_that_share_a_position_across_a_gap_are_found),
+        console_test(gaps_that_cannot_be_fetched_take_one_row_under_a_filter),
         console_test(a_fetch_may_fail_or_come_too_late),
         console_test(a_flood_neither_moves_nor_drops_the_line_being_read),
     };

@@ -165,6 +165,34 @@ size_t log_buffer_seek(const struct log_buffer *buffer, int64_t position)
     return gap;
 }
 
+size_t log_buffer_gap_at(const struct log_buffer *buffer, int64_t position, bool last)
+{
+    for (size_t step = 0; step < buffer->count; step++) {
+        size_t i = last ? buffer->count - 1 - step : step;
+        if (!is_gap(buffer, i))
+            continue;
+        struct gap_edges edges = log_buffer_edges(buffer, i);
+        if ((!edges.before || edges.before->entry.position <= position) &&
+            (!edges.after || edges.after->entry.position >= position))
+            return i;
+    }
+    return LOG_NO_INDEX;
+}
+
+enum log_holding log_buffer_holding(const struct log_buffer *buffer, int64_t position,
+                                    const char *quote)
+{
+    enum log_holding holding = HOLDS_NOTHING;
+    for (size_t i = 0; i < buffer->count; i++) {
+        if (!held_line_is_text(buffer->lines[i]) || buffer->lines[i]->entry.position != position)
+            continue;
+        if (strstr(buffer->lines[i]->text, quote))
+            return HOLDS_LINE;
+        holding = HOLDS_NEIGHBOURS;
+    }
+    return holding;
+}
+
 struct gap_edges log_buffer_edges(const struct log_buffer *buffer, size_t gap)
 {
     struct gap_edges edges = {0};
@@ -203,12 +231,72 @@ static size_t end_before(const struct log_page *page, const struct held_line *ed
     return end;
 }
 
-void log_buffer_fill(struct log_buffer *buffer, size_t gap, const struct log_request *request,
+static bool page_has(const struct log_page *page, const struct held_line *held)
+{
+    for (size_t i = 0; i < page->count; i++)
+        if (is_same_line(&page->lines[i], held))
+            return true;
+    return false;
+}
+
+/* Whether a page of consecutive lines stops short of an edge, among lines of the edge's position.
+ */
+static bool stops_short(const struct log_page *page, const struct held_line *edge, size_t last)
+{
+    return edge && page->count && page->lines[last].position == edge->entry.position &&
+           !page_has(page, edge);
+}
+
+struct slice {
+    size_t first, end;
+};
+
+static struct slice slice_between(const struct log_page *page, const struct log_request *request,
+                                  struct gap_edges edges)
+{
+    struct slice slice = {first_after(page, edges.before), end_before(page, edges.after)};
+    if (request->containing || page->exhausted)
+        return slice;
+    if (request->direction == LOG_OLDER && stops_short(page, edges.before, 0))
+        slice.first = 0;
+    if (request->direction == LOG_NEWER && stops_short(page, edges.after, page->count - 1))
+        slice.end = page->count;
+    return slice;
+}
+
+static struct held_line *hold_fetched(struct log_buffer *buffer, const struct log_line *line,
+                                      const struct reading *reading)
+{
+    struct log_entry entry = log_entry_of_line(line);
+    return hold(buffer, &entry, reading);
+}
+
+static void close_gaps_within(struct log_buffer *buffer, const struct log_page *page,
+                              const struct reading *reading)
+{
+    for (size_t gap = buffer->count; page->count && gap-- > 0;) {
+        if (!is_gap(buffer, gap))
+            continue;
+        struct gap_edges edges = log_buffer_edges(buffer, gap);
+        if (!edges.before || edges.before->entry.position < page->lines[0].position ||
+            !edges.after || edges.after->entry.position > page->lines[page->count - 1].position ||
+            stops_short(page, edges.before, 0) || stops_short(page, edges.after, page->count - 1))
+            continue;
+        size_t first = first_after(page, edges.before);
+        size_t end = end_before(page, edges.after);
+        struct held_line **slot = splice(buffer, gap, gap + 1, end > first ? end - first : 0);
+        for (size_t i = first; i < end; i++)
+            *slot++ = hold_fetched(buffer, &page->lines[i], reading);
+    }
+}
+
+bool log_buffer_fill(struct log_buffer *buffer, size_t gap, const struct log_request *request,
                      const struct log_page *page, const struct reading *reading)
 {
     struct gap_edges edges = log_buffer_edges(buffer, gap);
-    size_t first = first_after(page, edges.before);
-    size_t end = end_before(page, edges.after);
+    struct slice slice = slice_between(page, request, edges);
+    size_t first = slice.first;
+    size_t end = slice.end;
     size_t count = end > first ? end - first : 0;
     bool older = request->direction == LOG_OLDER;
     const struct held_line *near = older ? edges.after : edges.before;
@@ -225,10 +313,83 @@ void log_buffer_fill(struct log_buffer *buffer, size_t gap, const struct log_req
     struct held_line **slot = splice(buffer, gap, gap + 1, open_before + count + open_after);
     if (open_before)
         *slot++ = hold_gap(buffer, older && lost ? GAP_LOST : GAP_NOT_FETCHED);
-    for (size_t i = first; i < first + count; i++) {
-        struct log_entry entry = log_entry_of_line(&page->lines[i]);
-        *slot++ = hold(buffer, &entry, reading);
-    }
+    for (size_t i = first; i < first + count; i++)
+        *slot++ = hold_fetched(buffer, &page->lines[i], reading);
     if (open_after)
         *slot = hold_gap(buffer, !older && lost ? GAP_LOST : GAP_NOT_FETCHED);
+    close_gaps_within(buffer, page, reading);
+    return !open_before && !open_after;
+}
+
+struct sifting {
+    const struct log_request *request;
+    const struct log_page *page;
+    const struct reading *reading;
+    const struct log_sieve *sieve;
+};
+
+static struct held_line *hold_sifted_gap(struct log_buffer *buffer, unsigned epoch)
+{
+    struct held_line *gap = hold_gap(buffer, GAP_NOT_FETCHED);
+    gap->filter_epoch = epoch;
+    return gap;
+}
+
+/* Moves *gap to the last of what takes its place, in the page's direction. False if the page ends
+ * within it: then the page's last line is kept too, as the edge for the next page to begin at. */
+static bool sift_gap(struct log_buffer *buffer, size_t *gap, const struct sifting *sifting)
+{
+    const struct log_page *page = sifting->page;
+    struct gap_edges edges = log_buffer_edges(buffer, *gap);
+    struct slice slice = slice_between(page, sifting->request, edges);
+    size_t first = slice.first;
+    size_t end = slice.end;
+    bool older = sifting->request->direction == LOG_OLDER;
+    bool through = page->exhausted || page->count == 0 || (older ? first > 0 : end < page->count);
+    if (first >= end) {
+        if (through)
+            buffer->lines[*gap]->filter_epoch = sifting->sieve->epoch;
+        return through;
+    }
+    unsigned epoch = sifting->sieve->epoch;
+    struct held_line **kept = mem_alloc(2 * (end - first) + 1, sizeof *kept);
+    size_t count = 0;
+    bool skipped = true;
+    for (size_t i = first; i < end; i++) {
+        struct held_line *line = hold_fetched(buffer, &page->lines[i], sifting->reading);
+        bool is_edge = !through && i == (older ? first : end - 1);
+        if (!is_edge && !sifting->sieve->keeps(sifting->sieve->context, line)) {
+            buffer->bytes -= cost(line);
+            free(line);
+            skipped = true;
+            continue;
+        }
+        if (skipped)
+            kept[count++] = hold_sifted_gap(buffer, is_edge && older ? 0 : epoch);
+        kept[count++] = line;
+        skipped = sifting->request->containing != NULL;
+    }
+    kept[count++] = hold_sifted_gap(buffer, through || older ? epoch : 0);
+    memcpy(splice(buffer, *gap, *gap + 1, count), kept, count * sizeof *kept);
+    free(kept);
+    *gap += older ? 0 : count - 1;
+    return through;
+}
+
+void log_buffer_sift(struct log_buffer *buffer, size_t gap, const struct log_request *request,
+                     const struct log_page *page, const struct reading *reading,
+                     const struct log_sieve *sieve)
+{
+    struct sifting sifting = {request, page, reading, sieve};
+    bool older = request->direction == LOG_OLDER;
+    uint64_t asked = buffer->lines[gap]->serial;
+    for (; gap < buffer->count; gap = older ? gap - 1 : gap + 1) {
+        bool still_growing = gap + 1 == buffer->count && !buffer->from_history;
+        if (is_gap(buffer, gap) && !still_growing &&
+            buffer->lines[gap]->filter_epoch != sieve->epoch && !sift_gap(buffer, &gap, &sifting))
+            break;
+    }
+    /* A page that had nothing new for it would have nothing the next time either. */
+    if (gap < buffer->count && buffer->lines[gap]->serial == asked)
+        buffer->lines[gap]->filter_epoch = sieve->epoch;
 }

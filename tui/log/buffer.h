@@ -41,9 +41,32 @@ size_t log_buffer_find(const struct log_buffer *buffer, uint64_t serial);
 
 /* The first line at that position or after it, or the gap that may hold it. */
 size_t log_buffer_seek(const struct log_buffer *buffer, int64_t position);
+
+/* journald stamps all that it reads at once alike, so a position may have lines on both sides of a
+ * gap. This gives the first or the last gap that may have some, or LOG_NO_INDEX. */
+size_t log_buffer_gap_at(const struct log_buffer *buffer, int64_t position, bool last);
+
+/* What it holds of one position, for the line there that contains quote. */
+enum log_holding { HOLDS_NOTHING, HOLDS_NEIGHBOURS, HOLDS_LINE };
+enum log_holding log_buffer_holding(const struct log_buffer *buffer, int64_t position,
+                                    const char *quote);
+
 struct gap_edges log_buffer_edges(const struct log_buffer *buffer, size_t gap);
 
-/* Puts what the page has of a gap in its place; what is still missing stays a gap. */
-void log_buffer_fill(struct log_buffer *buffer, size_t gap, const struct log_request *request,
+/* Puts what the page has of a gap in its place; what is still missing stays a gap. Other gaps
+ * that lie within the page are closed too. True if nothing is left of this one. */
+bool log_buffer_fill(struct log_buffer *buffer, size_t gap, const struct log_request *request,
                      const struct log_page *page, const struct reading *reading);
+
+struct log_sieve {
+    bool (*keeps)(const void *context, struct held_line *line);
+    const void *context;
+    unsigned epoch; /* The filter_epoch of each gap that has nothing left to keep. */
+};
+
+/* Takes only the lines that the sieve keeps, into that gap and each later one that the page
+ * reaches. The request must have begun at the gap's edge. */
+void log_buffer_sift(struct log_buffer *buffer, size_t gap, const struct log_request *request,
+                     const struct log_page *page, const struct reading *reading,
+                     const struct log_sieve *sieve);
 #endif

@@ -49,6 +49,11 @@ static struct ordered *merge(const struct log_buffer *buffers, size_t count, siz
     return order;
 }
 
+bool digest_is_filtered(const struct digest_options *options)
+{
+    return options->filter || options->rank >= 0 || options->level > LEVEL_DEBUG;
+}
+
 bool digest_filters_out(const struct digest_options *options, struct held_line *line)
 {
     if (line->marks.level < options->level ||
@@ -127,10 +132,22 @@ static size_t fold(struct digest *digest, const struct recent *recent, struct he
     return LOG_NO_INDEX;
 }
 
+static bool is_idle_gap(const struct digest *digest, const struct digest_options *options,
+                        const struct held_line *line)
+{
+    if (line->entry.kind != ENTRY_NOT_FETCHED)
+        return false;
+    const struct held_line *last = digest->count ? digest->rows[digest->count - 1].line : NULL;
+    return (digest_is_filtered(options) && line->filter_epoch == options->filter_epoch) ||
+           (options->joins_gaps && last && last->entry.kind == ENTRY_NOT_FETCHED);
+}
+
 /* Gives the row at which the line is shown, or would be. */
 static size_t place(struct digest *digest, const struct digest_options *options,
                     struct recent *recent, size_t source, struct held_line *line)
 {
+    if (is_idle_gap(digest, options, line))
+        return digest->count;
     if (held_line_is_text(line) && !is_line(options->pinned, source, line)) {
         if (digest_filters_out(options, line)) {
             digest->filtered++;

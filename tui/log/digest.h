@@ -15,7 +15,9 @@ struct digest_options {
     int rank;              /* Or -1 for all. */
     struct pattern *filter;
     bool filter_hides;
-    unsigned filter_epoch;        /* Must rise with each new filter. */
+    const char *filter_literal;   /* Text that all that passes contains, or NULL. */
+    unsigned filter_epoch;        /* Must rise with each new filter, level or rank. */
+    bool joins_gaps;              /* One row for gaps that only hidden lines part. */
     const struct pattern *search; /* What it matches is not folded into what it does not. */
     struct line_ref pinned;       /* Shown whatever else holds. */
 };
@@ -38,5 +40,6 @@ struct digest {
 /* Gives the row that shows the anchor or comes next after it, or LOG_NO_INDEX if it is gone. */
 size_t digest_build(struct digest *digest, const struct log_buffer *buffers, size_t count,
                     const struct digest_options *options, struct line_ref anchor);
+bool digest_is_filtered(const struct digest_options *options);
 bool digest_filters_out(const struct digest_options *options, struct held_line *line);
 #endif

@@ -1,4 +1,4 @@
-/* The reader's ways past what is in memory: reading on, jumping and searching. */
+/* The reader's ways past what is in memory: reading on, jumping, searching and filtering. */
 #include "tui/log/reader.h"
 
 #include <string.h>
@@ -20,14 +20,25 @@ void reader_cancel(struct log_reader *reader)
     if (reader->fetch.ticket)
         reader->fetch.ticket->holder = NULL;
     reader->fetch.ticket = NULL;
+    reader->fetch.leads_on = false;
+}
+
+bool reader_can_fetch(const struct log_reader *reader)
+{
+    return watch_source(reader->watch)->ops->fetch_log != NULL;
+}
+
+bool reader_is_scanning(const struct log_reader *reader)
+{
+    return reader->fetch.ticket && reader->fetch.purpose != FETCH_TO_READ &&
+           reader->fetch.purpose != FETCH_TO_JUMP;
 }
 
 /* A gap at the end of a live run is closed by the lines that are on their way. */
 static bool can_fetch(const struct log_reader *reader, size_t source, size_t gap)
 {
     const struct log_buffer *buffer = &reader->buffers[source];
-    return watch_source(reader->watch)->ops->fetch_log &&
-           (buffer->from_history || gap + 1 < buffer->count);
+    return reader_can_fetch(reader) && (buffer->from_history || gap + 1 < buffer->count);
 }
 
 static void begin(struct log_reader *reader, enum fetch_purpose purpose, struct line_ref gap,
@@ -36,13 +47,19 @@ static void begin(struct log_reader *reader, enum fetch_purpose purpose, struct 
     const struct log_buffer *buffer = &reader->buffers[gap.source];
     struct source *source = watch_source(reader->watch);
     const struct service *service = fleet_service(watch_fleet(reader->watch), buffer->id);
-    const char *literal = purpose == FETCH_TO_SEARCH ? reader->hunt.literal : NULL;
-    size_t lines = purpose != FETCH_TO_SEARCH ? READ_LINES : literal ? SCAN_MATCHES : SCAN_LINES;
+    const char *literal = NULL;
+    size_t lines = READ_LINES;
+    if (purpose == FETCH_TO_SEARCH) {
+        literal = reader->hunt.literal;
+        lines = literal ? SCAN_MATCHES : SCAN_LINES;
+    } else if (purpose == FETCH_TO_FILTER) {
+        literal = reader->options.filter_literal;
+        lines = literal ? READ_LINES : SCAN_LINES;
+    }
     reader_cancel(reader);
-    reader->fetch = (struct fetch){ticket_issue(reader->tickets, reader),
-                                   purpose,
-                                   gap,
-                                   {buffer->run_id, position, direction, lines, literal}};
+    reader->fetch =
+        (struct fetch){ticket_issue(reader->tickets, reader), purpose, gap,
+                       .request = {buffer->run_id, position, direction, lines, literal}};
     source->ops->fetch_log(source, service, &reader->fetch.request, on_page, reader->fetch.ticket);
 }
 
@@ -64,8 +81,9 @@ static bool begin_at_edge(struct log_reader *reader, enum fetch_purpose purpose,
 void reader_open_gap(struct log_reader *reader, size_t row, bool upward)
 {
     bool older = row == reader->cursor ? upward || row == 0 : row < reader->cursor;
-    if (!begin_at_edge(reader, FETCH_TO_READ, &reader->digest.rows[row],
-                       older ? LOG_OLDER : LOG_NEWER))
+    if (!begin_at_edge(reader,
+                       digest_is_filtered(&reader->options) ? FETCH_TO_FILTER : FETCH_TO_READ,
+                       &reader->digest.rows[row], older ? LOG_OLDER : LOG_NEWER))
         return;
     if (row == reader->cursor && !reader->following)
         reader_set_cursor(reader, older ? row + 1 : row - 1);
@@ -74,9 +92,11 @@ void reader_open_gap(struct log_reader *reader, size_t row, bool upward)
 static void jump_to_index(struct log_reader *reader, size_t source, size_t index)
 {
     const struct log_buffer *buffer = &reader->buffers[source];
-    for (size_t i = index; i < buffer->count &&
-                           buffer->lines[i]->entry.position == buffer->lines[index]->entry.position;
-         i++) {
+    for (size_t i = index; i < buffer->count; i++) {
+        if (i > index && !held_line_is_text(buffer->lines[i]))
+            continue;
+        if (buffer->lines[i]->entry.position != buffer->lines[index]->entry.position)
+            break;
         if (strstr(buffer->lines[i]->text, reader->quote)) {
             index = i;
             break;
@@ -93,6 +113,10 @@ void reader_go_to(struct log_reader *reader, size_t source, int64_t position, co
     text_copy(reader->quote, sizeof reader->quote, quote ? quote + strspn(quote, ". ") : NULL);
     const struct log_buffer *buffer = &reader->buffers[source];
     size_t index = log_buffer_seek(buffer, position);
+    size_t gap = log_buffer_gap_at(buffer, position, false);
+    if (log_buffer_holding(buffer, position, reader->quote) == HOLDS_NEIGHBOURS &&
+        gap != LOG_NO_INDEX && can_fetch(reader, source, gap))
+        index = gap;
     reader_cancel(reader);
     if (index < buffer->count && !held_line_is_text(buffer->lines[index]) &&
         can_fetch(reader, source, index))
@@ -199,7 +223,10 @@ static void scan_page(struct log_reader *reader, size_t gap, const struct log_pa
         const struct log_line *line = &page->lines[forward ? i : page->count - 1 - i];
         bool early = edges.before && line->position <= edges.before->entry.position;
         bool late = edges.after && line->position >= edges.after->entry.position;
-        if (!early && !late && is_wanted(reader, line, reading)) {
+        bool at_edge = (early && line->position == edges.before->entry.position) ||
+                       (late && line->position == edges.after->entry.position);
+        if ((at_edge || (!early && !late)) && is_wanted(reader, line, reading) &&
+            !(at_edge && log_buffer_holding(buffer, line->position, line->text) == HOLDS_LINE)) {
             reader_go_to(reader, fetch.gap.source, line->position, line->text);
             return;
         }
@@ -216,6 +243,55 @@ static void scan_page(struct log_reader *reader, size_t gap, const struct log_pa
     begin(reader, FETCH_TO_SEARCH, fetch.gap, fetch.request.direction, position);
 }
 
+static bool passes(const void *options, struct held_line *line)
+{
+    return !digest_filters_out(options, line);
+}
+
+/* A match that shares its position with lines in memory may come before them or after. All the
+ * lines of that position will tell. False if there is no such match. */
+static bool begin_to_place(struct log_reader *reader, const struct log_page *page,
+                           const struct reading *reading)
+{
+    size_t source = reader->fetch.gap.source;
+    const struct log_buffer *buffer = &reader->buffers[source];
+    for (size_t i = 0; reader->fetch.request.containing && i < page->count; i++) {
+        const struct log_line *line = &page->lines[i];
+        if (line->position <= reader->placed_up_to ||
+            log_buffer_holding(buffer, line->position, line->text) != HOLDS_NEIGHBOURS)
+            continue;
+        struct log_entry entry = log_entry_of_line(line);
+        struct held_line *held = held_line_new(&entry, reading);
+        bool wanted = passes(&reader->options, held);
+        size_t gap = log_buffer_gap_at(buffer, line->position, false);
+        free(held);
+        if (wanted && gap != LOG_NO_INDEX && can_fetch(reader, source, gap)) {
+            reader->placed_up_to = line->position;
+            begin(reader, FETCH_TO_PLACE, (struct line_ref){source, buffer->lines[gap]->serial},
+                  LOG_NEWER, line->position);
+            return true;
+        }
+    }
+    reader->placed_up_to = INT64_MIN;
+    return false;
+}
+
+/* A page that begins at a position also has what follows the last line in memory of it. */
+static void fill_after_position(struct log_reader *reader, const struct log_page *page,
+                                const struct reading *reading)
+{
+    const struct fetch *fetch = &reader->fetch;
+    struct log_buffer *buffer = &reader->buffers[fetch->gap.source];
+    size_t gap = log_buffer_gap_at(buffer, fetch->request.position, true);
+    if (gap == LOG_NO_INDEX || !can_fetch(reader, fetch->gap.source, gap))
+        return;
+    const struct held_line *before = log_buffer_edges(buffer, gap).before;
+    const struct log_line *last = page->count ? &page->lines[page->count - 1] : NULL;
+    if (before && last && before->entry.position == fetch->request.position &&
+        !text_equal(before->text, last->text))
+        log_buffer_fill(buffer, gap, &fetch->request, page, reading);
+}
+
 static void take_page(struct log_reader *reader, const struct log_page *page)
 {
     struct fetch fetch = reader->fetch;
@@ -230,13 +306,43 @@ static void take_page(struct log_reader *reader, const struct log_page *page)
         scan_page(reader, gap, page, reading);
         return;
     }
-    log_buffer_fill(buffer, gap, &fetch.request, page, reading);
     reader->stale = true;
-    if (fetch.purpose != FETCH_TO_JUMP)
+    if (fetch.purpose == FETCH_TO_FILTER) {
+        if (begin_to_place(reader, page, reading))
+            return;
+        log_buffer_sift(
+            buffer, gap, &fetch.request, page, reading,
+            &(struct log_sieve){passes, &reader->options, reader->options.filter_epoch});
+        reader->fetch.leads_on = true;
         return;
+    }
+    reader->fetch.leads_on = log_buffer_fill(buffer, gap, &fetch.request, page, reading);
+    if (fetch.purpose == FETCH_TO_READ)
+        return;
+    fill_after_position(reader, page, reading);
+    if (fetch.purpose == FETCH_TO_PLACE) {
+        reader->fetch.leads_on = true;
+        return;
+    }
     size_t index = log_buffer_seek(buffer, fetch.request.position);
     bool on_gap = index + 1 < buffer->count && !held_line_is_text(buffer->lines[index]);
     jump_to_index(reader, fetch.gap.source, index + on_gap);
+}
+
+/* A page of matches that ends among those of one position would pass for having them all. */
+static struct log_page whole_positions(struct log_page page, enum log_direction direction)
+{
+    bool older = direction == LOG_OLDER;
+    size_t cut = 0;
+    while (!page.exhausted && cut < page.count &&
+           page.lines[older ? cut : page.count - 1 - cut].position ==
+               page.lines[older ? 0 : page.count - 1].position)
+        cut++;
+    if (cut == 0 || 2 * cut >= page.count)
+        return page;
+    page.lines += older ? cut : 0;
+    page.count -= cut;
+    return page;
 }
 
 static void on_page(void *context, const struct log_page *page)
@@ -250,7 +356,10 @@ static void on_page(void *context, const struct log_page *page)
         say(reader, text);
         free(text);
     } else {
-        take_page(reader, page);
+        const struct log_request *request = &reader->fetch.request;
+        struct log_page whole =
+            request->containing ? whole_positions(*page, request->direction) : *page;
+        take_page(reader, &whole);
     }
     reader_sync(reader);
     reader->listener.changed(reader->listener.context);

@@ -11,7 +11,7 @@ struct held_line {
     uint32_t body_hash; /* The same for lines that are alike. */
     bool plain;         /* A byte to a column. */
     bool passes_filter;
-    unsigned filter_epoch; /* The filter that passes_filter is about. */
+    unsigned filter_epoch; /* That passes_filter is about; of a gap, that nothing in it passes. */
     unsigned hunt_epoch;   /* Of a gap: the last search that found nothing in it. */
     char text[];
 };

@@ -21,7 +21,7 @@ static const char *past_run_id(const struct service *service)
 
 static bool has_previous_run(const struct log_reader *reader)
 {
-    bool can_fetch = watch_source(reader->watch)->ops->fetch_log != NULL;
+    bool can_fetch = reader_can_fetch(reader);
     for (size_t source = 0; source < reader->buffer_count; source++) {
         const struct service *service = service_of(reader, source);
         if (service && (service->previous_run || (can_fetch && past_run_id(service))))
@@ -66,6 +66,7 @@ void reader_open(struct log_reader *reader, const struct service_id *ids, size_t
     reader->buffers = mem_alloc(count, sizeof *reader->buffers);
     reader->buffer_count = count;
     reader->options.rank = -1;
+    reader->options.joins_gaps = !reader_can_fetch(reader);
     reader->synced_ms = UNKNOWN;
     for (size_t source = 0; source < count; source++)
         reader->buffers[source].id = ids[source];

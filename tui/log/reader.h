@@ -12,13 +12,20 @@ struct reader_listener {
     void *context;
 };
 
-enum fetch_purpose { FETCH_TO_READ, FETCH_TO_JUMP, FETCH_TO_SEARCH };
+enum fetch_purpose {
+    FETCH_TO_READ,
+    FETCH_TO_JUMP,
+    FETCH_TO_SEARCH,
+    FETCH_TO_FILTER,
+    FETCH_TO_PLACE
+};
 
 struct fetch {
     struct ticket *ticket; /* NULL while there is none. */
     enum fetch_purpose purpose;
     struct line_ref gap;
     struct log_request request;
+    bool leads_on; /* It is done, and the next gap in sight is worth fetching with no key. */
 };
 
 /* A search for the next match, or with no pattern for the next error. */
@@ -46,7 +53,8 @@ struct log_reader {
     unsigned jumps; /* Rises when the cursor leaps, which may be long after it was asked to. */
     int64_t synced_ms;
     struct fetch fetch;
-    char quote[128]; /* The beginning of the last one given to reader_go_to. */
+    int64_t placed_up_to; /* The last position that was fetched to place a filter's match. */
+    char quote[128];      /* The beginning of the last one given to reader_go_to. */
     struct hunt hunt;
     unsigned hunt_epoch;
 };
@@ -65,11 +73,15 @@ void reader_jump(struct log_reader *reader,
  * it takes the one that quote, which may be NULL, is from. */
 void reader_go_to(struct log_reader *reader, size_t source, int64_t position, const char *quote);
 
-/* Fetches the side of a gap that faces the cursor. If the cursor is on it, `upward` says which. */
+/* Fetches the side of a gap that faces the cursor. If the cursor is on it, `upward` says which.
+ * Under a filter it fetches only what passes. */
 void reader_open_gap(struct log_reader *reader, size_t row, bool upward);
 
 void reader_hunt(struct log_reader *reader, struct hunt hunt); /* Borrows until it is cancelled. */
 void reader_cancel(struct log_reader *reader);                 /* Whatever it waits for. */
+
+bool reader_can_fetch(const struct log_reader *reader);   /* A replay cannot. */
+bool reader_is_scanning(const struct log_reader *reader); /* The host, for a search or a filter. */
 
 /* Goes to the nearest match in memory: at that row or after it, else before. */
 bool reader_peek(struct log_reader *reader, const struct pattern *pattern, size_t row);

@@ -1,5 +1,6 @@
 #include "tui/views/log_view.h"
 
+#include "core/base/text.h"
 #include "tui/views/header.h"
 #include "tui/widgets/box.h"
 #include "tui/widgets/status.h"
@@ -255,8 +256,9 @@ static void draw_status(const struct log_view *log, struct pen pen)
         pen_item(&pen, STYLE_WARNING | STYLE_INVERSE, " paused %zu/%zu ",
                  reader->cursor + (digest->count > 0), digest->count);
     if (reader->fetch.ticket)
-        pen_item(&pen, STYLE_ACCENT, "%s the host… Esc stops",
-                 reader->fetch.purpose == FETCH_TO_SEARCH ? "searching on" : "fetching from");
+        pen_item(&pen, STYLE_ACCENT, "%s",
+                 reader_is_scanning(reader) ? "searching on the host… Esc stops"
+                                            : "fetching from the host…");
     if (log->search)
         pen_item(&pen, STYLE_ACCENT, "/%.30s", log->search_text.text);
     if (reader->options.filter)
@@ -284,8 +286,6 @@ static void draw_status(const struct log_view *log, struct pen pen)
 static void draw_banner(const struct service_status *status, struct canvas *canvas,
                         struct rect *area)
 {
-    if (!status || !state_is_problem(status->state))
-        return;
     struct rect words = rect_inset(*area, 1, 0);
     struct strbuf text = {0};
     if (status->state == STATE_FAILED && status->advice)
@@ -297,14 +297,24 @@ static void draw_banner(const struct service_status *status, struct canvas *canv
     strbuf_free(&text);
 }
 
+/* In a crash loop, the trouble is the previous run's. */
+static bool speaks_of_shown_run(const struct log_view *log, const struct service_status *status)
+{
+    return !log->reader.previous ||
+           (status->cause_run && status->cause_run != status->service->run);
+}
+
 void log_view_draw(struct log_view *log, const struct frame *frame, struct rect area)
 {
     const struct service_status *status =
         judgement_service(frame->judgement, log->reader.buffers[0].id);
     if (area.height > 3)
         draw_title(log, status, pen_at(frame->canvas, rect_inset(rect_cut_top(&area, 1), 1, 0), 0));
+    bool has_banner = area.height >= ROOMY_ROWS && log->reader.buffer_count == 1 && status &&
+                      state_is_problem(status->state) && speaks_of_shown_run(log, status);
     if (area.height >= ROOMY_ROWS) {
-        draw_banner(log->reader.buffer_count == 1 ? status : NULL, frame->canvas, &area);
+        if (has_banner)
+            draw_banner(status, frame->canvas, &area);
         struct pen rule = pen_next(frame->canvas, &area);
         pen_repeat(&rule, STYLE_BORDER, "─", area.width);
         draw_status(log, pen_at(frame->canvas, rect_inset(rect_cut_bottom(&area, 1), 1, 0), 0));
@@ -314,10 +324,13 @@ void log_view_draw(struct log_view *log, const struct frame *frame, struct rect 
         return;
     }
     const char *problem = status ? status->service->log_problem : NULL;
+    if (problem && has_banner && text_equal(problem, status->reason))
+        return;
     bool hidden = log->reader.digest.filtered || log->reader.digest.noise;
     area = rect_inset(area, 1, 0);
     pen_paragraph(frame->canvas, &area, area.height, STYLE_MUTED,
-                  problem  ? problem
-                  : hidden ? "Every line is hidden: a shows all."
-                           : "No line of this run has arrived.");
+                  problem                ? problem
+                  : hidden               ? "Every line is hidden: a shows all."
+                  : log->reader.previous ? "The host no longer has a line of that run."
+                                         : "No line of this run has arrived.");
 }

@@ -26,20 +26,28 @@ static void refresh(struct log_view *log, const struct frame *frame)
     reader_sync(&log->reader);
 }
 
-/* Only after a key, so that a filter that hides all does not pull in the whole log by itself. */
+static bool is_gap(const struct digest *digest, size_t row)
+{
+    return row < digest->count && digest->rows[row].line->entry.kind == ENTRY_NOT_FETCHED;
+}
+
+/* Only after a key, so that a log of nothing but noise does not pull itself in. The gap nearest to
+ * the cursor comes first. */
 static void fetch_what_is_in_sight(struct log_view *log)
 {
-    const struct digest *digest = &log->reader.digest;
-    if (!log->wants_more || log->reader.fetch.ticket)
+    struct log_reader *reader = &log->reader;
+    if (reader->fetch.ticket || !(log->wants_more || reader->fetch.leads_on))
         return;
-    log->wants_more = false;
-    size_t margin = log->reader.following ? 0 : PREFETCH_ROWS;
-    size_t first = log->top.row > margin ? log->top.row - margin : 0;
-    for (size_t row = first; row < digest->count && row <= log->bottom_row + margin; row++) {
-        if (digest->rows[row].line->entry.kind == ENTRY_NOT_FETCHED) {
-            reader_open_gap(&log->reader, row, log->moved_up);
-            return;
-        }
+    log->wants_more = reader->fetch.leads_on = false;
+    size_t margin = reader->following ? 0 : PREFETCH_ROWS;
+    size_t cursor = reader->cursor;
+    for (size_t far = 0; far <= (size_t)log->text_area.height + margin && !reader->fetch.ticket;
+         far++) {
+        if (far <= cursor && cursor - far + margin >= log->top.row &&
+            is_gap(&reader->digest, cursor - far))
+            reader_open_gap(reader, cursor - far, log->moved_up);
+        else if (cursor + far <= log->bottom_row + margin && is_gap(&reader->digest, cursor + far))
+            reader_open_gap(reader, cursor + far, log->moved_up);
     }
 }
 
@@ -121,14 +129,20 @@ static void set_filter(struct log_view *log, const char *text)
 {
     struct digest_options *options = &log->reader.options;
     pattern_free(options->filter);
+    free(log->filter_literal);
     text_copy(log->filter_text.text, sizeof log->filter_text.text, text);
     options->filter_hides = text[0] == '!';
     options->filter = query_compile(text + options->filter_hides);
-    options->filter_epoch++;
+    options->filter_literal = log->filter_literal =
+        options->filter_hides ? NULL : query_literal(text);
 }
 
 static void options_changed(struct log_view *log)
 {
+    if (log->reader.fetch.purpose == FETCH_TO_FILTER)
+        reader_cancel(&log->reader);
+    log->reader.placed_up_to = INT64_MIN;
+    log->reader.options.filter_epoch++;
     log->reader.options.pinned = (struct line_ref){0};
     log->reader.stale = true;
     log->wants_more = true;
@@ -146,12 +160,14 @@ static void drop_filters(struct log_view *log)
 static bool back(struct log_view *log)
 {
     const struct log_reader *reader = &log->reader;
-    if (reader->fetch.ticket && reader->fetch.purpose == FETCH_TO_SEARCH)
+    if (reader_is_scanning(reader)) {
         reader_cancel(&log->reader);
-    else if (reader->options.filter || reader->options.rank >= 0 || reader->options.level)
+        log->wants_more = false;
+    } else if (digest_is_filtered(&reader->options)) {
         drop_filters(log);
-    else
+    } else {
         return false;
+    }
     return true;
 }
 
@@ -264,12 +280,11 @@ static void search_edited(struct log_view *log, const char *text, enum edit_stag
         find_next(log, false);
 }
 
-static void rank_edited(struct log_view *log, const char *text, enum edit_stage stage)
+static void set_rank(struct log_view *log, const char *text, enum edit_stage stage)
 {
     int64_t rank = text_to_int(text);
     bool valid = rank >= 0 && rank <= INT32_MAX;
     log->reader.options.rank = valid ? (int)rank : -1;
-    options_changed(log);
     if (*text && !valid && stage == EDIT_ACCEPTED)
         ui_say(log->view.ui, TONE_BAD, "\"%s\" is no rank: give a number, as 3 for TP3.", text);
 }
@@ -281,12 +296,14 @@ static void edited(struct view *view, const struct frame *frame, enum key_action
     refresh(log, frame);
     if (purpose == DO_SEARCH) {
         search_edited(log, text, stage);
-    } else if (purpose == DO_RANK) {
-        rank_edited(log, text, stage);
-    } else if (purpose == DO_FILTER) {
-        set_filter(log, text);
+    } else if (purpose == DO_RANK || purpose == DO_FILTER) {
+        if (purpose == DO_RANK)
+            set_rank(log, text, stage);
+        else
+            set_filter(log, text);
         options_changed(log);
-        log->wants_more = stage == EDIT_ACCEPTED;
+        log->wants_more = stage != EDIT_TYPING; /* The host is not asked at each letter. */
+        log->reader.options.joins_gaps = stage == EDIT_TYPING || !reader_can_fetch(&log->reader);
     } else if (stage == EDIT_ACCEPTED && *text) {
         log_view_save(log, text);
     }
@@ -310,6 +327,7 @@ static void close_view(struct view *view)
     reader_close(&log->reader);
     pattern_free(log->search);
     free(log->search_literal);
+    free(log->filter_literal);
     free(log);
 }
 

@@ -26,6 +26,7 @@ struct log_view {
     char *search_literal;
     struct line_ref search_origin; /* Where the cursor was when typing began; none if following. */
     struct field filter_text;
+    char *filter_literal;
 
     bool wants_more; /* The user has moved, so a gap in sight may be fetched. */
     bool moved_up;
