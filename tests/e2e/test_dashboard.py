@@ -95,7 +95,7 @@ def test_a_question_takes_no_key_that_was_typed_ahead(coldwatch):
 
 def test_it_redraws_at_any_size(coldwatch):
     terminal = coldwatch.terminal("demo", size=(80, 24))
-    terminal.shows("SERVICE")
+    terminal.shows("RAM", "STUCK")
     for columns, rows in [(250, 70), (20, 5), (2, 2), (160, 48)]:
         terminal.resize(columns, rows)
         if columns > 2:
@@ -105,7 +105,7 @@ def test_it_redraws_at_any_size(coldwatch):
 
 
 def test_paste_is_text_and_the_mouse_selects(coldwatch):
-    terminal = coldwatch.terminal("demo", size=(80, 24))
+    terminal = coldwatch.terminal("demo", "--hosts", "12", size=(80, 24))
     rows = terminal.shows("llm-two").splitlines()
     terminal.tmux("set-buffer", "qrq\n")
     terminal.tmux("paste-buffer", "-p")

@@ -204,6 +204,91 @@ static void each_of_twenty_services_can_be_reached_and_gpus_have_owners(void **s
     for (int i = 0; i < 19; i++)
         console_type(console, "j");
     assert_shows(console, "▶ svc19");
+    assert_shows(console, "15.0G");
+}
+
+static void a_host_with_many_services_crowds_out_nothing(void **state)
+{
+    struct console *console = *state;
+    console->width = 80;
+    console->height = 24;
+    size_t host = console_add_host(console, "big", NULL);
+    for (int i = 0; i < 10; i++) {
+        char name[16];
+        snprintf(name, sizeof name, "svc%02d", i);
+        console_put(console, console_add_service(console, host, name, NULL), STATE_READY);
+    }
+    add_ready(console, 2);
+    assert_contains(console_row_with(console, "┏ big"), "RAM");
+    console_type(console, "vv");
+    assert_contains(console_row_with(console, "n002"), "RAM");
+}
+
+static size_t row_of(struct console *console, const char *text)
+{
+    const char *screen = console_screen(console);
+    size_t row = 0;
+    assert_contains(screen, text);
+    for (const char *at = strstr(screen, text); at > screen; at--)
+        row += at[-1] == '\n';
+    return row;
+}
+
+static void a_mark_moves_no_card(void **state)
+{
+    struct console *console = *state;
+    add_ready(console, 6);
+    for (console->height = 12; console->height < 50; console->height++) {
+        size_t row = row_of(console, "n003");
+        console_type(console, "*");
+        assert_shows(console, "6 marked");
+        assert_int_equal(row_of(console, "n003"), row);
+        console_type(console, ESC);
+    }
+}
+
+static void a_host_that_was_never_reached_is_named_beside_other_troubles(void **state)
+{
+    struct console *console = *state;
+    struct service_id far = {console_add_host(console, "far", NULL), 0};
+    console_send(console, far,
+                 (struct event){EVENT_LINK, .link = {LINK_DOWN, LINK_FAILURE_LOGIN,
+                                                     "it refused our key", UNKNOWN}});
+    assert_shows(console, "Cannot reach far: it refused our key.");
+    assert_shows(console, "? UNREACHABLE");
+    add(console, "near", NULL, STATE_FAILED);
+    assert_shows(console, "Cannot reach far");
+    console->width = 64;
+    assert_shows(console, "1 unreachable");
+}
+
+static void favoured_cards_scroll_unless_the_screen_is_tiny(void **state)
+{
+    struct console *console = *state;
+    console->width = 80;
+    console->height = 24;
+    ui_favour_cards(console->ui);
+    add_ready(console, 12);
+    assert_contains(console_row_with(console, "n003"), "RAM");
+    console->height = 12;
+    assert_shows(console, "SERVICE");
+}
+
+static void the_function_keys_of_htop_work(void **state)
+{
+    static const char *const searches[] = {"\033OR", "\033OS", "\033[13~", "\033[[D"};
+    struct console *console = *state;
+    add_ready(console, 2);
+    for (size_t i = 0; i < COUNT_OF(searches); i++) {
+        console_feed(console, searches[i], 1000);
+        console_type(console, "n001");
+        assert_shows(console, "1 of 2");
+        console_type(console, ESC);
+    }
+    console_feed(console, "\033[17~", 1000);
+    assert_shows(console, "problems first");
+    console_feed(console, "\033[21~", 1000);
+    assert_int_equal(console->request, DO_QUIT);
 }
 
 static void wide_names_keep_the_columns(void **state)
@@ -258,6 +343,11 @@ int main(void)
         console_test(hosts_that_are_down_are_tried_again_on_a_key),
         console_test(gpus_that_are_unknown_lost_or_missing_say_so),
         console_test(each_of_twenty_services_can_be_reached_and_gpus_have_owners),
+        console_test(a_host_with_many_services_crowds_out_nothing),
+        console_test(a_mark_moves_no_card),
+        console_test(a_host_that_was_never_reached_is_named_beside_other_troubles),
+        console_test(favoured_cards_scroll_unless_the_screen_is_tiny),
+        console_test(the_function_keys_of_htop_work),
         console_test(wide_names_keep_the_columns),
         console_test(a_replay_pauses_speeds_and_seeks),
     };

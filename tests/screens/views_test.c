@@ -46,6 +46,8 @@ static void add_rendering(const struct screen *screen, int width, int height, st
     struct console *console = state;
     console->width = width;
     console->height = height;
+    if (!screen->hosts) /* As the demo does. */
+        ui_favour_cards(console->ui);
     console_play(console, screen->scenario, screen->hosts, screen->seconds);
     console_type(console, screen->keys);
     strbuf_printf(out, "==== %dx%d\n%s", width, height, console_screen(console));

@@ -166,6 +166,8 @@ static enum exit_code run(const struct options *given, const struct profiles *pr
     struct error error;
     enum exit_code code = EXIT_USAGE;
     dashboard.ui = ui_new(&(struct ui_listener){on_changed, on_copy, on_request, &dashboard});
+    if (open_source == demo_open && !options.hosts)
+        ui_favour_cards(dashboard.ui);
     if (!choose_theme(&dashboard, options.theme, &error))
         command_fail(code, "%s", error.text);
     else if (open_source)

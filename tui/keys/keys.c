@@ -22,7 +22,7 @@ const struct binding key_bindings[] = {
     {KEYS_EVERYWHERE, DO_PAGE_DOWN, {INPUT_PAGE_DOWN, INPUT_CONTROL('F')}, false, NULL, "Page down"},
     {KEYS_EVERYWHERE, DO_FIRST, {INPUT_HOME, 'g'}, false, NULL, "Go to the beginning"},
     {KEYS_EVERYWHERE, DO_LAST, {INPUT_END, 'G'}, false, NULL, "Go to the end"},
-    {KEYS_EVERYWHERE, DO_SEARCH, {'/'}, false, "filter", "Filter as you type; in a log, search"},
+    {KEYS_EVERYWHERE, DO_SEARCH, {'/', INPUT_F3, INPUT_F4}, false, "filter", "Filter as you type; in a log, search"},
     {KEYS_EVERYWHERE, DO_BACK, {INPUT_ESCAPE}, false, "back", "Go back; clear a filter or the marks"},
     {KEYS_EVERYWHERE, DO_HELP, {'?', INPUT_F1}, false, "help", "List the keys"},
     {KEYS_EVERYWHERE, DO_MESSAGES, {'m'}, false, NULL, "Show past messages"},
@@ -30,7 +30,7 @@ const struct binding key_bindings[] = {
     {KEYS_EVERYWHERE, DO_BELL, {'B'}, false, NULL, "Bell and notifications off or on"},
     {KEYS_EVERYWHERE, DO_REPAINT, {INPUT_CONTROL('L')}, false, NULL, "Repaint the screen"},
     {KEYS_EVERYWHERE, DO_SUSPEND, {INPUT_CONTROL('Z')}, false, NULL, "Suspend to the shell"},
-    {KEYS_EVERYWHERE, DO_QUIT, {'q', INPUT_CONTROL('C')}, false, "quit", "Quit"},
+    {KEYS_EVERYWHERE, DO_QUIT, {'q', INPUT_F10, INPUT_CONTROL('C')}, false, "quit", "Quit"},
 
     {KEYS_SERVICE, DO_LOG, {INPUT_ENTER}, false, "log", "Open its log; at the cause, if it failed"},
     {KEYS_SERVICE, DO_GROUP_LOG, {'L'}, false, "group log", "Merge the logs of its group, or the marked"},
@@ -50,7 +50,7 @@ const struct binding key_bindings[] = {
     {KEYS_FLEET, DO_NEXT_PROBLEM, {'n'}, false, "problem", "Next problem"},
     {KEYS_FLEET, DO_PREVIOUS_PROBLEM, {'N'}, false, NULL, "Previous problem"},
     {KEYS_FLEET, DO_DENSITY, {'v'}, false, "view", "View as cards, rows or a map"},
-    {KEYS_FLEET, DO_ORDER, {'o'}, false, "order", "Order: as given, problems first, by name"},
+    {KEYS_FLEET, DO_ORDER, {'o', INPUT_F6}, false, "order", "Order: as given, problems first, by name"},
     {KEYS_FLEET, DO_MARK, {' '}, false, "mark", "Mark or unmark"},
     {KEYS_FLEET, DO_MARK_ALL, {'*'}, false, NULL, "Mark all that the filter shows, or none"},
     {KEYS_FLEET, DO_RECONNECT_ALL, {'C'}, false, NULL, "Connect again to every host that is down"},
@@ -117,6 +117,8 @@ struct figure keys_name(int32_t key)
         {INPUT_F1, {"F1"}},        {INPUT_TAB, {"Tab"}},
         {INPUT_ENTER, {"Enter"}},  {INPUT_BACK_TAB, {"Shift-Tab"}},
         {INPUT_ESCAPE, {"Esc"}},   {' ', {"Space"}},
+        {INPUT_F3, {"F3"}},        {INPUT_F4, {"F4"}},
+        {INPUT_F6, {"F6"}},        {INPUT_F10, {"F10"}},
     };
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (names[i].key == key)

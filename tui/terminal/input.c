@@ -20,9 +20,10 @@ static const char paste_end[] = "\033[201~";
 
 static int32_t key_of_letter(char letter)
 {
-    static const char letters[] = "ABCDHFZPM";
-    static const int32_t keys[] = {INPUT_UP,  INPUT_DOWN,     INPUT_RIGHT, INPUT_LEFT, INPUT_HOME,
-                                   INPUT_END, INPUT_BACK_TAB, INPUT_F1,    INPUT_ENTER};
+    static const char letters[] = "ABCDHFZPRSM";
+    static const int32_t keys[] = {INPUT_UP,   INPUT_DOWN, INPUT_RIGHT,    INPUT_LEFT,
+                                   INPUT_HOME, INPUT_END,  INPUT_BACK_TAB, INPUT_F1,
+                                   INPUT_F3,   INPUT_F4,   INPUT_ENTER};
     const char *found = letter ? strchr(letters, letter) : NULL;
     return found ? keys[found - letters] : NO_KEY;
 }
@@ -31,7 +32,8 @@ static int32_t key_of_number(long number)
 {
     static const int32_t keys[] = {
         [1] = INPUT_HOME, [4] = INPUT_END, [5] = INPUT_PAGE_UP, [6] = INPUT_PAGE_DOWN,
-        [7] = INPUT_HOME, [8] = INPUT_END, [11] = INPUT_F1};
+        [7] = INPUT_HOME, [8] = INPUT_END, [11] = INPUT_F1,     [13] = INPUT_F3,
+        [14] = INPUT_F4,  [17] = INPUT_F6, [21] = INPUT_F10};
     if (number == 200)
         return PASTE_BEGINS;
     return number >= 0 && number < (long)COUNT_OF(keys) ? keys[number] : NO_KEY;
@@ -69,7 +71,9 @@ static size_t decode_csi(const char *bytes, size_t length, struct input *input)
         return length >= 6 ? 6 : 0;
     }
     if (length > 2 && bytes[2] == '[') { /* F1 to F5 on the Linux console. */
-        input->key = length > 3 && bytes[3] == 'A' ? INPUT_F1 : NO_KEY;
+        input->key = length > 3 && bytes[3] >= 'A' && bytes[3] <= 'E'
+                         ? key_of_number(11 + bytes[3] - 'A')
+                         : NO_KEY;
         return length > 3 ? 4 : 0;
     }
     size_t end = 2;

@@ -111,7 +111,7 @@ static void draw_gpus(struct canvas *canvas, const struct host_status *host, enu
     const char *absence = gpus_absence(host);
     int rows = gpu_rows(host, size);
     if (absence) {
-        pen_paragraph(canvas, area, int_max(rows, int_min(2, area->height - 2)),
+        pen_paragraph(canvas, area, int_max(rows, int_min(3, area->height - NOTE_ROWS)),
                       host->gpu_error && host->host->gpu_count ? STYLE_WARNING : STYLE_MUTED,
                       absence);
         return;
@@ -148,59 +148,104 @@ static void draw_lone_service(const struct grid *grid, const struct frame *frame
     card_draw_log_tail(frame->canvas, status->service->run, area);
 }
 
-/* When they do not all fit, the list begins far enough down for the selected one to show. */
-static size_t first_to_show(const struct roster *roster, const struct roster_block *block,
-                            enum card_size size, int rows)
+static bool holds_cursor(const struct roster *roster, const struct roster_block *block)
 {
-    if (block != &roster->blocks[roster->cursor_block])
-        return 0;
-    size_t first = (size_t)(&roster->entries[roster->cursor] - block->entries);
-    rows -= service_rows(block, &block->entries[first], size);
-    while (first > 0 && (rows -= service_rows(block, &block->entries[first - 1], size)) >= 0)
-        first--;
-    return first;
+    const struct roster_entry *cursor = &roster->entries[roster->cursor];
+    return cursor >= block->entries && cursor < block->entries + block->count;
+}
+
+static const struct roster_entry *featured_in(const struct roster *roster,
+                                              const struct roster_block *block)
+{
+    return holds_cursor(roster, block) ? &roster->entries[roster->cursor]
+                                       : roster_block_worst(block);
+}
+
+static void draw_outlook(const struct frame *frame, const struct roster_entry *entry,
+                         struct rect rows)
+{
+    rect_cut_left(&rows, 2);
+    if (has_progress(entry->status))
+        draw_progress(entry->status, pen_next(frame->canvas, &rows));
+    card_draw_notes(frame, entry, &rows);
+}
+
+/* Too many for the card: one row each, which scroll above the featured one's notes and the GPUs. */
+static void draw_service_list(struct grid *grid, const struct frame *frame,
+                              const struct roster_block *block, struct rect area)
+{
+    enum { FEWEST_LISTED = 3 };
+    const struct roster_entry *featured = featured_in(&grid->roster, block);
+    int count = (int)block->count;
+    if (area.height > FEWEST_LISTED)
+        gpus_draw_strip(pen_at(frame->canvas, rect_cut_bottom(&area, 1), 0), featured->host, 0);
+    int outlook_rows = area.height >= FEWEST_LISTED + NOTE_ROWS ? NOTE_ROWS : 0;
+    struct rect list = rect_cut_top(&area, int_min(count, area.height - outlook_rows));
+    int first =
+        int_clamp((int)(featured - block->entries) - list.height / 2, 0, count - list.height);
+    box_scrollbar(frame->canvas, (struct rect){list.x, list.y, list.width + 1, list.height},
+                  (size_t)first, (size_t)list.height, block->count);
+    for (const struct roster_entry *entry = &block->entries[first]; list.height > 0; entry++) {
+        struct rect row = rect_cut_top(&list, 1);
+        grid_add_spot(grid, row, entry->id);
+        draw_headline(&grid->roster, entry, true, pen_at(frame->canvas, row, 0));
+    }
+    if (area.height < 2)
+        return;
+    struct pen rule = pen_next(frame->canvas, &area);
+    pen_printf(&rule, STYLE_MUTED, "╌ %s ", featured->status->service->spec.name);
+    pen_repeat(&rule, STYLE_BORDER, "╌", pen_room(&rule));
+    draw_outlook(frame, featured, area);
 }
 
 static void draw_services(struct grid *grid, const struct frame *frame,
                           const struct roster_block *block, enum card_size size, struct rect area)
 {
-    const struct roster_entry *featured = roster_block_worst(block);
-    int spare = int_max(0, area.height + 2 - card_height(block, size)) / (int)block->count;
-    for (size_t i = first_to_show(&grid->roster, block, size, area.height);
-         i < block->count && area.height > 0; i++) {
+    const struct roster_entry *featured = featured_in(&grid->roster, block);
+    int spare = area.height + 2 - card_height(block, size);
+    if (spare < 0) {
+        draw_service_list(grid, frame, block, area);
+        return;
+    }
+    for (size_t i = 0; i < block->count; i++) {
         const struct roster_entry *entry = &block->entries[i];
-        int extra = entry->status->counts ? int_min(spare, 1) : 0;
+        int extra = entry->status->counts && spare >= (int)block->count;
         struct rect rows = rect_cut_top(&area, service_rows(block, entry, size) + extra);
         grid_add_spot(grid, rows, entry->id);
         draw_headline(&grid->roster, entry, true, pen_next(frame->canvas, &rows));
-        rect_cut_left(&rows, 2);
-        if (has_progress(entry->status))
-            draw_progress(entry->status, pen_next(frame->canvas, &rows));
-        card_draw_notes(frame, entry, &rows);
-        if (service_id_equal(entry->id, grid->roster.selected))
-            featured = entry;
+        draw_outlook(frame, entry, rows);
     }
     draw_gpus(frame->canvas, featured->host, size, &area);
     if (featured->status->state != STATE_UNKNOWN)
         card_draw_log_tail(frame->canvas, featured->status->service->run, area);
 }
 
+static void draw_bare_host(struct canvas *canvas, const struct host_status *host,
+                           enum card_size size, struct rect area)
+{
+    const char *text = status_of_bare_host(host);
+    bool down = status_is_problem(host, NULL);
+    if (down && columns_wrapped_rows(text, area.width) < area.height) {
+        struct pen pen = pen_next(canvas, &area);
+        pen_right(&pen, STYLE_UNKNOWN, "%s UNREACHABLE", state_glyph(STATE_UNKNOWN));
+    }
+    pen_paragraph(canvas, &area, area.height - host->current, down ? STYLE_UNKNOWN : STYLE_MUTED,
+                  text);
+    draw_gpus(canvas, host, size, &area);
+}
+
 void card_draw(struct grid *grid, const struct frame *frame, const struct roster_block *block,
                enum card_size size, struct rect area)
 {
     const struct roster_entry *entry = block->entries;
-    bool selected = block == &grid->roster.blocks[grid->roster.cursor_block];
+    bool selected = holds_cursor(&grid->roster, block);
     draw_frame(frame, block, selected, area);
     grid_add_spot(grid, area, selected ? grid->roster.selected : entry->id);
     area = rect_inset(area, area.width < 30 ? 1 : 2, 1);
-    if (block->count > 1) {
+    if (block->count > 1)
         draw_services(grid, frame, block, size, area);
-    } else if (entry->status) {
+    else if (entry->status)
         draw_lone_service(grid, frame, entry, size, area);
-    } else {
-        pen_paragraph(frame->canvas, &area, area.height,
-                      status_is_problem(entry->host, NULL) ? STYLE_UNKNOWN : STYLE_MUTED,
-                      status_of_bare_host(entry->host));
-        draw_gpus(frame->canvas, entry->host, size, &area);
-    }
+    else
+        draw_bare_host(frame->canvas, entry->host, size, area);
 }

@@ -56,6 +56,11 @@ static void draw_facts(struct canvas *canvas, const struct service_status *statu
     rect_cut_top(area, pen.x > area->x);
 }
 
+static bool reason_says(const struct service_status *status, const char *text)
+{
+    return status->reason && text && strstr(status->reason, text);
+}
+
 void card_draw_notes(const struct frame *frame, const struct roster_entry *entry, struct rect *area)
 {
     struct canvas *canvas = frame->canvas;
@@ -81,9 +86,10 @@ void card_draw_notes(const struct frame *frame, const struct roster_entry *entry
         status_draw_failed_check(&pen, &status->checks[i]);
     }
     for (size_t i = 0; i < status->finding_count && (i == 0 || area->height > 1); i++)
-        note(canvas, area, 2, "▲ ", STYLE_WARNING, status->findings[i].text);
+        if (calm || !reason_says(status, status->findings[i].text))
+            note(canvas, area, 2, "▲ ", STYLE_WARNING, status->findings[i].text);
     draw_gpu_troubles(canvas, entry->host, area);
-    if (!status->reason || !status->pace || !strstr(status->reason, status->pace))
+    if (!reason_says(status, status->pace))
         note(canvas, area, 1, "▲ ", STYLE_WARNING, status->pace);
     if (status->state != STATE_STOPPED)
         draw_facts(canvas, status, area);

@@ -3,11 +3,12 @@
 
 #include "tui/widgets/box.h"
 
-enum { NARROWEST = 38, COMFORTABLE = 76 };
+enum { NARROWEST = 38, COMFORTABLE = 76, CROWDED_ROWS = 7 };
 
 struct layout {
     enum card_size size;
     int columns;
+    int tallest; /* That a row may be, or 0 for any. */
 };
 
 static int row_count(const struct roster *roster, struct layout layout)
@@ -21,7 +22,7 @@ static int row_height(const struct roster *roster, struct layout layout, int row
     int end = int_min((row + 1) * layout.columns, (int)roster->block_count);
     for (int i = row * layout.columns; i < end; i++)
         height = int_max(height, card_height(&roster->blocks[i], layout.size));
-    return height;
+    return layout.tallest ? int_min(height, layout.tallest) : height;
 }
 
 /* Stops adding once it is past the limit. */
@@ -45,7 +46,7 @@ static bool find_layout(const struct roster *roster, struct rect area, struct la
     for (enum card_size size = CARD_FULL; size <= CARD_COMPACT; size++) {
         for (int columns = int_clamp(area.width / COMFORTABLE, 1, most); columns <= most;
              columns++) {
-            *found = (struct layout){size, columns};
+            *found = (struct layout){size, columns, 0};
             int rows = row_count(roster, *found);
             found->columns = int_max(1, int_ceil_div((int)roster->block_count, rows));
             if (height_of_rows(roster, *found, 0, rows, area.height) <= area.height)
@@ -66,13 +67,17 @@ static int plan_scrolling(const struct roster *roster, struct rect area, struct 
 {
     int tallest = 1;
     for (enum card_size size = CARD_NORMAL; size <= CARD_COMPACT; size++) {
-        *layout = (struct layout){size, most_columns(roster, area)};
+        *layout = (struct layout){size, most_columns(roster, area), 0};
         tallest = 1;
         for (size_t i = 0; i < roster->block_count; i++)
             tallest = int_max(tallest, card_height(&roster->blocks[i], size));
         if (2 * tallest <= area.height)
             break;
     }
+    /* A host with many services scrolls within its card, and leaves room for other hosts. */
+    if (2 * tallest > area.height && area.height >= 2 * CROWDED_ROWS &&
+        row_count(roster, *layout) > 1)
+        tallest = layout->tallest = area.height / 2;
     return int_max(1, area.height / tallest);
 }
 

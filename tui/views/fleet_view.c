@@ -6,7 +6,7 @@
 #include "tui/views/header.h"
 #include "tui/widgets/status.h"
 
-enum { HOLD_ORDER_MS = 3000, CARD_MIN_ROWS = 3 };
+enum { HOLD_ORDER_MS = 3000, CARD_MIN_ROWS = 3, SCROLLING_CARDS_ROWS = 12 };
 enum density { DENSITY_CARDS, DENSITY_ROWS, DENSITY_MAP, DENSITY_COUNT };
 
 static const char *const order_names[ORDER_COUNT] = {"as given", "problems first", "by name"};
@@ -16,6 +16,7 @@ struct fleet_view {
     struct grid grid;
     enum density density;
     bool density_chosen;
+    bool favours_cards;
     int64_t hold_until_ms;
     bool clicked; /* The selection was made by the last click, so that another opens it. */
 };
@@ -33,7 +34,7 @@ static void update(struct fleet_view *fleet, const struct frame *frame, bool ref
 static void draw_selection_bar(const struct roster *roster, struct canvas *canvas,
                                struct rect *area)
 {
-    if ((!roster->filter.text[0] && !roster->marked_count) || area->height < 3)
+    if ((!roster->filter.text[0] && !roster->marked_count) || area->height < 2)
         return;
     struct pen pen = pen_at(canvas, rect_inset(rect_cut_bottom(area, 1), 1, 0), 0);
     if (roster->filter.text[0]) {
@@ -49,10 +50,11 @@ static void choose_density(struct fleet_view *fleet, const struct frame *frame, 
 {
     struct roster *roster = &fleet->grid.roster;
     enum density before = fleet->density;
+    bool scrolls = fleet->favours_cards && area.height >= SCROLLING_CARDS_ROWS;
     if (!fleet->density_chosen)
-        fleet->density = cards_fit(roster, area)  ? DENSITY_CARDS
-                         : rows_fit(roster, area) ? DENSITY_ROWS
-                                                  : DENSITY_MAP;
+        fleet->density = scrolls || cards_fit(roster, area) ? DENSITY_CARDS
+                         : rows_fit(roster, area)           ? DENSITY_ROWS
+                                                            : DENSITY_MAP;
     if (fleet->density != before)
         update(fleet, frame, false);
 }
@@ -62,8 +64,10 @@ static void draw(struct view *view, const struct frame *frame, struct rect area)
     struct fleet_view *fleet = (struct fleet_view *)view;
     struct grid *grid = &fleet->grid;
     update(fleet, frame, false);
-    header_draw_verdicts(frame, &area);
-    draw_selection_bar(&grid->roster, frame->canvas, &area);
+    /* The bar takes its row from the verdicts, so that a mark moves no card. */
+    struct rect top = rect_cut_top(&area, header_verdict_rows(frame->canvas->height));
+    draw_selection_bar(&grid->roster, frame->canvas, top.height > 1 ? &top : &area);
+    header_draw_verdicts(frame, top);
     choose_density(fleet, frame, area);
     grid->spot_count = 0;
     if (grid->roster.count == 0) {
@@ -253,6 +257,11 @@ struct view *fleet_view_open(struct ui *ui)
     struct fleet_view *fleet = mem_alloc(1, sizeof *fleet);
     fleet->view = (struct view){.ops = &ops, .ui = ui};
     return &fleet->view;
+}
+
+void fleet_view_favour_cards(struct view *view)
+{
+    ((struct fleet_view *)view)->favours_cards = true;
 }
 
 struct targets fleet_view_marked(const struct view *view, const struct judgement *judgement)

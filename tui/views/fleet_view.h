@@ -4,5 +4,6 @@
 #include "tui/views/view.h"
 
 struct view *fleet_view_open(struct ui *ui);
+void fleet_view_favour_cards(struct view *view);
 struct targets fleet_view_marked(const struct view *view, const struct judgement *judgement);
 #endif

@@ -1,7 +1,7 @@
 #include "tui/views/footer.h"
 
 static const enum key_action replay_hints[] = {DO_PAUSE,  DO_STEP_BACK, DO_STEP_FORWARD,
-                                               DO_SLOWER, DO_FASTER,    DO_NOTHING};
+                                               DO_FASTER, DO_SLOWER,    DO_NOTHING};
 
 static void draw_hint(struct footer *footer, struct pen *pen, const struct view *view,
                       enum key_action action, unsigned scopes)

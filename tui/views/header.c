@@ -89,6 +89,7 @@ static void draw_counts(struct pen *pen, const struct judgement *judgement)
 void header_draw(struct watch *watch, const struct frame *frame, struct pen pen)
 {
     enum { NAME_FROM = 40, CLOCK_FROM = 60, HOSTS_COLUMNS = 10, GPUS_COLUMNS = 10 };
+    enum { DOWN_COLUMNS = 16 };
     const struct judgement *judgement = frame->judgement;
     const struct source *source = watch_source(watch);
     struct tally tally = tally_of(judgement);
@@ -105,7 +106,7 @@ void header_draw(struct watch *watch, const struct frame *frame, struct pen pen)
     if (width >= NAME_FROM)
         pen_text(&pen, STYLE_ACCENT | STYLE_BOLD | STYLE_INVERSE, " coldwatch ");
     pen_skip(&pen, 1);
-    int spare = pen_room(&pen) - counts_columns(judgement);
+    int spare = pen_room(&pen) - counts_columns(judgement) - (tally.down ? DOWN_COLUMNS : 0);
     int64_t hosts = (int64_t)judgement->host_count;
     if (spare >= HOSTS_COLUMNS)
         pen_item(&pen, STYLE_TEXT, "%s host%s", format_count(hosts).text, format_plural(hosts));
@@ -149,15 +150,40 @@ static void draw_sentence(struct canvas *canvas, struct rect *area, int rows, en
     rect_cut_top(area, area->height - words.height);
 }
 
+/* No verdict speaks of a host of which no service is known. */
+static void draw_unreached(const struct frame *frame, struct rect *rows, int most_rows)
+{
+    enum { NAMED = 3 };
+    const struct judgement *judgement = frame->judgement;
+    struct strbuf text = {0};
+    const char *why = NULL;
+    size_t count = 0;
+    for (size_t h = 0; h < judgement->host_count; h++) {
+        const struct host_status *host = &judgement->hosts[h];
+        if (host->service_count || !status_is_problem(host, NULL) || ++count > NAMED)
+            continue;
+        strbuf_printf(&text, "%s%s", count == 1 ? "Cannot reach " : ", ", host->host->name);
+        why = host->error;
+    }
+    if (count > NAMED)
+        strbuf_printf(&text, " and %zu more", count - NAMED);
+    else if (count == 1 && why)
+        strbuf_printf(&text, ": %s", why);
+    if (count) {
+        strbuf_putc(&text, '.');
+        draw_sentence(frame->canvas, rows, most_rows, STATE_UNKNOWN, STYLE_TITLE, text.data);
+    }
+    strbuf_free(&text);
+}
+
 /* What to say when no verdict speaks of trouble. Gives the state that the sentence is about. */
 static enum state describe_calm(const struct judgement *judgement, struct strbuf *out)
 {
     struct tally tally = tally_of(judgement);
     size_t starting = judgement->state_counts[STATE_STARTING];
-    if (tally.connecting || tally.down) {
-        size_t count = tally.down ? tally.down : tally.connecting;
-        strbuf_printf(out, tally.down ? "Cannot reach %zu host%s." : "Connecting to %zu host%s…",
-                      count, format_plural((int64_t)count));
+    if (tally.connecting) {
+        strbuf_printf(out, "Connecting to %zu host%s…", tally.connecting,
+                      format_plural((int64_t)tally.connecting));
         return STATE_UNKNOWN;
     }
     if (tally.failed_checks) {
@@ -165,7 +191,7 @@ static enum state describe_calm(const struct judgement *judgement, struct strbuf
                       tally.failed_checks, format_plural((int64_t)tally.failed_checks));
         return STATE_UNHEALTHY;
     }
-    if (tally.services && judgement->state_counts[STATE_READY] == tally.services) {
+    if (tally.services && !tally.down && judgement->state_counts[STATE_READY] == tally.services) {
         strbuf_printf(out,
                       tally.services > 1 ? "All %zu services are ready." : "%zu service is ready.",
                       tally.services);
@@ -176,23 +202,24 @@ static enum state describe_calm(const struct judgement *judgement, struct strbuf
     return STATE_STARTING;
 }
 
-static int verdict_rows(int screen_rows)
+int header_verdict_rows(int screen_rows)
 {
     return screen_rows < 8 ? 1 : screen_rows < 20 ? 2 : screen_rows < 50 ? 3 : screen_rows / 15 + 1;
 }
 
-void header_draw_verdicts(const struct frame *frame, struct rect *area)
+void header_draw_verdicts(const struct frame *frame, struct rect area)
 {
     const struct judgement *judgement = frame->judgement;
-    struct rect rows = rect_inset(rect_cut_top(area, verdict_rows(frame->canvas->height)), 1, 0);
+    struct rect rows = rect_inset(area, 1, 0);
     struct rect last_row = {rows.x, rows.y + rows.height - 1, rows.width, rows.height > 1};
     size_t troubles = 0;
     for (size_t i = 0; i < judgement->verdict_count; i++)
         troubles += judgement->verdicts[i].trouble;
     if (troubles == 0) {
         struct strbuf calm = {0};
+        draw_unreached(frame, &rows, int_max(1, rows.height - 1));
         enum state state = describe_calm(judgement, &calm);
-        if (calm.length)
+        if (calm.length && rows.height > 0)
             draw_sentence(frame->canvas, &rows, 1, state, STYLE_TEXT, calm.data);
         strbuf_free(&calm);
     }
@@ -202,6 +229,8 @@ void header_draw_verdicts(const struct frame *frame, struct rect *area)
         int allowance = i == 0 ? rows.height : int_max(1, rows.height - (int)troubles);
         draw_sentence(frame->canvas, &rows, allowance, verdict->state,
                       verdict->trouble ? STYLE_TITLE : STYLE_MUTED, verdict->text);
+        if (verdict->trouble && troubles == 0 && rows.height > 0)
+            draw_unreached(frame, &rows, 1);
     }
     struct pen more = pen_at(frame->canvas, last_row, 0);
     if (troubles && pen_room(&more) > 40 &&

@@ -3,7 +3,7 @@
 #include "tui/views/document.h"
 #include "tui/widgets/status.h"
 
-enum { KEY_COLUMNS = 11, HALF_COLUMNS = 56 };
+enum { KEY_COLUMNS = 12, HALF_COLUMNS = 57 };
 
 struct help {
     struct document document;

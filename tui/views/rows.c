@@ -1,6 +1,7 @@
 /* One row for each service. */
 #include "tui/views/card.h"
 
+#include "core/base/mem.h"
 #include "tui/widgets/box.h"
 #include "tui/widgets/gpus.h"
 #include "tui/widgets/status.h"
@@ -89,8 +90,11 @@ static void draw_outlook(const struct frame *frame, const struct roster_entry *e
         pen_skip(&pen, used ? used + 2 : 0);
     }
     struct rect rest = {pen.x, pen.y, pen_room(&pen), 1};
-    if (pen.canvas && rest.width >= 10)
-        card_draw_notes(frame, entry, &rest);
+    if (!pen.canvas || rest.width < 10)
+        return;
+    card_draw_notes(frame, entry, &rest);
+    if (status->state == STATE_RUNNING)
+        card_draw_log_tail(frame->canvas, status->service->run, rest);
 }
 
 static void draw_row(const struct roster *roster, const struct frame *frame,
@@ -137,17 +141,29 @@ bool rows_fit(const struct roster *roster, struct rect area)
     return (int)roster->count <= MAX_SCREENS * int_max(area.height - 1, 4);
 }
 
+/* The selected host's card, or else one of the selected service alone. False if neither fits. */
+static bool draw_selected_card(struct grid *grid, const struct frame *frame, struct rect area)
+{
+    const struct roster *roster = &grid->roster;
+    const struct roster_block blocks[] = {roster->blocks[roster->cursor_block],
+                                          {&roster->entries[roster->cursor], 1}};
+    for (size_t i = 0; i < COUNT_OF(blocks); i++) {
+        for (enum card_size size = area.width < 100 ? CARD_NORMAL : CARD_FULL; size <= CARD_COMPACT;
+             size++) {
+            if (card_height(&blocks[i], size) <= area.height) {
+                card_draw(grid, frame, &blocks[i], size, area);
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 void rows_draw_preview(struct grid *grid, const struct frame *frame, struct rect area)
 {
     const struct roster *roster = &grid->roster;
-    const struct roster_block *block = &roster->blocks[roster->cursor_block];
-    for (enum card_size size = area.width < 100 ? CARD_NORMAL : CARD_FULL; size <= CARD_COMPACT;
-         size++) {
-        if (card_height(block, size) <= area.height) {
-            card_draw(grid, frame, block, size, area);
-            return;
-        }
-    }
+    if (draw_selected_card(grid, frame, area))
+        return;
     struct widths widths = measure(roster, area.width);
     draw_row(roster, frame, &roster->entries[roster->cursor], &widths,
              pen_at(frame->canvas, area, area.height - 1));
@@ -169,6 +185,5 @@ void rows_draw(struct grid *grid, const struct frame *frame, struct rect area)
         grid_add_spot(grid, row, roster->entries[i].id);
         draw_row(roster, frame, &roster->entries[i], &widths, pen_at(frame->canvas, row, 0));
     }
-    if (area.height >= card_height(&roster->blocks[roster->cursor_block], CARD_COMPACT))
-        rows_draw_preview(grid, frame, area);
+    draw_selected_card(grid, frame, area);
 }

@@ -21,6 +21,11 @@ void ui_attach(struct ui *ui, struct watch *watch)
     ui->watch = watch;
 }
 
+void ui_favour_cards(struct ui *ui)
+{
+    fleet_view_favour_cards(ui->views[0]);
+}
+
 void ui_close_views(struct ui *ui, size_t keep)
 {
     while (ui->view_count > keep) {
@@ -131,7 +136,7 @@ static bool edit_input(struct ui *ui, const struct frame *frame, const struct in
     } else if (field_input(&edit->field, input)) {
         view->ops->edited(view, frame, purpose, edit->field.text, EDIT_TYPING);
     } else {
-        return input->key == INPUT_CLICK || input->key == INPUT_F1;
+        return input->key == INPUT_CLICK || (input->key >= INPUT_F1 && input->key <= INPUT_F10);
     }
     return true;
 }

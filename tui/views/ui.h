@@ -22,6 +22,7 @@ struct ui_listener {
 struct ui *ui_new(const struct ui_listener *listener);
 struct prompter ui_prompter(struct ui *ui);
 void ui_attach(struct ui *ui, struct watch *watch); /* Before the first input or frame. */
+void ui_favour_cards(struct ui *ui);                /* Opens with cards even if they must scroll. */
 
 /* Just before watch_close. Says whether it left an action unfinished. */
 bool ui_detach(struct ui *ui);

@@ -7,6 +7,7 @@
 
 /* Power never holds still, so it is kept from the narrow cards of which a screen has many. */
 enum { UTILIZATION_FROM = 24, TOTAL_FROM = 38, POWER_FROM = 60, MEAN_COLUMNS = 6 };
+enum { GAUGE_FROM = 4 }; /* A narrower bar shows its share better by its height. */
 
 bool gpus_are_shared_out(const struct host_status *host)
 {
@@ -113,11 +114,12 @@ void gpus_draw_strip(struct pen pen, const struct host_status *host, uint64_t ma
         struct pen cell = pen_split(&pen, each >= 2 ? each + 1 : 1);
         if (sample->fault[0])
             pen_text(&cell, STYLE_BAD, "✖");
-        else if (each >= 2)
+        else if (each >= GAUGE_FROM)
             chart_gauge(&cell, each, memory_share(sample), gauge_style(host, i));
         else if (isnan(memory_share(sample)))
             pen_text(&cell, STYLE_MUTED, "?");
         else
-            chart_column(&cell, memory_share(sample) * 7 / 8, 0, 1, gauge_style(host, i));
+            for (int column = 0; column < int_max(each, 1); column++)
+                chart_column(&cell, memory_share(sample) * 7 / 8, 0, 1, gauge_style(host, i));
     }
 }

@@ -100,8 +100,9 @@ const char *status_of_bare_host(const struct host_status *host)
 {
     if (!host->current)
         return host->error ? host->error : "connecting…";
-    return host->host->services_listed ? "no inference server was found here"
-                                       : "looking for services…";
+    return host->host->services_listed
+               ? "no inference server was found here; name a unit as HOST/UNIT"
+               : "looking for services…";
 }
 
 const struct action_record *status_action(const struct service_status *status, int64_t now_ms)
