@@ -27,6 +27,8 @@ enum { JOURNAL_DATE = 1, JOURNAL_SECONDS, JOURNAL_PROGRAM, CONTAINER_SOURCE, CON
 struct envelopes {
     struct pattern *pattern;
     int64_t last_ms;
+    struct envelope last; /* Of a journal's line: a busy log repeats it many times a second. */
+    char last_text[128];
 };
 
 struct envelopes *envelopes_new(void)
@@ -49,7 +51,7 @@ static bool is(const char *text, struct span span, const char *word)
     return span.length == strlen(word) && memcmp(text + span.start, word, span.length) == 0;
 }
 
-struct envelope envelopes_open(struct envelopes *envelopes, const char *text, size_t length)
+static struct envelope match(struct envelopes *envelopes, const char *text, size_t length)
 {
     const struct pattern *pattern = envelopes->pattern;
     struct envelope envelope = {.at_ms = UNKNOWN};
@@ -67,5 +69,20 @@ struct envelope envelopes_open(struct envelopes *envelopes, const char *text, si
     envelope.from_manager = pattern_group(pattern, JOURNAL_PROGRAM, &span) &&
                             (is(text, span, "systemd") || is(text, span, "init.scope"));
     pattern_group(pattern, CONTAINER_SOURCE, &envelope.source);
+    return envelope;
+}
+
+struct envelope envelopes_open(struct envelopes *envelopes, const char *text, size_t length)
+{
+    size_t known = envelopes->last.length;
+    if (known && known <= length && memcmp(text, envelopes->last_text, known) == 0)
+        return envelopes->last;
+    struct envelope envelope = match(envelopes, text, length);
+    bool is_journal = envelope.length > 2 && memcmp(text + envelope.length - 2, ": ", 2) == 0;
+    envelopes->last.length = 0;
+    if (is_journal && envelope.length <= sizeof envelopes->last_text) {
+        envelopes->last = envelope;
+        memcpy(envelopes->last_text, text, envelope.length);
+    }
     return envelope;
 }
