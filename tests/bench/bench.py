@@ -1,5 +1,6 @@
 """Measures coldwatch beside its peers: ./dev bench [ROW...]. See docs/performance.md."""
 import os
+import signal
 import sys
 import tempfile
 from pathlib import Path
@@ -22,6 +23,7 @@ def main(names: list[str]) -> int:
     if os.geteuid() != 0 and names != ["explain"]:
         print("bench: test hosts need root: run `sudo ./dev bench`", file=sys.stderr)
         return 2
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the hosts go down.
     table = Table()
     for name in names or ROWS:
         print(f"{name}: {ROWS[name].__doc__} (load average {os.getloadavg()[0]:.1f})", flush=True)
@@ -29,6 +31,9 @@ def main(names: list[str]) -> int:
             bench = Bench(Path(folder), table)
             try:
                 ROWS[name](bench)
+            except (RuntimeError, TimeoutError) as error:
+                print(f"  not measured: {error}", flush=True)
+                table.missed.append(name)
             finally:
                 bench.close()
     print(f"Missed: {'; '.join(table.missed)}" if table.missed else "Every target was met.")
