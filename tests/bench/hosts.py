@@ -26,8 +26,9 @@ class Server:
         pid = (lab.folder / "hosts" / name / "pid").read_text().strip()
         self.cgroup = Path(f"/proc/{pid}/root/sys/fs/cgroup")
         self.host.install("play-sglang")
-        self.host.add_unit(UNIT, "/usr/local/bin/play-sglang", "LogRateLimitIntervalSec=0")
-        self.sh(f"mkdir /run/play; systemctl start {UNIT}")
+        self.host.add_unit(UNIT, "/usr/local/bin/play-sglang")
+        self.host.write("/etc/systemd/journald.conf.d/all.conf", "[Journal]\nRateLimitBurst=0\n")
+        self.sh(f"systemctl restart systemd-journald; mkdir /run/play; systemctl start {UNIT}")
         self.wait_for_line("ready to roll")
 
     def sh(self, script: str) -> str:
