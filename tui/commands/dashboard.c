@@ -37,6 +37,16 @@ static void on_changed(void *context)
         terminal_draw_within(dashboard->terminal, 0);
 }
 
+/* A large fleet tells of changes only a few times a second, too seldom for a log that is read. */
+static void on_event(void *context, const struct event *event)
+{
+    enum { LOG_FRAME_MS = 40 };
+    const struct dashboard *dashboard = context;
+    if (event->kind == EVENT_LOG && dashboard->terminal &&
+        ui_shows_log_of(dashboard->ui, event->id))
+        terminal_draw_within(dashboard->terminal, LOG_FRAME_MS);
+}
+
 static void on_warned(void *context, const char *text)
 {
     const struct dashboard *dashboard = context;
@@ -138,9 +148,10 @@ static enum exit_code show(struct dashboard *dashboard, const char *on_change)
         &error);
     if (!dashboard->terminal)
         return command_fail(EXIT_USAGE, "%s", error.text);
-    watch_listen(
-        dashboard->watch,
-        &(struct watch_listener){.changed = on_changed, .warned = on_warned, .context = dashboard});
+    watch_listen(dashboard->watch, &(struct watch_listener){.changed = on_changed,
+                                                            .event = on_event,
+                                                            .warned = on_warned,
+                                                            .context = dashboard});
     struct notifier *notifier = NULL;
     if (!watch_source(dashboard->watch)->ops->playback) /* What is replayed is no news. */
         notifier =

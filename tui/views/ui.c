@@ -214,6 +214,13 @@ int64_t ui_draw(struct ui *ui, struct canvas *canvas, int64_t now_ms)
     return is_known(wait_ms) ? wait_ms : IDLE_FRAME_MS;
 }
 
+bool ui_shows_log_of(const struct ui *ui, struct service_id id)
+{
+    const struct view *view = ui->view_count ? ui_top(ui) : NULL;
+    return view && view->ops->scopes & KEYS_IN(KEYS_LOG) && view->subject.host == id.host &&
+           view->subject.service == id.service;
+}
+
 void ui_shown(struct ui *ui)
 {
     dialogs_shown(&ui->dialogs);

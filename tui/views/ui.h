@@ -32,6 +32,7 @@ void ui_input(struct ui *ui, const struct input *input, int64_t now_ms);
 
 /* Gives the milliseconds after which it wants another frame even if nothing happens. */
 int64_t ui_draw(struct ui *ui, struct canvas *canvas, int64_t now_ms);
+bool ui_shows_log_of(const struct ui *ui, struct service_id id);
 void ui_shown(struct ui *ui); /* The last frame has reached the terminal. */
 
 __attribute__((format(printf, 3, 4))) void ui_say(struct ui *ui, enum tone tone, const char *format,
