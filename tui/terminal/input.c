@@ -87,7 +87,7 @@ static size_t decode_csi(const char *bytes, size_t length, struct input *input)
         *input = sgr_mouse_input(bytes + 3);
     else if (bytes[end] == '~')
         input->key = key_of_number(strtol(bytes + 2, NULL, 10));
-    else
+    else if (bytes[end] != 'R') /* That is a report of the cursor's place, not F3. */
         input->key = key_of_letter(bytes[end]);
     return end + 1;
 }

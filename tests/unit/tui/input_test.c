@@ -29,7 +29,8 @@ static void any_terminals_keys_decode_however_they_are_split(void **state)
         {"\033[A\033OB\033[1;5C\033[D\033[Z", "Up Down Right Left Shift-Tab "},
         {"\033[H\033OF\033[1~\033[4~\033[7~\033[5~\033[6;2~", "Home End Home End Home PgUp PgDn "},
         {"\033OP\033[11~\033[[A", "F1 F1 F1 "},
-        {"\033OR\033[1;2R\033[24~\033[?1;2c\033[I", ""}, /* F3 and replies are not an R or a c. */
+        {"\033OR\033OS\033[17~\033[21~", "F3 F4 F6 F10 "},
+        {"\033[1;2R\033[24~\033[?1;2c\033[I", ""}, /* Replies are not an R or a c. */
         {"\033\033q\033", "Esc Esc q Esc "},
         {"é語\b\xff", "U+E9 U+8A9E U+7F "},
         {"\033[<0;12;7M\033[<0;12;7m\033[<65;1;1M\033[<2;1;1M", "click(11,6) wheel(0,0) "},
