@@ -126,8 +126,7 @@ def test_a_script_gets_its_input_and_gives_its_output_whole(site, transport):
 
 def test_a_large_fleet_asks_for_small_packets_and_loses_nothing(site):
     site.configure_sshd("LogLevel DEBUG1")
-    closed = {"name": "outer-[1-63]", "port": 9}
-    assert site.run(gpus("libssh"), closed, script="yes '~' | head -n 200000").count("~") == 200000
+    assert site.run(gpus("libssh", 64), script="yes '~' | head -n 40000").count("~") == 64 * 40000
     assert " max 4000" in site.sshd_log(site.gpu)
 
 
