@@ -48,6 +48,13 @@ static int64_t still_since(const struct dossier *dossier, int64_t since_ms)
     return span_between(pending_ms, activity_watched(activity, since_ms));
 }
 
+bool life_can_be_sampled(const struct dossier *dossier)
+{
+    const struct run *run = dossier->run;
+    return run->unit.activity == UNIT_ACTIVE &&
+           (run->process_count || !is_known(run->processes_ms));
+}
+
 bool life_is_overdue(const struct dossier *dossier, struct motion motion)
 {
     int64_t still_ms = still_since(dossier, motion.progress_ms);
@@ -57,10 +64,11 @@ bool life_is_overdue(const struct dossier *dossier, struct motion motion)
         return false;
     if (dossier->gpu_dead && still_ms >= QUIET_MS)
         return true;
-    /* On a starved host the samples cease first, while the work goes on. */
-    bool samples_ceased = dossier->unseen && is_known(dossier->vitals->compared_ms);
+    /* On a starved host the samples are late first, while the work goes on. */
+    bool samples_late =
+        dossier->unseen && (is_known(dossier->vitals->compared_ms) || life_can_be_sampled(dossier));
     if (set_ms > 0)
-        return (calm_ms >= set_ms && !samples_ceased) || still_ms / LONG_ALLOWANCE_FACTOR >= set_ms;
+        return (calm_ms >= set_ms && !samples_late) || still_ms / LONG_ALLOWANCE_FACTOR >= set_ms;
     if (still_ms < LONG_ALLOWANCE_MS &&
         (dossier->unseen || calm_ms < phase_allowance(dossier->status->phase)))
         return false;

@@ -25,4 +25,7 @@ const char *life_step(const struct dossier *dossier);     /* "shard 41/64", or N
 const char *life_place(const struct dossier *dossier);    /* "weights, shard 41/64" */
 const char *life_symptoms(const struct dossier *dossier); /* "no reads, 2 processes in D state" */
 const char *life_phase_name(const struct dossier *dossier);
+
+/* Its processes have been seen, or have not been looked for yet. */
+bool life_can_be_sampled(const struct dossier *dossier);
 #endif

@@ -174,10 +174,8 @@ static bool awaits_second_opinion(const struct dossier *dossier)
         return true;
     if (!service_patience_lasts(dossier->host, dossier->now_ms))
         return false;
-    bool could_compare =
-        run->unit.activity == UNIT_ACTIVE && (run->process_count || !is_known(run->processes_ms));
-    if (dossier->starting && could_compare && !is_known(dossier->vitals->compared_ms) &&
-        status->silent_ms >= life_quiet_after(dossier))
+    if (dossier->starting && life_can_be_sampled(dossier) &&
+        !is_known(dossier->vitals->compared_ms) && status->silent_ms >= life_quiet_after(dossier))
         return true;
 
     bool uncounted = !is_known(run->unit.restarts) && dossier->service->previous_run &&

@@ -107,6 +107,11 @@ void logring_push(struct logring *ring, const struct log_entry *entry, size_t ma
     logring_trim(ring, max_bytes);
 }
 
+size_t logring_bytes(const struct logring *ring)
+{
+    return ring->bytes;
+}
+
 uint64_t logring_first(const struct logring *ring)
 {
     return ring->first;

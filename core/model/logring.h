@@ -33,6 +33,7 @@ void logring_free(struct logring *ring); /* Accepts NULL. */
 void logring_push(struct logring *ring, const struct log_entry *entry, size_t max_bytes);
 void logring_trim(struct logring *ring, size_t max_bytes);
 void logring_drop_before(struct logring *ring, uint64_t number);
+size_t logring_bytes(const struct logring *ring); /* As they count against max_bytes. */
 
 /* Entries are numbered from 0 as they are pushed; those from first up to end are held. */
 uint64_t logring_first(const struct logring *ring);

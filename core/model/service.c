@@ -7,15 +7,30 @@
 #include "core/model/run.h"
 #include "core/model/settings_pool.h"
 
-enum { FLEET_LOG_BYTES = 8 << 20, RUN_LOG_MIN_BYTES = 8 << 10, RUN_LOG_MAX_BYTES = 4 << 20 };
+enum {
+    FLEET_LOG_BYTES = 8 << 20,
+    SERVICE_LOG_MIN_BYTES = 8 << 10,
+    SERVICE_LOG_MAX_BYTES = 4 << 20
+};
 
 /* The fleet shares one budget; what does not fit is fetched from the host when it is wanted. */
-static size_t log_budget(const struct fleet *fleet)
+static size_t service_budget(const struct fleet *fleet)
 {
     size_t share = FLEET_LOG_BYTES / fleet->service_count;
-    if (share < RUN_LOG_MIN_BYTES)
-        return RUN_LOG_MIN_BYTES;
-    return share > RUN_LOG_MAX_BYTES ? RUN_LOG_MAX_BYTES : share;
+    if (share < SERVICE_LOG_MIN_BYTES)
+        return SERVICE_LOG_MIN_BYTES;
+    return share > SERVICE_LOG_MAX_BYTES ? SERVICE_LOG_MAX_BYTES : share;
+}
+
+/* A service's two runs share its budget: the previous one gives way, down to a quarter. */
+static size_t make_room(const struct service *service, const struct fleet *fleet)
+{
+    size_t budget = service_budget(fleet);
+    if (!service->previous_run)
+        return budget;
+    size_t used = logring_bytes(service->run->log);
+    logring_trim(service->previous_run->log, used < budget / 4 * 3 ? budget - used : budget / 4);
+    return budget / 4 * 3;
 }
 
 struct service *service_new(const struct fleet *fleet, const struct event *declaration)
@@ -103,7 +118,7 @@ static void add_line(struct service *service, const struct fleet *fleet, const s
         run->started_ms = event->log.written_ms;
         run_set_unit(run, &ended->unit);
     }
-    run_add_line(run, &event->log, log_budget(fleet));
+    run_add_line(run, &event->log, make_room(service, fleet));
 }
 
 static void add_past_start(struct service *service, struct settings_pool *pool,
@@ -155,7 +170,7 @@ void service_apply(struct service *service, const struct fleet *fleet, const str
         break;
     case EVENT_LOG_GAP:
         if ((run = run_named(service, event->log_gap.run_id)))
-            run_add_gap(run, &event->log_gap, log_budget(fleet));
+            run_add_gap(run, &event->log_gap, make_room(service, fleet));
         break;
     case EVENT_LOG_ACCESS:
         service->log_seen = true;

@@ -168,6 +168,17 @@ static void samples_that_cease_are_no_stillness(void **state)
     assert_int_equal(actor_status(actor)->state, STATE_STUCK);
 }
 
+static void samples_that_have_not_come_yet_are_no_stillness(void **state)
+{
+    struct stage *stage = *state;
+    struct actor *actor = loading(stage, 12);
+    for (int second = 0; second < 60; second++) {
+        stage->now_ms += 1000;
+        actor_send(actor, (struct event){.kind = EVENT_HOST_SAMPLE});
+        assert_int_equal(actor_status(actor)->state, STATE_STARTING);
+    }
+}
+
 static void a_neighbours_vram_is_not_its_progress(void **state)
 {
     struct actor *actor = loading(*state, 10);
@@ -227,6 +238,7 @@ int main(void)
         stage_test(a_first_look_at_a_silent_start_waits_for_a_second_sample),
         stage_test(thin_evidence_is_said_and_trusted_less),
         stage_test(samples_that_cease_are_no_stillness),
+        stage_test(samples_that_have_not_come_yet_are_no_stillness),
         stage_test(a_neighbours_vram_is_not_its_progress),
         stage_test(a_rank_behind_is_named_by_the_log_or_by_vram),
         stage_test(vram_held_by_a_stranger_is_named),

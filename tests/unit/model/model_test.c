@@ -81,6 +81,26 @@ static void a_wrapper_that_starts_the_engine_again_begins_a_run(void **state)
     assert_int_equal(service->run->unit.activity, UNIT_FAILED);
 }
 
+static void a_restart_takes_no_more_memory(void **state)
+{
+    struct fleet *fleet = *state;
+    const struct service *service = the_service(fleet);
+    char line[4000] = "";
+    memset(line, '.', sizeof line - 1);
+    say_unit(fleet, "first", UNIT_ACTIVE);
+    while (logring_first(service->run->log) == 0)
+        say_line(fleet, NULL, line);
+    size_t full = logring_bytes(service->run->log);
+    say_unit(fleet, "second", UNIT_ACTIVE);
+    while (logring_first(service->run->log) == 0) {
+        say_line(fleet, NULL, line);
+        assert_in_range(logring_bytes(service->run->log) +
+                            logring_bytes(service->previous_run->log),
+                        full - 3 * sizeof line, full + 3 * sizeof line);
+    }
+    assert_true(logring_bytes(service->previous_run->log) > full / 5);
+}
+
 static void a_unit_that_forgets_its_run_keeps_its_log(void **state)
 {
     struct fleet *fleet = *state;
@@ -176,6 +196,7 @@ int main(void)
         cmocka_unit_test_setup_teardown(only_the_current_run_counts, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_wrapper_that_starts_the_engine_again_begins_a_run, set_up,
                                         tear_down),
+        cmocka_unit_test_setup_teardown(a_restart_takes_no_more_memory, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_unit_that_forgets_its_run_keeps_its_log, set_up,
                                         tear_down),
         cmocka_unit_test_setup_teardown(a_lost_link_makes_the_unit_unseen, set_up, tear_down),
