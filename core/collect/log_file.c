@@ -188,6 +188,20 @@ static void rest(struct log_file *file)
     }
 }
 
+/* The follower may look at a file only once a second, so it is given time for the last lines that
+ * went to one which was renamed. */
+static bool is_reading_out(struct log_file *file)
+{
+    enum { READ_OUT_MS = 2000 };
+    int64_t now = host_now(file->service->host);
+    if (!job_runs(&file->reader.follow_job) || file->reader.is_disowned)
+        return false;
+    if (!file->was_read_out)
+        file->read_out_ms = now + READ_OUT_MS;
+    file->was_read_out = true;
+    return now < file->read_out_ms;
+}
+
 void log_file_advance(struct log_file *file)
 {
     struct watched_service *service = file->service;
@@ -211,7 +225,8 @@ void log_file_advance(struct log_file *file)
     if (file->run_serial != service->run_serial) {
         file_runs_enter(file);
     } else if (is_replaced(file)) {
-        file->was_read_out |= job_runs(&reader->follow_job) && !reader->is_disowned;
+        if (is_reading_out(file))
+            return;
         file_reader_unfollow(reader);
         if (is_known(checked_size(file)))
             file_runs_replace(file);

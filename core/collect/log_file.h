@@ -31,6 +31,7 @@ struct log_file {
     int64_t unchecked_ms;
     int64_t followed_tick;
     bool was_read_out;     /* It was followed until another file took its name. */
+    int64_t read_out_ms;   /* When that is over. */
     int64_t looked_offset; /* Where the reader was when the next sight was asked for, */
     int64_t asked_offset;  /* and the last. */
 

@@ -1,10 +1,16 @@
 import os
+import signal
 import tempfile
 from pathlib import Path
 
 import pytest
 
 from rig import Coldwatch, Lab
+
+# A run in the background or under nohup ignores these, and what it starts would inherit that.
+for number in signal.SIGINT, signal.SIGQUIT, signal.SIGHUP:
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture
