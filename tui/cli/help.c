@@ -88,7 +88,7 @@ static void print_overview(void)
 
 static void print_scenarios(void)
 {
-    puts("\nScenarios of the demo:");
+    puts("\nScenarios, for demo --scenario:");
     for (size_t i = 0; i < demo_scenario_count(); i++)
         print_entry(demo_scenario_name(i), demo_scenario_summary(i));
 }
@@ -110,7 +110,7 @@ void help_print(const struct subcommand *subcommand)
         print_overview();
     else
         print_flags(subcommand);
-    if (strcmp(subcommand->name, "demo") == 0)
+    if (subcommand == subcommands || subcommand->run == command_demo)
         print_scenarios();
     print_examples(subcommand);
     if (subcommand != subcommands)
