@@ -9,8 +9,9 @@
 #include "core/demo/sim_log.h"
 #include "core/demo/sim_samples.h"
 
-/* When a beat's work takes longer than its budget, simulated time slows, and keys still work. */
-enum { BEAT_MS = 50, BEAT_BUDGET_NS = 12000000 };
+/* Work is done in slices, between which keys are read. Where that cannot keep up, simulated time
+ * slows: no more than LAG_MAX_MS of real time is made up for. */
+enum { BEAT_MS = 50, SLICE_NS = 3000000, SLICE_GAP_MS = 2, LAG_MAX_MS = 1000 };
 
 /* Waits for its answer. Exactly one callback is set. */
 struct demo_request {
@@ -31,6 +32,7 @@ struct demo {
     struct timer *answering;
     double speed;
     double now_ms;
+    double goal_ms;
     uint64_t beat_ms;
     struct demo_request *requests;
     size_t request_count;
@@ -79,16 +81,29 @@ static void answer_next(void *context)
     clear_request(&request);
 }
 
+/* Gives whether it has reached its goal. */
+static bool play_slice(struct demo *demo)
+{
+    for (uint64_t deadline_ns = uv_hrtime() + SLICE_NS; uv_hrtime() < deadline_ns;) {
+        if (simulation_step(demo->simulation, (int64_t)demo->now_ms))
+            continue;
+        if (demo->now_ms >= demo->goal_ms)
+            return true;
+        demo->now_ms = fmin(demo->goal_ms, demo->now_ms + SIM_TICK_MS);
+    }
+    return false;
+}
+
 static void on_beat(void *context)
 {
     struct demo *demo = context;
-    double goal_ms = demo->now_ms + (double)(uv_now(demo->loop) - demo->beat_ms) * demo->speed;
-    uint64_t deadline_ns = uv_hrtime() + BEAT_BUDGET_NS;
+    double passed_ms = (double)(uv_now(demo->loop) - demo->beat_ms);
+    demo->goal_ms =
+        fmin(demo->goal_ms + passed_ms * demo->speed, demo->now_ms + LAG_MAX_MS * demo->speed);
     demo->beat_ms = uv_now(demo->loop);
-    while (demo->now_ms < goal_ms && uv_hrtime() < deadline_ns) {
-        demo->now_ms = fmin(goal_ms, demo->now_ms + SIM_TICK_MS);
-        simulation_advance(demo->simulation, (int64_t)demo->now_ms);
-    }
+    bool caught_up = play_slice(demo);
+    uv_update_time(demo->loop);
+    timer_set(demo->beat, caught_up ? BEAT_MS : SLICE_GAP_MS, 0);
 }
 
 static void ask(struct source *source, struct demo_request request)
@@ -152,7 +167,8 @@ struct source *demo_open(const struct source_context *context, const void *optio
         simulation_new(wanted, context->profiles, clock_wall_ms(), context->sink, error);
     if (!simulation)
         return NULL;
-    simulation_advance(simulation, 0);
+    /* Only the scenario's own few hosts have a past. The others connect from time 0 on. */
+    simulation_advance(simulation, -1);
 
     struct demo *demo = mem_alloc(1, sizeof *demo);
     demo->source.ops = &ops;
@@ -163,6 +179,6 @@ struct source *demo_open(const struct source_context *context, const void *optio
     demo->loop = context->loop;
     demo->beat = timer_new(demo->loop, on_beat, demo);
     demo->answering = timer_new(demo->loop, answer_next, demo);
-    timer_set(demo->beat, BEAT_MS, BEAT_MS);
+    on_beat(demo);
     return &demo->source;
 }

@@ -29,6 +29,8 @@ void simulation_free(struct simulation *simulation); /* Accepts NULL. */
 
 /* Sends every event up to and including that time. */
 void simulation_advance(struct simulation *simulation, int64_t to_ms);
+/* The same in small parts: sends those of one deployment at one moment. False if none are left. */
+bool simulation_step(struct simulation *simulation, int64_t to_ms);
 
 /* Takes effect as time advances. Fails if the host cannot be reached. */
 bool simulation_control(struct simulation *simulation, struct service_id id, enum action_verb verb,

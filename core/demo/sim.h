@@ -108,12 +108,15 @@ struct deployment {
 struct simulation {
     const struct profiles *profiles;
     struct event_sink sink;
-    int64_t wall_ms; /* At time 0. */
-    int64_t now_ms;  /* Of the last tick. */
-    bool declared;
-    struct strbuf csv; /* Kept, to spare each sample its growth. */
+    int64_t wall_ms;       /* At time 0. */
+    int64_t now_ms;        /* Of the last tick. */
+    size_t declared_count; /* Of the nodes. */
+    size_t due_count;      /* Of the deployments: those that this tick plays, */
+    size_t played_count;   /* and those that it has. */
+    struct strbuf csv;     /* Kept, to spare each sample its growth. */
     struct deployment **deployments;
     size_t deployment_count;
+    size_t scenario_count;   /* The first of them; the fillers follow. */
     struct sim_node **nodes; /* By host. */
     size_t node_count;
 };

@@ -76,6 +76,7 @@ struct simulation *simulation_new(const struct demo_options *options,
     *simulation = (struct simulation){.profiles = profiles, .sink = sink, .wall_ms = wall_ms};
     for (const struct deployment_plan *plan = scenario->plans; plan->service; plan++)
         add_deployment(simulation, plan, false, options->hosts ? options->hosts : SIZE_MAX);
+    simulation->scenario_count = simulation->deployment_count;
     if (!simulation->node_count) {
         error_write(error, "the scenario \"%s\" needs more hosts than %zu; leave out --hosts",
                     scenario->name, options->hosts);
@@ -102,17 +103,6 @@ void simulation_free(struct simulation *simulation)
     free(simulation);
 }
 
-static void declare(struct simulation *simulation)
-{
-    simulation->declared = true;
-    event_send(simulation->sink,
-               &(struct event){.kind = EVENT_CLOCK,
-                               .at_ms = simulation->now_ms,
-                               .clock = {.wall_ms = simulation->wall_ms + simulation->now_ms}});
-    for (size_t i = 0; i < simulation->node_count; i++)
-        sim_watch_declare(simulation, simulation->nodes[i]);
-}
-
 static void tick_deployment(struct simulation *simulation, struct deployment *deployment)
 {
     if (simulation->now_ms == deployment->attach_ms) {
@@ -127,16 +117,48 @@ static void tick_deployment(struct simulation *simulation, struct deployment *de
         sim_watch_tick(simulation, &deployment->nodes[i]);
 }
 
+static void begin_tick(struct simulation *simulation)
+{
+    simulation->now_ms += SIM_TICK_MS;
+    simulation->played_count = 0;
+    simulation->due_count =
+        simulation->now_ms < 0 ? simulation->scenario_count : simulation->deployment_count;
+    if (!simulation->declared_count)
+        event_send(simulation->sink,
+                   &(struct event){.kind = EVENT_CLOCK,
+                                   .at_ms = simulation->now_ms,
+                                   .clock = {.wall_ms = simulation->wall_ms + simulation->now_ms}});
+}
+
+/* A fleet is declared before any of it connects, so that its view keeps its shape. */
+static bool declare_next(struct simulation *simulation)
+{
+    const struct deployment *last = simulation->deployments[simulation->due_count - 1];
+    if (simulation->declared_count > last->nodes[last->node_count - 1].host)
+        return false;
+    sim_watch_declare(simulation, simulation->nodes[simulation->declared_count++]);
+    return true;
+}
+
+bool simulation_step(struct simulation *simulation, int64_t to_ms)
+{
+    if (simulation->played_count == simulation->due_count) {
+        if (simulation->now_ms + SIM_TICK_MS > to_ms)
+            return false;
+        begin_tick(simulation);
+    }
+    if (declare_next(simulation))
+        return true;
+    struct deployment *deployment = simulation->deployments[simulation->played_count++];
+    if (simulation->now_ms >= deployment->attach_ms)
+        tick_deployment(simulation, deployment);
+    return true;
+}
+
 void simulation_advance(struct simulation *simulation, int64_t to_ms)
 {
-    while (simulation->now_ms + SIM_TICK_MS <= to_ms) {
-        simulation->now_ms += SIM_TICK_MS;
-        if (!simulation->declared)
-            declare(simulation);
-        for (size_t i = 0; i < simulation->deployment_count; i++)
-            if (simulation->now_ms >= simulation->deployments[i]->attach_ms)
-                tick_deployment(simulation, simulation->deployments[i]);
-    }
+    while (simulation_step(simulation, to_ms))
+        continue;
 }
 
 bool simulation_control(struct simulation *simulation, struct service_id id, enum action_verb verb,

@@ -194,6 +194,23 @@ static void an_unreachable_host_answers_nothing(void **state)
     assert_false(bench.answered);
 }
 
+static void a_large_fleet_connects_while_the_loop_runs(void **state)
+{
+    (void)state;
+    struct bench bench;
+    struct error error;
+    assert_non_null(try_open(&bench, (struct demo_options){.hosts = 1000}, &error));
+    assert_int_equal(status_of(&bench, 2)->state, STATE_STUCK);
+    const struct fleet *fleet = watch_fleet(bench.watch);
+    size_t turns = 0;
+    for (; fleet->host_count < 1000 || !fleet->hosts[999]->was_up; turns++)
+        uv_run(&bench.loop, UV_RUN_ONCE);
+    assert_true(turns > 1);
+    for (size_t host = 12; host < 1000; host++)
+        assert_false(state_is_problem(status_of(&bench, host)->state));
+    close_demo(&bench);
+}
+
 static void bad_options_are_explained(void **state)
 {
     (void)state;
@@ -222,6 +239,7 @@ int main(void)
         cmocka_unit_test(the_stuck_node_has_another_stack),
         cmocka_unit_test(a_restart_runs_at_any_speed),
         cmocka_unit_test(an_unreachable_host_answers_nothing),
+        cmocka_unit_test(a_large_fleet_connects_while_the_loop_runs),
         cmocka_unit_test(bad_options_are_explained),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
