@@ -11,15 +11,9 @@ enum { CHANGES_MAX = 12, VALUE_SHOWN_BYTES = 60 };
 /* Capacities and free memory come out a little differently at every start. */
 static const double JITTER = 0.05;
 
-static uint64_t mix(uint64_t hash, uint64_t value)
-{
-    hash = (hash ^ value) * 0x9e3779b97f4a7c15U;
-    return (hash ^ hash >> 29) + 1;
-}
-
 uint64_t settings_hash(uint64_t hash, const char *text, size_t length)
 {
-    return mix(hash_bytes(hash, text, length), length);
+    return hash_mix(hash_bytes(hash, text, length), length);
 }
 
 /* The arguments that do not differ by nature. Unpacking one is dear, so it is done once. */
@@ -208,9 +202,9 @@ const struct memo *settings_memo(const struct service *service)
 {
     const struct summary *summary = service->run->summary;
     struct memo *memo = service->run->memo;
-    uint64_t inputs = mix(mix(0, summary->settings_revision), (uintptr_t)summary->engine);
+    uint64_t inputs = hash_mix(hash_mix(0, summary->settings_revision), (uintptr_t)summary->engine);
     for (size_t i = 0; i < service->past_start_count; i++)
-        inputs = mix(inputs, (uint64_t)service->past_starts[i].started_wall_ms);
+        inputs = hash_mix(inputs, (uint64_t)service->past_starts[i].started_wall_ms);
     if (memo->inputs != inputs) {
         memo_clear(memo);
         memo->inputs = inputs;
@@ -227,8 +221,8 @@ static const struct check *current_checks(const struct dossier *dossier, bool se
 {
     const struct service_spec *spec = &dossier->service->spec;
     struct memo *memo = dossier->run->memo;
-    uint64_t inputs = mix(mix(mix(0, settled), dossier->summary->span_count),
-                          dossier->summary->outcome * 2U + dossier->run->has_gap);
+    uint64_t inputs = hash_mix(hash_mix(hash_mix(0, settled), dossier->summary->span_count),
+                               dossier->summary->outcome * 2U + dossier->run->has_gap);
     if (memo->check_inputs != inputs) {
         memo->check_inputs = inputs;
         memo->checks = mem_resize(memo->checks, spec->expect_count, sizeof *memo->checks);

@@ -24,9 +24,10 @@ enum { LIST_MAX = 4096 };
 #define ENUM(name, member, table)                                                                  \
     AT(name, FIELD_ENUM, member), .names = (table), .name_count = COUNT_OF(table)
 #define SHAPE(type, table) sizeof(type), (table), COUNT_OF(table)
+#define COUNTED(counter, limit) .count_offset = offsetof(OF, counter), .max = (limit)
+#define EACH(type, table) .item = (&(const struct shape){SHAPE(type, table)})
 #define ITEMS(name, kind, member, counter, type, table, limit)                                     \
-    AT(name, kind, member), .count_offset = offsetof(OF, counter), .max = (limit),                 \
-                            .item = &((const struct shape){SHAPE(type, table)})
+    AT(name, kind, member), COUNTED(counter, limit), EACH(type, table)
 #define LIST(name, member, counter, type, table)                                                   \
     ITEMS(name, FIELD_LIST, member, counter, type, table, LIST_MAX)
 

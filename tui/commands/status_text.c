@@ -5,7 +5,7 @@
 #include <time.h>
 
 #include "core/base/format.h"
-#include "core/base/random.h"
+#include "core/base/hash.h"
 
 int status_label_width(const struct judgement *judgement)
 {
@@ -150,15 +150,10 @@ void status_print_all(const struct judgement *judgement)
     fflush(stdout);
 }
 
-static uint64_t mix(uint64_t fingerprint, uint64_t value)
-{
-    fingerprint ^= value;
-    return random_next(&fingerprint);
-}
-
 static uint64_t service_fingerprint(const struct service_status *status)
 {
-    return mix(mix(mix(0, status->service->run->serial), status->state), status->phase);
+    return hash_mix(hash_mix(hash_mix(0, status->service->run->serial), status->state),
+                    status->phase);
 }
 
 static uint64_t verdicts_fingerprint(const struct judgement *judgement, bool trouble_only)
@@ -168,9 +163,9 @@ static uint64_t verdicts_fingerprint(const struct judgement *judgement, bool tro
         const struct verdict *verdict = &judgement->verdicts[i];
         if (trouble_only && !verdict->trouble)
             continue;
-        fingerprint = mix(mix(fingerprint, verdict->state), verdict->evidence_count > 0);
+        fingerprint = hash_mix(hash_mix(fingerprint, verdict->state), verdict->evidence_count > 0);
         for (size_t c = 0; c < verdict->culprit_count; c++)
-            fingerprint = mix(fingerprint, verdict->culprits[c]->index);
+            fingerprint = hash_mix(fingerprint, verdict->culprits[c]->index);
     }
     return fingerprint;
 }
@@ -178,13 +173,13 @@ static uint64_t verdicts_fingerprint(const struct judgement *judgement, bool tro
 static uint64_t details_fingerprint(const struct service_status *status)
 {
     uint64_t fingerprint =
-        mix(mix(0, status->cause), (uint64_t)status->quiet * 2 + status->settled);
-    fingerprint = mix(mix(fingerprint, is_known(status->eta_ms)), status->behind_count);
-    fingerprint = mix(fingerprint, status->service->run->summary->settings_revision);
+        hash_mix(hash_mix(0, status->cause), (uint64_t)status->quiet * 2 + status->settled);
+    fingerprint = hash_mix(hash_mix(fingerprint, is_known(status->eta_ms)), status->behind_count);
+    fingerprint = hash_mix(fingerprint, status->service->run->summary->settings_revision);
     for (size_t i = 0; i < status->check_count; i++)
-        fingerprint = mix(fingerprint, status->checks[i].status);
+        fingerprint = hash_mix(fingerprint, status->checks[i].status);
     for (size_t i = 0; i < status->finding_count; i++)
-        fingerprint = mix(fingerprint, status->findings[i].id);
+        fingerprint = hash_mix(fingerprint, status->findings[i].id);
     return fingerprint;
 }
 
@@ -194,13 +189,14 @@ uint64_t status_fingerprint(const struct judgement *judgement)
     for (size_t h = 0; h < judgement->host_count; h++) {
         const struct host_status *status = &judgement->hosts[h];
         const struct host *host = status->host;
-        fingerprint = mix(mix(fingerprint, host->link), host->link_failure);
-        fingerprint = mix(mix(fingerprint, status->gpus_current), status->gpu_error != NULL);
+        fingerprint = hash_mix(hash_mix(fingerprint, host->link), host->link_failure);
+        fingerprint =
+            hash_mix(hash_mix(fingerprint, status->gpus_current), status->gpu_error != NULL);
         for (size_t g = 0; g < host->gpu_count; g++)
-            fingerprint = mix(fingerprint, *host->gpus[g].sample.fault != '\0');
+            fingerprint = hash_mix(fingerprint, *host->gpus[g].sample.fault != '\0');
         for (size_t s = 0; s < status->service_count; s++)
-            fingerprint = mix(mix(fingerprint, service_fingerprint(&status->services[s])),
-                              details_fingerprint(&status->services[s]));
+            fingerprint = hash_mix(hash_mix(fingerprint, service_fingerprint(&status->services[s])),
+                                   details_fingerprint(&status->services[s]));
     }
     return fingerprint;
 }
