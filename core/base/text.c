@@ -120,6 +120,14 @@ void text_copy(char *out, size_t size, const char *text)
     out[length] = '\0';
 }
 
+void text_abridge(char *out, size_t size, const char *text)
+{
+    bool fits = !text || strnlen(text, size) < size;
+    text_copy(out, fits ? size : size - strlen(TEXT_CUT_MARK), text);
+    if (!fits)
+        memcpy(out + strlen(out), TEXT_CUT_MARK, sizeof TEXT_CUT_MARK);
+}
+
 bool text_equal(const char *a, const char *b)
 {
     return a && b ? strcmp(a, b) == 0 : a == b;

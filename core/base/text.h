@@ -19,6 +19,9 @@ bool text_is_plain(const char *bytes, size_t length);
 
 /* Copies as much as fits, without cutting a character. NULL gives "". */
 void text_copy(char *out, size_t size, const char *text);
+/* The same, but what does not fit ends in TEXT_CUT_MARK. size has room for that. */
+#define TEXT_CUT_MARK "..."
+void text_abridge(char *out, size_t size, const char *text);
 
 bool text_equal(const char *a, const char *b); /* NULL equals only NULL. */
 bool text_starts_with(const char *text, const char *prefix);

@@ -45,7 +45,7 @@ struct setting arguments_setting(const struct arguments *arguments, struct row r
 void arguments_quote(const struct setting *setting, struct strbuf *out)
 {
     char value[160];
-    text_copy(value, sizeof value, setting->value);
+    text_abridge(value, sizeof value, setting->value);
     strbuf_printf(out, "%s ... %s=%s", setting->evidence.text, setting->key, value);
 }
 

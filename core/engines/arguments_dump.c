@@ -133,6 +133,7 @@ bool arguments_continue_dump(struct arguments *arguments, const struct line *lin
     if (!spaced && indent > 0 && pending->length < BLOCK_MAX_BYTES)
         return false;
     parse(&arguments->dumped, strbuf_text(pending), pending->length, spaced);
+    arguments->dumped.has_drop |= !spaced && indent > 0;
     strbuf_free(pending);
     arguments->awaited = DUMP_NONE;
     return true;

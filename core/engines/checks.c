@@ -120,6 +120,15 @@ static bool is_met(const struct reading *reading, const struct setting *actual, 
     return same == (how == EQUAL);
 }
 
+/* Whether the answer may lie in the part of the value that was not kept. */
+static bool is_beyond_cut(const char *value, const char *wanted)
+{
+    const char *operand;
+    enum comparison how = split(wanted, &operand);
+    return value_was_cut(value) &&
+           (how == LIKE ? !is_like(value, operand) : strlen(operand) >= strlen(value));
+}
+
 static bool add_name(const char ***names, size_t *count, const char *name, const char *key)
 {
     *ARRAY_PUSH(*names, *count) = name;
@@ -184,7 +193,8 @@ static const struct setting *find_argument(const struct reading *reading, const 
     const struct arguments *arguments = &reading->arguments;
     struct row row;
     bool dumped = table_find(&arguments->dumped, key, &row);
-    if (!dumped && !(settled && table_find(&arguments->flags, key, &row)))
+    if (!dumped &&
+        (!settled || arguments->dumped.has_drop || !table_find(&arguments->flags, key, &row)))
         return NULL;
     return cite(reading, arguments_setting(arguments, row, dumped));
 }
@@ -207,6 +217,9 @@ static void explain_absence(const struct reading *reading, const char *key, bool
         check->status = CHECK_UNKNOWN;
         if (!engine)
             snprintf(check->note, sizeof check->note, "no known engine runs here to state it");
+        else if (reading->summary.drops & (DROP_ARGUMENTS | (is_fact ? DROP_FACTS : 0)))
+            snprintf(check->note, sizeof check->note,
+                     "it may be among the settings that were too many to keep");
         else if (is_fact || count == 0)
             snprintf(check->note, sizeof check->note, "the log of this run does not state it");
         else
@@ -231,6 +244,8 @@ struct check check_evaluate(const struct reading *reading, const struct expectat
         explain_absence(reading, key, settled, &check);
     else if (settled || facts_source(reading, fact) >= SOURCE_DUMP)
         check.actual = fact;
+    if (check.actual && is_beyond_cut(check.actual->value, expected->value))
+        return (struct check){expected, CHECK_UNKNOWN, NULL, "its value is too long to keep whole"};
     if (check.actual)
         check.status = is_met(reading, check.actual, expected->value) ? CHECK_PASS : CHECK_FAIL;
     return check;

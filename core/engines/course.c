@@ -21,6 +21,8 @@ static void open_span(struct reading *reading, enum phase phase, int64_t at_ms, 
     struct course *course = &reading->course;
     if (course->span_count < SPANS_MAX)
         (void)ARRAY_PUSH(course->spans, course->span_count);
+    else
+        reading->summary.drops |= DROP_PHASES;
     *current_span(course) = (struct phase_span){phase, at_ms, UNKNOWN, 0, position};
     course->closing_step = 0;
     reading->summary.spans = course->spans;
@@ -32,6 +34,7 @@ static void open_span(struct reading *reading, enum phase phase, int64_t at_ms, 
 void course_begin(struct reading *reading, int64_t position)
 {
     course_clear(&reading->course);
+    reading->summary.drops &= ~(unsigned)(DROP_RANKS | DROP_PHASES);
     reading->course.unsure = true;
     open_span(reading, PHASE_LAUNCH, reading->clock.now_ms, position);
     ranks_publish(reading);

@@ -5,7 +5,7 @@
 #include "core/base/text.h"
 #include "core/engines/state.h"
 
-enum { FACTS_MAX = 96, FACT_VALUE_SIZE = 640 };
+enum { FACTS_MAX = 96 };
 
 static void set_text(const char **slot, const char *text)
 {
@@ -82,6 +82,8 @@ static void publish(struct reading *reading)
     summary->facts = facts->settings;
     summary->fact_count = facts->count;
     summary->arg_count = arguments_shown(&reading->arguments)->count;
+    if (reading->arguments.dumped.has_drop || reading->arguments.flags.has_drop)
+        summary->drops |= DROP_ARGUMENTS;
     summary->settings_revision++;
     summary->headless = text_equal(facts_lookup(reading, "headless"), "true");
     facts->tp_size = size_fact(summary, "tp_size");
@@ -111,8 +113,8 @@ static bool set_fact(struct reading *reading, const char *key, const char *text,
                      enum fact_source source, struct quote evidence)
 {
     struct facts *facts = reading->facts;
-    char value[FACT_VALUE_SIZE];
-    text_copy(value, sizeof value, facts_respell(reading, key, text));
+    char value[TABLE_VALUE_MAX];
+    text_abridge(value, sizeof value, facts_respell(reading, key, text));
     drop_thousands_commas(value);
     struct setting setting = {.key = key, .value = value, .evidence = evidence};
     setting.type = value_classify(&setting.value);
@@ -124,8 +126,11 @@ static bool set_fact(struct reading *reading, const char *key, const char *text,
     size_t index = 0;
     while (index < facts->count && strcmp(facts->settings[index].key, key) != 0)
         index++;
-    if (index == FACTS_MAX)
-        return false;
+    if (index == FACTS_MAX) {
+        bool is_news = !(reading->summary.drops & DROP_FACTS);
+        reading->summary.drops |= DROP_FACTS;
+        return is_news;
+    }
     if (index == facts->count) {
         facts->origins = mem_resize(facts->origins, index + 1, sizeof *facts->origins);
         facts->settings = mem_resize(facts->settings, ++facts->count, sizeof *facts->settings);
@@ -163,7 +168,7 @@ static void derive(struct reading *reading, const struct derivation *how, struct
     struct row row;
     if (!table_find(dumped ? &arguments->dumped : &arguments->flags, how->arg, &row) ||
         row.type == VALUE_NULL) {
-        if (!dumped || !how->fallback)
+        if (!dumped || !how->fallback || arguments->dumped.has_drop)
             return;
         const struct dump_place *dump = &arguments->dumps[0];
         strbuf_printf(quote, "%s ... sets no %s", dump->lead, how->arg);

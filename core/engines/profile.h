@@ -7,6 +7,8 @@
 #include "core/engines/profiles.h"
 
 enum { PROFILE_RULES_MAX = 1024, PROFILE_TRACK_MAX = 16 };
+/* A rule with no text is tried on every line, and so takes one of each line's hits. */
+enum { PROFILE_BARE_PATTERNS_MAX = LITERAL_HITS_MAX * 2 / 3 };
 
 /* The words of a rule's "is", in the order of their names in rules.c. */
 enum trait {
@@ -48,6 +50,7 @@ enum figure_kind {
     FIGURE_RUNNING,
     FIGURE_QUEUED,
     FIGURE_KV_USAGE,
+    FIGURE_TIME_PER_TOKEN,
 };
 
 /* Strings and JSON items are borrowed from the file. What was not given is NULL or 0. */

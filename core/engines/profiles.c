@@ -124,6 +124,14 @@ static bool gather(const struct profiles *profiles, struct profile *profile, con
     return true;
 }
 
+static size_t count_bare_patterns(const struct rule_set *set)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < set->count; i++)
+        count += !set->rules[i]->texts;
+    return count;
+}
+
 static bool assemble(const struct profiles *profiles, struct profile *profile, const char *name,
                      struct error *error)
 {
@@ -136,6 +144,11 @@ static bool assemble(const struct profiles *profiles, struct profile *profile, c
         return jsonfile_fail(profile->layers[0]->file, profile->layers[0]->root, error,
                              "with the files that it builds on, %s has more than %d rules", name,
                              PROFILE_RULES_MAX);
+    if (count_bare_patterns(&profile->rules) > PROFILE_BARE_PATTERNS_MAX)
+        return jsonfile_fail(profile->layers[0]->file, profile->layers[0]->root, error,
+                             "%s has more than %d rules with no \"text\"; give each a fixed text "
+                             "that its line holds",
+                             name, PROFILE_BARE_PATTERNS_MAX);
     profile->openers = literals_new();
     for (size_t i = 0; i < profile->rules.count; i++)
         if (profile->rules.rules[i]->traits & (IS_OPENER | IS_REOPENER))

@@ -2,7 +2,7 @@
 #include "core/base/mem.h"
 #include "core/engines/state.h"
 
-enum { RANKS_MAX = 256, STEPS_MAX = 256, RANK_LIMIT = 1 << 20 };
+enum { RANKS_MAX = 4096, STEPS_MAX = 256, RANK_LIMIT = 1 << 20 };
 
 int ranks_of_line(const struct reading *reading, const struct line *line)
 {
@@ -66,16 +66,20 @@ size_t ranks_pass(struct reading *reading, int rank, size_t rule)
 {
     struct course *course = &reading->course;
     struct rank_place *place = place_of(course, rank);
-    if (!place)
+    if (!place) {
+        reading->summary.drops |= DROP_RANKS;
         return 0;
+    }
     place->current = true;
     size_t step = (size_t)place->passed;
     if (step > 0 && course->steps[step - 1] == rule)
         return 0;
     while (step < course->step_count && course->steps[step] != rule)
         step++;
-    if (step == STEPS_MAX)
+    if (step == STEPS_MAX) {
+        reading->summary.drops |= DROP_PHASES;
         return 0;
+    }
     if (step == course->step_count)
         *ARRAY_PUSH(course->steps, course->step_count) = (uint16_t)rule;
     place->passed = (int)step + 1;

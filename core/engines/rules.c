@@ -9,7 +9,8 @@ static const char *const trait_names[] = {
     "manager", "frame",    "additive",  "warning",  "traceback",
 };
 static const char *const dump_names[] = {"commas", "spaces", "next_line", "block"};
-static const char *const figure_names[] = {"tokens_per_s", "running", "queued", "kv_usage"};
+static const char *const figure_names[] = {"tokens_per_s", "running", "queued", "kv_usage",
+                                           "time_per_token"};
 static const char *const rule_keys[] = {
     "text", "match", "is",    "during", "id",    "if",      "unless", "phase",  "again",
     "ends", "unit",  "cause", "detail", "facts", "finding", "dump",   "figure",

@@ -27,6 +27,20 @@ static double number_at(const char *at, const char *end)
     return at < end && *at == '%' ? number / 10 : number;
 }
 
+/* From a time such as 25.2ms, 850µs or 1.5s. */
+static double rate_at(const char *at, const char *end)
+{
+    double time = number_at(at, end);
+    while (at < end && (*at == ' ' || *at == '.' || (*at >= '0' && *at <= '9')))
+        at++;
+    double per_second = at == end    ? NAN
+                        : *at == 's' ? 1
+                        : *at == 'm' ? 1e3
+                        : *at == 'n' ? 1e9
+                                     : 1e6;
+    return time > 0 ? per_second / time : NAN;
+}
+
 void serving_take(struct reading *reading, const struct line *line)
 {
     struct serving_figures *figures = &reading->summary.serving;
@@ -38,11 +52,12 @@ void serving_take(struct reading *reading, const struct line *line)
         struct span group;
         if (rule->match && pattern_group(rule->match, 1, &group))
             at = line->body + group.start;
-        double number = number_at(at, line->text + line->length);
+        bool is_time = rule->figure == FIGURE_TIME_PER_TOKEN;
+        double number = (is_time ? rate_at : number_at)(at, line->text + line->length);
         if (isnan(number))
             continue;
         figures->at_ms = line->at_ms;
-        if (rule->figure == FIGURE_TOKENS_PER_S) {
+        if (rule->figure == FIGURE_TOKENS_PER_S || is_time) {
             figures->tokens_per_s = number;
             reading->throughput_ms = line->at_ms;
         } else if (rule->figure == FIGURE_RUNNING) {

@@ -1,6 +1,7 @@
 /* What the log and the command line of one run say. Read-only outside core/engines. */
 #ifndef CW_ENGINES_SUMMARY_H
 #define CW_ENGINES_SUMMARY_H
+#include "core/base/strbuf.h"
 #include "core/base/unknown.h"
 #include "core/engines/profiles.h"
 
@@ -64,10 +65,14 @@ struct serving_figures {
     double kv_usage; /* 0 to 1. */
 };
 
+/* What a run had more of than is kept. */
+enum drop { DROP_ARGUMENTS = 1, DROP_FACTS = 2, DROP_RANKS = 4, DROP_PHASES = 8 };
+
 struct summary {
     const struct engine *engine; /* NULL until it is known. */
     enum log_outcome outcome;
     enum phase phase;
+    unsigned drops; /* Of enum drop. */
     const struct phase_span *spans;
     size_t span_count;
     struct progress_bar bar;
@@ -110,4 +115,6 @@ int64_t summary_fact_int(const struct summary *summary, const char *key); /* Or 
 /* An engine argument, by an index below arg_count. Its strings are good until the next line. */
 struct setting summary_arg(const struct summary *summary, size_t index);
 bool summary_find_arg(const struct summary *summary, const char *key, struct setting *found);
+
+void summary_describe_drops(const struct summary *summary, struct strbuf *out); /* If it has any. */
 #endif

@@ -14,23 +14,32 @@ static size_t index_of(const struct table *table, const char *key)
     return index;
 }
 
+/* A value that cannot be replaced goes too, as it is no longer true. */
+static void drop_row(struct table *table, size_t index)
+{
+    table->has_drop = true;
+    if (index < table->count)
+        memmove(table->rows + index, table->rows + index + 1,
+                (--table->count - index) * sizeof *table->rows);
+}
+
 void table_set(struct table *table, const char *key, const char *value, enum value_type type)
 {
     size_t index = index_of(table, key);
     if (index < table->count && strcmp(table_row(table, index).value, value) == 0)
         return;
-    if (index == TABLE_ROWS_MAX || table->text.length > TABLE_BYTES_MAX)
+    if (index == TABLE_ROWS_MAX || table->text.length > TABLE_BYTES_MAX) {
+        drop_row(table, index);
         return;
+    }
     char kept[TABLE_VALUE_MAX];
-    text_copy(kept, sizeof kept - 3, value);
+    text_abridge(kept, sizeof kept, value);
     if (index == table->count)
         table->rows = mem_resize(table->rows, ++table->count, sizeof *table->rows);
     table->rows[index] = (uint32_t)table->text.length;
     strbuf_putc(&table->text, (char)('0' + type));
     strbuf_add(&table->text, key, strlen(key) + 1);
-    strbuf_puts(&table->text, kept);
-    strbuf_puts(&table->text, value[strlen(kept)] ? "..." : "");
-    strbuf_add(&table->text, "", 1);
+    strbuf_add(&table->text, kept, strlen(kept) + 1);
 }
 
 struct row table_row(const struct table *table, size_t index)
@@ -87,6 +96,13 @@ enum value_type value_classify(const char **value)
         }
     bool decimal = (*value)[strspn(*value, "0123456789.eE+-")] == '\0';
     return decimal && !isnan(text_to_double(*value)) ? VALUE_NUMBER : VALUE_STRING;
+}
+
+bool value_was_cut(const char *value)
+{
+    enum { LONGEST_CHARACTER = 4 };
+    return strlen(value) >= TABLE_VALUE_MAX - LONGEST_CHARACTER &&
+           text_ends_with(value, TEXT_CUT_MARK);
 }
 
 bool value_same(const char *a, const char *b)

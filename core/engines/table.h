@@ -10,6 +10,7 @@ struct table {
     struct strbuf text; /* For each row: a byte for its type, the key, NUL, the value, NUL. */
     uint32_t *rows;
     size_t count;
+    bool has_drop; /* Some rows are missing. */
 };
 
 struct row {
@@ -29,6 +30,8 @@ void table_clear(struct table *table);
 
 /* The type of an unquoted value. Python's words are respelt as JSON's, through *value. */
 enum value_type value_classify(const char **value);
+
+bool value_was_cut(const char *value); /* By table_set. */
 
 /* Equal as numbers, or as text in any case. */
 bool value_same(const char *a, const char *b);

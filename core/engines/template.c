@@ -1,4 +1,5 @@
 /* Fills a profile's sentences and values with a run's figures. */
+#include <inttypes.h>
 #include <string.h>
 
 #include "core/base/text.h"
@@ -26,6 +27,29 @@ static bool add_field(const struct reading *reading, char *field, const struct p
     return value != NULL;
 }
 
+/* field is a field, or the product of two whole numbers: FIELD*FIELD. */
+static bool add_product(const struct reading *reading, char *field, const struct pattern *pattern,
+                        const char *subject, struct strbuf *out)
+{
+    size_t first_length = strcspn(field, "*|");
+    if (field[first_length] != '*')
+        return add_field(reading, field, pattern, subject, out);
+    field[first_length] = '\0';
+    char *const factors[] = {field, field + first_length + 1};
+    int64_t product = 1;
+    for (size_t i = 0; i < 2; i++) {
+        size_t before = out->length;
+        add_field(reading, factors[i], pattern, subject, out);
+        int64_t factor = text_to_int(strbuf_text(out) + before);
+        strbuf_truncate(out, before);
+        if (factor < 0 || factor > INT32_MAX)
+            return false;
+        product *= factor;
+    }
+    strbuf_printf(out, "%" PRId64, product);
+    return true;
+}
+
 bool template_expand(const struct reading *reading, const char *template,
                      const struct pattern *pattern, const char *subject, struct strbuf *out)
 {
@@ -39,7 +63,7 @@ bool template_expand(const struct reading *reading, const char *template,
         if (length < sizeof field && at[1 + length]) {
             memcpy(field, at + 1, length);
             field[length] = '\0';
-            if (!add_field(reading, field, pattern, subject, out))
+            if (!add_product(reading, field, pattern, subject, out))
                 *(optional ? &part_known : &whole) = false;
             at += length + 1;
         } else if (*at == '[') {

@@ -8,7 +8,7 @@
 #include "core/judge/settings.h"
 
 /* Hashes find the odd ones in one pass; only so many are then compared setting by setting. */
-enum { QUORUM = 3, JURY_MAX = 7, EXAMINED_MAX = 32, DIFFERENCES_MAX = 3, VALUE_SHOWN = 60 };
+enum { QUORUM = 3, JURY_MAX = 7, EXAMINED_MAX = 32, DIFFERENCES_MAX = 3, VALUE_SHOWN_BYTES = 60 };
 
 enum trait { TRAIT_VERSION, TRAIT_DRIVER, TRAIT_MTU, TRAIT_ENVIRONMENT, TRAIT_ARGS, TRAIT_COUNT };
 
@@ -28,10 +28,12 @@ static void add_difference(struct differences *found, const char *name, size_t n
 {
     if (found->count++ >= DIFFERENCES_MAX)
         return;
-    found->text = arena_join(found->arena, found->text, "; ",
-                             arena_printf(found->arena, "%.*s is %.*s, not %.*s", (int)name_length,
-                                          name, VALUE_SHOWN, own ? own : "unset", VALUE_SHOWN,
-                                          usual ? usual : "unset"));
+    char is[VALUE_SHOWN_BYTES], should_be[VALUE_SHOWN_BYTES];
+    text_abridge(is, sizeof is, own ? own : "unset");
+    text_abridge(should_be, sizeof should_be, usual ? usual : "unset");
+    found->text = arena_join(
+        found->arena, found->text, "; ",
+        arena_printf(found->arena, "%.*s is %s, not %s", (int)name_length, name, is, should_be));
 }
 
 /* Whether a variable must agree. Addresses, ranks and files are each node's own. */

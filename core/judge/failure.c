@@ -144,8 +144,8 @@ struct failure failure_read(struct arena *arena, const struct run *run, struct c
         how = arena_join(arena, how, ", ", "with no error in its log");
     } else if (!words && failure.line) {
         char excerpt[EXCERPT_BYTES]; /* An error that no profile knows has no name but its line. */
-        text_copy(excerpt, sizeof excerpt, failure.line);
-        words = arena_join(arena, excerpt, "", strlen(failure.line) < sizeof excerpt ? "" : "...");
+        text_abridge(excerpt, sizeof excerpt, failure.line);
+        words = arena_printf(arena, "%s", excerpt);
     }
     failure.text = arena_join(arena, words, ", then ", self_killed ? NULL : how);
     if (!failure.text)

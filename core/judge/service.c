@@ -185,6 +185,15 @@ static bool awaits_second_opinion(const struct dossier *dossier)
            (status->state != STATE_STOPPED && readiness_awaits_sockets(dossier));
 }
 
+static void report_drops(struct dossier *dossier)
+{
+    struct strbuf text = {0};
+    summary_describe_drops(dossier->summary, &text);
+    dossier->status->reason = arena_join(dossier->arena, dossier->status->reason, "; ",
+                                         arena_printf(dossier->arena, "%s", text.data));
+    strbuf_free(&text);
+}
+
 void service_finish(struct dossier *dossier)
 {
     struct service_status *status = dossier->status;
@@ -194,6 +203,8 @@ void service_finish(struct dossier *dossier)
     status->settled = !awaits_second_opinion(dossier);
     if (status->state != STATE_STOPPED)
         report_findings(dossier);
+    if (dossier->summary->drops)
+        report_drops(dossier);
     int64_t suppressed = dossier->run->suppressed_lines;
     if (suppressed > 0)
         status->reason =

@@ -116,8 +116,8 @@ static char *describe_change(const struct setting *now, const char *before, bool
         return mem_printf("%s %s: %s -> %s", now->key, ratio < 1 ? "halved" : "doubled", before,
                           now->value);
     char from[VALUE_SHOWN_BYTES], to[VALUE_SHOWN_BYTES];
-    text_copy(from, sizeof from, before);
-    text_copy(to, sizeof to, now->value);
+    text_abridge(from, sizeof from, before);
+    text_abridge(to, sizeof to, now->value);
     return mem_printf("%s %s -> %s", now->key, from, to);
 }
 

@@ -54,6 +54,10 @@ static void a_copy_never_cuts_a_character(void **state)
     char out[6];
     text_copy(out, sizeof out, "日本語");
     assert_string_equal(out, "日");
+    text_abridge(out, sizeof out, "12345");
+    assert_string_equal(out, "12345");
+    text_abridge(out, sizeof out, "1日本");
+    assert_string_equal(out, "1...");
 }
 
 static void shell_words_stay_words(void **state)

@@ -157,6 +157,10 @@ static void explain(struct explanation *explanation, const struct saved_log *log
         describe_nothing(log, profiles, &explanation->reason);
     else
         describe(status, summary, &explanation->reason);
+    if (summary->drops) {
+        strbuf_puts(&explanation->reason, "; ");
+        summary_describe_drops(summary, &explanation->reason);
+    }
     status->reason = explanation->reason.data;
     add_findings(explanation, log);
     for (size_t i = 0; i < explanation->spec.expect_count; i++)

@@ -4,6 +4,7 @@
 
 #include "core/base/mem.h"
 #include "core/base/random.h"
+#include "core/engines/checks.h"
 #include "core/engines/literals.h"
 #include "tests/support/log_reading.h"
 #include "tests/support/test.h"
@@ -133,11 +134,48 @@ static void the_index_finds_what_strstr_finds(void **state)
     literals_free(literals);
 }
 
+static void facts_past_the_limit_are_told(void **state)
+{
+    (void)state;
+    struct strbuf json = {0};
+    strbuf_puts(&json, "{\"name\": \"sglang\", \"rules\": [{\"text\": \"many\", \"facts\": {");
+    for (int i = 0; i < 100; i++)
+        strbuf_printf(&json, "\"f%d\": \"1\",", i);
+    strbuf_puts(&json, "}}]}");
+    struct error error;
+    struct profiles *profiles = load_with(json.data, &error);
+    assert_non_null(profiles);
+    struct reading *reading = reading_new(profiles, "sglang", NULL);
+    assert_int_equal(log_reading_say(reading, "many")->drops, DROP_FACTS);
+    struct expectation last = {(char[]){"f99"}, (char[]){"1"}};
+    struct check check = check_evaluate(reading, &last, true);
+    assert_contains(check.note, "too many to keep");
+    reading_free(reading);
+    profiles_free(profiles);
+    strbuf_free(&json);
+}
+
+static void more_bare_patterns_than_can_be_tried_are_refused(void **state)
+{
+    (void)state;
+    struct strbuf json = {0};
+    strbuf_puts(&json, "{\"name\": \"acme\", \"rules\": [");
+    for (int i = 0; i < 33; i++)
+        strbuf_printf(&json, "{\"match\": \"x%d\"},", i);
+    strbuf_puts(&json, "]}");
+    struct error error;
+    assert_null(load_with(json.data, &error));
+    assert_contains(error.text, "more than 32 rules with no \"text\"");
+    strbuf_free(&json);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_user_file_goes_before_the_built_in_one),
         cmocka_unit_test(a_bad_file_is_refused_with_its_place),
+        cmocka_unit_test(facts_past_the_limit_are_told),
+        cmocka_unit_test(more_bare_patterns_than_can_be_tried_are_refused),
         cmocka_unit_test(landmarks_keep_what_matters_and_drop_traffic),
         cmocka_unit_test(the_index_finds_what_strstr_finds),
     };

@@ -238,9 +238,37 @@ static void no_state_flickers_in_any_case_whole_or_damaged(void **state)
     mem_free_strings(paths, count);
 }
 
+static void tgi_and_trtllm_give_the_figures_that_they_log(void **state)
+{
+    struct reading *reading = reading_new(*state, "tgi", NULL);
+    const struct summary *summary = log_reading_say(
+        reading,
+        "2026-03-06T14:00:00.1Z  INFO generate{queue_time=\"70µs\" time_per_token=\"25.0ms\"}: "
+        "text_generation_router::server: router/src/server.rs:1: Success");
+    assert_true(summary->serving.tokens_per_s == 40);
+    assert_true(log_reading_say(reading, "time_per_token=\"500µs\"")->serving.tokens_per_s == 2000);
+    assert_true(log_reading_say(reading, "time_per_token=\"2s\"")->serving.tokens_per_s == 0.5);
+    assert_true(log_reading_say(reading, "time_per_token=\"0ns\"")->serving.tokens_per_s == 0.5);
+    reading_free(reading);
+
+    reading = reading_new(*state, NULL, NULL);
+    summary =
+        log_reading_say(reading, "[03/06/2026-14:00:00] [TRT-LLM] [I] [_torch][RANK 2] iter = 1, "
+                                 "num_scheduled_requests = 1, kv_cache_util = 0.001");
+    assert_int_equal(summary->outcome, OUTCOME_STARTING);
+    assert_int_equal(summary->first_rank, 2);
+    log_reading_say(
+        reading,
+        "INFO:     Application startup complete.\n"
+        "iter = 9, num_scheduled_requests = 12, kv_cache_util = 0.250, host_step_time = 5ms");
+    assert_true(summary->serving.running == 12 && summary->serving.kv_usage == 0.25);
+    reading_free(reading);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(tgi_and_trtllm_give_the_figures_that_they_log),
         cmocka_unit_test(ranks_are_behind_until_they_catch_up),
         cmocka_unit_test(only_what_moves_is_progress),
         cmocka_unit_test(statistics_prove_serving_only_where_lines_are_missing),

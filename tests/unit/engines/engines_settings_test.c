@@ -210,9 +210,63 @@ static void secrets_are_masked_in_every_form(void **state)
     assert_masked(state, &secrets, "        \"next\",", "        \"next\",");
 }
 
+static void what_is_not_kept_is_said_and_decides_no_check(void **state)
+{
+    struct reading *reading = reading_new(*state, NULL, NULL);
+    reading_set_command_line(reading, "sglang serve --speculative-algorithm EAGLE --a2400 1");
+    struct strbuf text = {0};
+    strbuf_printf(&text, "server_args=ServerArgs(long='head%05000dtail', ", 0);
+    for (int i = 0; i < 2500; i++)
+        strbuf_printf(&text, "a%d=%d, ", i, i);
+    strbuf_puts(&text, "speculative_algorithm='EAGLE')");
+    const struct summary *summary = log_reading_say(reading, text.data);
+    assert_check("a7", "7", CHECK_PASS);
+    assert_check("long", "~^head", CHECK_PASS);
+    assert_check("long", "null", CHECK_FAIL);
+    assert_check("long", "~tail", CHECK_UNKNOWN);
+    struct check dropped = check_of(reading, "a2400", "2400", true);
+    assert_int_equal(dropped.status, CHECK_UNKNOWN);
+    assert_contains(dropped.note, "too many to keep");
+
+    for (int rank = 0; rank <= 4096; rank++) {
+        assert_int_equal(summary->drops, DROP_ARGUMENTS);
+        strbuf_clear(&text);
+        strbuf_printf(&text, "[2026-03-06 14:00:00 TP%d] Load weight begin.", rank);
+        log_reading_say(reading, text.data);
+    }
+    for (int i = 0; i < 40; i++)
+        log_reading_say(reading, "Running FlashInfer autotune\nUsing KV cache dtype");
+    log_reading_say(reading, "[2026-03-06 14:00:00 TP0] Capturing batches\nStarted server process");
+    strbuf_clear(&text);
+    summary_describe_drops(summary, &text);
+    assert_contains(text.data, "more arguments, ranks and phases than");
+    strbuf_free(&text);
+    reading_free(reading);
+}
+
+static void the_old_vllm_engine_counts_its_cache_in_blocks(void **state)
+{
+    static const char *const cases[][2] = {
+        {"args: Namespace(block_size=None)", "16000"},
+        {"non-default args: {'block_size': 32}", "32000"},
+        {"args: Namespace(block_size=16)\nForcing kv cache block size to 64 for MLA", "64000"},
+        {"the arguments were not saved", ""},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct reading *reading = reading_new(*state, "vllm", NULL);
+        log_reading_say(reading, cases[i][0]);
+        log_reading_say(reading,
+                        "INFO 03-06 14:00:00 e.py:1] # cuda blocks: 1000, # CPU blocks: 9");
+        assert_string_equal(log_reading_fact(reading, "kv_tokens"), cases[i][1]);
+        reading_free(reading);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(what_is_not_kept_is_said_and_decides_no_check),
+        cmocka_unit_test(the_old_vllm_engine_counts_its_cache_in_blocks),
         cmocka_unit_test(dumps_are_parsed_in_each_language),
         cmocka_unit_test(engines_are_told_by_their_command),
         cmocka_unit_test(the_command_line_stands_in_for_a_lost_head),

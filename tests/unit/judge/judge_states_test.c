@@ -376,9 +376,23 @@ static void a_wordless_exit_beside_a_taken_port_is_put_down_to_it(void **state)
                   "likely its port is in use, then exited with status 1; port 30000 is held");
 }
 
+static void arguments_that_were_left_out_are_told(void **state)
+{
+    struct actor *actor = serving(*state);
+    struct strbuf flags = {0};
+    for (int i = 0; i < 2001; i++)
+        strbuf_printf(&flags, " --a%d", i);
+    char *command_line = mem_printf("sglang serve%s", flags.data);
+    actor_launch(actor, command_line);
+    assert_reason(actor, "more arguments than coldwatch keeps");
+    free(command_line);
+    strbuf_free(&flags);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        stage_test(arguments_that_were_left_out_are_told),
         stage_test(a_start_a_stop_and_a_restart_show_each_state_once),
         stage_test(a_stop_between_two_samples_is_told_by_its_log),
         stage_test(old_data_is_never_shown_as_current),
