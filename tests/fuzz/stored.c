@@ -8,6 +8,7 @@
 #include "core/store/history_files.h"
 #include "core/store/replay.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/support/canvas_text.h"
 #include "tests/support/scratch.h"
 #include "tui/views/ui.h"
 

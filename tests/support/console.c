@@ -5,6 +5,7 @@
 #include <utf8proc.h>
 
 #include "core/base/mem.h"
+#include "tests/support/canvas_text.h"
 #include "tests/support/console_source.h"
 #include "tui/draw/pen.h"
 

@@ -1,10 +1,10 @@
-/* A screen in memory. Views draw on it, the terminal paints it, and tests read it as text. */
+/* A screen in memory. Views draw on it, and the terminal paints it. */
 #ifndef CW_DRAW_CANVAS_H
 #define CW_DRAW_CANVAS_H
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
-#include "core/base/strbuf.h"
 #include "tui/draw/style.h"
 
 enum { CANVAS_MAX_SIDE = 1000, CELL_MARKS = 2 };
@@ -38,8 +38,6 @@ void canvas_restyle(struct canvas *canvas, struct rect area, unsigned keep, unsi
 
 /* Gives STYLE_MATCH to each place in the area that reads as word, in any case. */
 void canvas_highlight(struct canvas *canvas, struct rect area, const char *word);
-
-void canvas_text(const struct canvas *canvas, struct strbuf *out); /* No trailing spaces. */
 
 bool rect_contains(struct rect area, int x, int y);
 struct rect rect_inset(struct rect area, int columns, int rows);

@@ -1,5 +1,6 @@
 #include "tui/draw/pen.h"
 
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <utf8proc.h>

@@ -2,6 +2,7 @@
  * but is never given the terminal, since it would block on one that has stalled. */
 #ifndef CW_TERMINAL_PAINTER_H
 #define CW_TERMINAL_PAINTER_H
+#include "core/base/strbuf.h"
 #include "tui/draw/canvas.h"
 #include "tui/draw/theme.h"
 

@@ -182,7 +182,7 @@ static enum state describe_calm(const struct judgement *judgement, struct strbuf
     struct tally tally = tally_of(judgement);
     size_t starting = judgement->state_counts[STATE_STARTING];
     if (tally.connecting) {
-        strbuf_printf(out, "Connecting to %zu host%s…", tally.connecting,
+        strbuf_printf(out, "Connecting to %zu host%s...", tally.connecting,
                       format_plural((int64_t)tally.connecting));
         return STATE_UNKNOWN;
     }

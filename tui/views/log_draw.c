@@ -257,8 +257,8 @@ static void draw_status(const struct log_view *log, struct pen pen)
                  reader->cursor + (digest->count > 0), digest->count);
     if (reader->fetch.ticket)
         pen_item(&pen, STYLE_ACCENT, "%s",
-                 reader_is_scanning(reader) ? "searching on the host… Esc stops"
-                                            : "fetching from the host…");
+                 reader_is_scanning(reader) ? "searching on the host... Esc stops"
+                                            : "fetching from the host...");
     if (log->search)
         pen_item(&pen, STYLE_ACCENT, "/%.30s", log->search_text.text);
     if (reader->options.filter)

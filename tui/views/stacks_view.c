@@ -36,7 +36,7 @@ static void write_stacks(struct document *document, const struct frame *frame, s
     (void)frame;
     const struct stack_report *report = stack_dump_report(((struct stacks_view *)document)->dump);
     if (!report) {
-        page_text(page, "", STYLE_MUTED, "Taking the stacks…");
+        page_text(page, "", STYLE_MUTED, "Taking the stacks...");
         return;
     }
     for (size_t i = 0; i < report->note_count; i++)

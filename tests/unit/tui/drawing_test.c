@@ -3,6 +3,7 @@
 
 #include "core/base/files.h"
 #include "core/base/mem.h"
+#include "tests/support/canvas_text.h"
 #include "tests/support/test.h"
 #include "tui/draw/ascii.h"
 #include "tui/draw/pen.h"
@@ -66,6 +67,17 @@ static void every_glyph_of_every_screen_has_an_ascii_form(void **state)
         strbuf_free(&text);
     }
     mem_free_strings(paths, count);
+}
+
+static void a_cut_is_no_full_stop_in_ascii(void **state)
+{
+    (void)state;
+    struct canvas canvas = {0};
+    canvas_reset(&canvas, 4, 1);
+    struct pen pen = pen_at(&canvas, (struct rect){0, 0, 4, 1}, 0);
+    pen_text(&pen, STYLE_TEXT, "failed");
+    assert_int_equal(ascii_for(canvas_cell(&canvas, 3, 0)->code), '~');
+    canvas_free(&canvas);
 }
 
 static void every_theme_can_be_read_in_every_palette(void **state)
@@ -158,6 +170,7 @@ int main(void)
         cmocka_unit_test(characters_keep_their_columns),
         cmocka_unit_test(paragraphs_wrap_between_words),
         cmocka_unit_test(every_glyph_of_every_screen_has_an_ascii_form),
+        cmocka_unit_test(a_cut_is_no_full_stop_in_ascii),
         cmocka_unit_test(every_theme_can_be_read_in_every_palette),
         cmocka_unit_test(a_theme_extends_another_and_a_bad_one_names_its_place),
         cmocka_unit_test(the_host_is_asked_only_for_text_that_every_match_has),
