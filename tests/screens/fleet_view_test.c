@@ -34,22 +34,57 @@ static void assert_in_order(struct console *console, const char *const *texts, s
     assert_in_order(console, (const char *[]){__VA_ARGS__},                                        \
                     COUNT_OF(((const char *[]){__VA_ARGS__})))
 
+static size_t count_of(struct console *console, const char *text)
+{
+    size_t count = 0;
+    for (const char *at = console_screen(console); (at = strstr(at, text)); at++)
+        count++;
+    return count;
+}
+
 static void the_richest_density_that_fits_is_chosen(void **state)
 {
     struct console *console = *state;
     console->width = 80;
     console->height = 24;
     add_ready(console, 6);
-    assert_contains(console_row_with(console, "n005"), "RAM 32/128G");
+    assert_shows(console, "╭ n005");
     add_ready(console, 10);
     assert_contains(console_row_with(console, "n015"), "READY");
     add_ready(console, 984);
-    size_t cells = 0;
-    for (const char *at = console_screen(console); (at = strstr(at, "✔")); at++)
-        cells++;
-    assert_in_range(cells, 1000, 1003);
+    assert_in_range(count_of(console, "✔"), 1000, 1003);
     console_type(console, "G");
     assert_shows(console, "n999");
+}
+
+static void every_card_has_its_track_bars_facts_and_last_line_at_80_by_24(void **state)
+{
+    struct console *console = *state;
+    struct gpu_sample gpus[8];
+    for (int i = 0; i < 8; i++)
+        gpus[i] = (struct gpu_sample){i, .memory_used_mib = 4096, .memory_total_mib = 8192};
+    console->width = 80;
+    console->height = 24;
+    for (size_t hosts = 1; hosts <= 6; hosts++) {
+        struct service_id id =
+            add(console, (char[]){'n', (char)('0' + hosts), 0}, NULL, STATE_STARTING);
+        console_log(console, id, true,
+                    "[2026-03-06 14:02:11] Using KV cache dtype: torch.float8_e4m3fn");
+        console_log(
+            console, id, true,
+            "[2026-03-06 14:02:11] max_total_num_tokens=21504000, chunked_prefill_size=8192, "
+            "max_prefill_tokens=16384, max_running_requests=48, context_len=1048576, "
+            "available_gpu_mem=9.10 GB");
+        console_log(console, id, true, "[2026-03-06 14:02:11] the last words");
+        console_send(console, id, (struct event){EVENT_GPUS, .gpus = {gpus, COUNT_OF(gpus), NULL}});
+        assert_int_equal(count_of(console, "STARTING"), hosts);
+        assert_int_equal(count_of(console, "◉"), hosts);
+        assert_int_equal(count_of(console, " ▄"), 8 * hosts);
+        assert_int_equal(count_of(console, hosts == 1 ? "kv fp8_e4m3  ctx 1048576  21504000 tok"
+                                                      : "kv fp8_e4m3  ctx 1.0M  21.5M tok"),
+                         hosts);
+        assert_int_equal(count_of(console, "the last words"), hosts);
+    }
 }
 
 static void groups_stay_together_in_every_order(void **state)
@@ -219,9 +254,9 @@ static void a_host_with_many_services_crowds_out_nothing(void **state)
         console_put(console, console_add_service(console, host, name, NULL), STATE_READY);
     }
     add_ready(console, 2);
-    assert_contains(console_row_with(console, "┏ big"), "RAM");
+    assert_shows(console, "┏ big");
     console_type(console, "vv");
-    assert_contains(console_row_with(console, "n002"), "RAM");
+    assert_shows(console, "╭ n002");
 }
 
 static size_t row_of(struct console *console, const char *text)
@@ -269,7 +304,7 @@ static void favoured_cards_scroll_unless_the_screen_is_tiny(void **state)
     console->height = 24;
     ui_favour_cards(console->ui);
     add_ready(console, 12);
-    assert_contains(console_row_with(console, "n003"), "RAM");
+    assert_shows(console, "╭ n003");
     console->height = 12;
     assert_shows(console, "SERVICE");
 }
@@ -334,6 +369,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         console_test(the_richest_density_that_fits_is_chosen),
+        console_test(every_card_has_its_track_bars_facts_and_last_line_at_80_by_24),
         console_test(groups_stay_together_in_every_order),
         console_test(the_order_holds_while_the_user_moves),
         console_test(the_filter_takes_names_tags_groups_and_states),

@@ -8,13 +8,27 @@
 #include "tui/widgets/status.h"
 
 enum { NOTE_ROWS = 3, GPU_ROWS_MAX = 8, JOINED_TRACK_SPARE = 21, GPU_GAP = 2 };
+enum { TIGHT_GPUS_PER_ROW = 4, ROWS_ON_EDGES = 2 };
 
 static int gpu_rows(const struct host_status *host, enum card_size size)
 {
     int count = int_max(1, (int)host->host->gpu_count);
-    if (size == CARD_COMPACT)
-        return 1;
+    if (size >= CARD_TIGHT)
+        return size == CARD_TIGHT ? int_ceil_div(count, TIGHT_GPUS_PER_ROW) : 1;
     return size == CARD_FULL && count <= GPU_ROWS_MAX ? count : int_ceil_div(count, 2);
+}
+
+/* Whether its names fit the top edge beside a state. The smallest card will cut the service's. */
+static bool folds(const struct roster_block *block, enum card_size size)
+{
+    enum { HOST_COLUMNS = 11, NAMES_COLUMNS = 18 };
+    const struct roster_entry *entry = block->entries;
+    if (size < CARD_FOLDED || block->count > 1 || !entry->status)
+        return false;
+    int host = columns_of(entry->host->host->name);
+    return host <= HOST_COLUMNS &&
+           (size == CARD_COMPACT ||
+            host + columns_of(entry->status->service->spec.name) <= NAMES_COLUMNS);
 }
 
 /* Its name and state, and its progress; among several, also a note. */
@@ -33,21 +47,31 @@ int card_height(const struct roster_block *block, enum card_size size)
         height += service_rows(block, &block->entries[i], size);
     if (block->count > 1)
         return height;
-    return height + (size == CARD_COMPACT ? 1 : NOTE_ROWS);
+    if (size < CARD_FOLDED)
+        return height + NOTE_ROWS;
+    bool needs_headline = size < CARD_COMPACT && block->entries->status && !folds(block, size);
+    return height + NOTE_ROWS - ROWS_ON_EDGES + needs_headline;
 }
 
-static void draw_frame(const struct frame *frame, const struct roster_block *block, bool selected,
-                       struct rect area)
+/* Gives a pen for what is left of the top edge. */
+static struct pen draw_frame(struct canvas *canvas, const struct roster_block *block, bool selected,
+                             struct rect area)
 {
     const struct roster_entry *worst = roster_block_worst(block);
-    const struct host *host = worst->host->host;
     enum state state = worst->status ? worst->status->state : STATE_UNKNOWN;
     bool alarming = status_is_problem(worst->host, worst->status) && state_is_problem(state);
     unsigned style = selected ? STYLE_ACCENT : alarming ? state_style(state) : STYLE_BORDER;
-    struct pen pen = box_draw(frame->canvas, area, style, selected);
+    struct pen pen = box_draw(canvas, area, style, selected);
     pen_printf(&pen, selected ? STYLE_ACCENT | STYLE_BOLD | STYLE_INVERSE : STYLE_TITLE, " %s ",
-               host->name);
-    if (worst->host->current && is_known(host->sample.ram_total_mib) &&
+               worst->host->host->name);
+    return pen;
+}
+
+static void draw_host_figure(const struct frame *frame, const struct host_status *status,
+                             struct pen pen)
+{
+    const struct host *host = status->host;
+    if (status->current && is_known(host->sample.ram_total_mib) &&
         is_known(host->sample.ram_used_mib))
         pen_right(&pen, STYLE_MUTED, " RAM %.*f/%.0fG ", host->sample.ram_used_mib < 10240,
                   (double)host->sample.ram_used_mib / 1024,
@@ -86,6 +110,23 @@ static void draw_headline(const struct roster *roster, const struct roster_entry
         pen_item(&pen, STYLE_MUTED, "@%s", status->group->name);
 }
 
+static void draw_folded_headline(const struct roster *roster, const struct roster_entry *entry,
+                                 struct pen edge)
+{
+    const struct service_status *status = entry->status;
+    pen_right(&edge, STYLE_TEXT, " ");
+    status_draw_state(&edge, status);
+    if (roster_is_marked(roster, entry->id))
+        pen_text(&edge, STYLE_WARNING, "◆ ");
+    pen_text(&edge, status->counts ? STYLE_TEXT : STYLE_MUTED, status->service->spec.name);
+    pen_text(&edge, STYLE_TEXT, " ");
+    if (is_known(status->node_rank) && status->node_count > 1 &&
+        !pen_right(&edge, STYLE_MUTED, " %" PRId64 "/%" PRId64, status->node_rank,
+                   status->node_count))
+        pen_right(&edge, STYLE_MUTED, "%" PRId64 "/%" PRId64, status->node_rank,
+                  status->node_count);
+}
+
 static void draw_progress(const struct service_status *status, struct pen pen)
 {
     if (status_is_serving(status)) {
@@ -120,6 +161,12 @@ static void draw_gpus(struct canvas *canvas, const struct host_status *host, enu
         gpus_draw_strip(pen_next(canvas, area), host, 0);
         return;
     }
+    if (size == CARD_TIGHT) {
+        for (int row = 0; row < rows; row++)
+            gpus_draw_strip(pen_next(canvas, area), host,
+                            (((uint64_t)1 << TIGHT_GPUS_PER_ROW) - 1) << row * TIGHT_GPUS_PER_ROW);
+        return;
+    }
     struct rect bars = rect_cut_top(area, rows);
     int count = (int)host->host->gpu_count;
     int width = (bars.width + GPU_GAP) / (count > rows ? 2 : 1) - GPU_GAP;
@@ -129,12 +176,22 @@ static void draw_gpus(struct canvas *canvas, const struct host_status *host, enu
     }
 }
 
-static void draw_lone_service(const struct grid *grid, const struct frame *frame,
-                              const struct roster_entry *entry, enum card_size size,
-                              struct rect area)
+/* Where no row is left for the log, its last line takes the bottom edge. */
+static void draw_log(struct canvas *canvas, const struct run *run, struct rect area)
+{
+    const char *line = run->summary->last_line;
+    if (area.height > 0) {
+        card_draw_log_tail(canvas, run, area);
+    } else if (line && *line) {
+        struct pen edge = {canvas, area.x, area.y, area.x + area.width};
+        pen_printf(&edge, STYLE_MUTED, " %s ", line);
+    }
+}
+
+static void draw_lone_service(const struct frame *frame, const struct roster_entry *entry,
+                              enum card_size size, struct rect area)
 {
     const struct service_status *status = entry->status;
-    draw_headline(&grid->roster, entry, false, pen_next(frame->canvas, &area));
     if (status->state == STATE_UNKNOWN) { /* Why comes first, and may be long. */
         pen_paragraph(frame->canvas, &area, area.height - entry->host->current, STYLE_UNKNOWN,
                       status->reason ? status->reason : status_of_bare_host(entry->host));
@@ -143,9 +200,12 @@ static void draw_lone_service(const struct grid *grid, const struct frame *frame
     }
     if (has_progress(status))
         draw_progress(status, pen_next(frame->canvas, &area));
-    draw_gpus(frame->canvas, entry->host, size, &area);
+    bool cause_needs_room = status->state == STATE_FAILED && size >= CARD_FOLDED;
+    draw_gpus(frame->canvas, entry->host, cause_needs_room ? CARD_COMPACT : size, &area);
     card_draw_notes(frame, entry, &area);
-    card_draw_log_tail(frame->canvas, status->service->run, area);
+    if (area.height > 0 ||
+        !status->cause_line) /* Alone, the last error would pass for the cause. */
+        draw_log(frame->canvas, status->service->run, area);
 }
 
 static bool holds_cursor(const struct roster *roster, const struct roster_block *block)
@@ -239,13 +299,22 @@ void card_draw(struct grid *grid, const struct frame *frame, const struct roster
 {
     const struct roster_entry *entry = block->entries;
     bool selected = holds_cursor(&grid->roster, block);
-    draw_frame(frame, block, selected, area);
+    bool folded =
+        folds(block, size) && area.width >= CARD_NARROWEST && entry->status->state != STATE_UNKNOWN;
+    struct pen edge = draw_frame(frame->canvas, block, selected, area);
+    if (folded)
+        draw_folded_headline(&grid->roster, entry, edge);
+    else
+        draw_host_figure(frame, entry->host, edge);
     grid_add_spot(grid, area, selected ? grid->roster.selected : entry->id);
     area = rect_inset(area, area.width < 30 ? 1 : 2, 1);
-    if (block->count > 1)
+    if (block->count > 1) {
         draw_services(grid, frame, block, size, area);
-    else if (entry->status)
-        draw_lone_service(grid, frame, entry, size, area);
-    else
+    } else if (entry->status) {
+        if (!folded)
+            draw_headline(&grid->roster, entry, false, pen_next(frame->canvas, &area));
+        draw_lone_service(frame, entry, size, area);
+    } else {
         draw_bare_host(frame->canvas, entry->host, size, area);
+    }
 }

@@ -3,8 +3,15 @@
 #define CW_VIEWS_CARD_H
 #include "tui/views/grid.h"
 
-/* A row for each GPU, two GPUs to a row, or all in one. */
-enum card_size { CARD_FULL, CARD_NORMAL, CARD_COMPACT };
+enum { CARD_NARROWEST = 38 }; /* Of those that stand side by side. */
+
+enum card_size {
+    CARD_FULL,    /* A row for each GPU. */
+    CARD_NORMAL,  /* Two GPUs to a row. */
+    CARD_FOLDED,  /* From here, the frame holds a lone service's state and its log's last line. */
+    CARD_TIGHT,   /* Four GPUs to a row. */
+    CARD_COMPACT, /* All in one. */
+};
 
 /* What it needs. This does not change with a state, so the grid holds still. Rows beyond it are
  * filled with the log's last lines. */

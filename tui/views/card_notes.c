@@ -7,9 +7,9 @@
 #include "tui/log/lines.h"
 #include "tui/widgets/status.h"
 
-enum { KEPT_FOR_FACTS_AND_LOG = 2, TAIL_MAX = 100, SCANNED_PER_LINE = 16, COMPARED_LINES = 8 };
+enum { TAIL_MAX = 100, SCANNED_PER_LINE = 16, COMPARED_LINES = 8 };
 
-/* A note wraps only into rows that the facts and the last line can spare. */
+/* A note wraps only into rows that the next note, or the log, can spare. */
 static void note(struct canvas *canvas, struct rect *area, int most_rows, const char *glyph,
                  unsigned style, const char *text)
 {
@@ -18,8 +18,7 @@ static void note(struct canvas *canvas, struct rect *area, int most_rows, const 
     struct rect words = *area;
     struct pen pen = pen_at(canvas, rect_cut_left(&words, columns_of(glyph)), 0);
     pen_text(&pen, style, glyph);
-    pen_paragraph(canvas, &words, int_clamp(area->height - KEPT_FOR_FACTS_AND_LOG, 1, most_rows),
-                  style, text);
+    pen_paragraph(canvas, &words, int_clamp(area->height - 1, 1, most_rows), style, text);
     rect_cut_top(area, area->height - words.height);
 }
 
@@ -38,7 +37,7 @@ static void draw_failure(struct canvas *canvas, const struct service_status *sta
 static void draw_gpu_troubles(struct canvas *canvas, const struct host_status *host,
                               struct rect *area)
 {
-    for (size_t i = 0; host->gpus_current && i < host->host->gpu_count && area->height > 1; i++) {
+    for (size_t i = 0; host->gpus_current && i < host->host->gpu_count; i++) {
         const struct gpu_sample *gpu = &host->host->gpus[i].sample;
         if (!gpu->warning[0])
             continue;
@@ -48,20 +47,13 @@ static void draw_gpu_troubles(struct canvas *canvas, const struct host_status *h
     }
 }
 
-static void draw_facts(struct canvas *canvas, const struct service_status *status,
-                       struct rect *area)
-{
-    struct pen pen = pen_at(canvas, *area, 0);
-    status_draw_facts(&pen, status);
-    rect_cut_top(area, pen.x > area->x);
-}
-
 static bool reason_says(const struct service_status *status, const char *text)
 {
     return status->reason && text && strstr(status->reason, text);
 }
 
-void card_draw_notes(const struct frame *frame, const struct roster_entry *entry, struct rect *area)
+static void draw_concerns(const struct frame *frame, const struct roster_entry *entry,
+                          struct rect *area)
 {
     struct canvas *canvas = frame->canvas;
     const struct service_status *status = entry->status;
@@ -85,16 +77,29 @@ void card_draw_notes(const struct frame *frame, const struct roster_entry *entry
         struct pen pen = pen_next(canvas, area);
         status_draw_failed_check(&pen, &status->checks[i]);
     }
-    for (size_t i = 0; i < status->finding_count && (i == 0 || area->height > 1); i++)
+    for (size_t i = 0; i < status->finding_count; i++)
         if (calm || !reason_says(status, status->findings[i].text))
             note(canvas, area, 2, "▲ ", STYLE_WARNING, status->findings[i].text);
     draw_gpu_troubles(canvas, entry->host, area);
     if (!reason_says(status, status->pace))
         note(canvas, area, 1, "▲ ", STYLE_WARNING, status->pace);
-    if (status->state != STATE_STOPPED)
-        draw_facts(canvas, status, area);
+}
+
+/* The facts keep a row however much else there is to say, unless it has failed. */
+void card_draw_notes(const struct frame *frame, const struct roster_entry *entry, struct rect *area)
+{
+    const struct service_status *status = entry->status;
+    bool has_facts = status->state > STATE_STOPPED && status_has_facts(status);
+    int kept = has_facts && status->state != STATE_FAILED && area->height > 1;
+    area->height -= kept;
+    draw_concerns(frame, entry, area);
+    area->height += kept;
+    if (status->state == STATE_UNKNOWN)
+        return;
+    if (has_facts)
+        status_draw_facts(pen_next(frame->canvas, area), status);
     for (size_t i = 0; i < status->change_count && i < 2 && area->height > 1; i++)
-        note(canvas, area, 2, "changed: ", STYLE_ACCENT, status->changes[i]);
+        note(frame->canvas, area, 2, "changed: ", STYLE_ACCENT, status->changes[i]);
 }
 
 struct tail_line {

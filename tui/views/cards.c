@@ -3,7 +3,7 @@
 
 #include "tui/widgets/box.h"
 
-enum { NARROWEST = 38, COMFORTABLE = 76, CROWDED_ROWS = 7 };
+enum { COMFORTABLE = 76, CROWDED_ROWS = 7 };
 
 struct layout {
     enum card_size size;
@@ -37,7 +37,7 @@ static int height_of_rows(const struct roster *roster, struct layout layout, int
 
 static int most_columns(const struct roster *roster, struct rect area)
 {
-    return int_clamp(area.width / NARROWEST, 1, (int)roster->block_count);
+    return int_clamp(area.width / CARD_NARROWEST, 1, (int)roster->block_count);
 }
 
 static bool find_layout(const struct roster *roster, struct rect area, struct layout *found)
@@ -62,18 +62,20 @@ bool cards_fit(const struct roster *roster, struct rect area)
     return find_layout(roster, area, &layout);
 }
 
+static int tallest_card(const struct roster *roster, enum card_size size)
+{
+    int tallest = 1;
+    for (size_t i = 0; i < roster->block_count; i++)
+        tallest = int_max(tallest, card_height(&roster->blocks[i], size));
+    return tallest;
+}
+
 /* For when the user wants cards that do not all fit: rows of one height, which scroll. */
 static int plan_scrolling(const struct roster *roster, struct rect area, struct layout *layout)
 {
-    int tallest = 1;
-    for (enum card_size size = CARD_NORMAL; size <= CARD_COMPACT; size++) {
-        *layout = (struct layout){size, most_columns(roster, area), 0};
-        tallest = 1;
-        for (size_t i = 0; i < roster->block_count; i++)
-            tallest = int_max(tallest, card_height(&roster->blocks[i], size));
-        if (2 * tallest <= area.height)
-            break;
-    }
+    bool roomy = 2 * tallest_card(roster, CARD_NORMAL) <= area.height;
+    *layout = (struct layout){roomy ? CARD_NORMAL : CARD_COMPACT, most_columns(roster, area), 0};
+    int tallest = tallest_card(roster, layout->size);
     /* A host with many services scrolls within its card, and leaves room for other hosts. */
     if (2 * tallest > area.height && area.height >= 2 * CROWDED_ROWS &&
         row_count(roster, *layout) > 1)

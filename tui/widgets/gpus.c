@@ -6,8 +6,14 @@
 #include "tui/widgets/charts.h"
 
 /* Power never holds still, so it is kept from the narrow cards of which a screen has many. */
-enum { UTILIZATION_FROM = 24, TOTAL_FROM = 38, POWER_FROM = 60, MEAN_COLUMNS = 6 };
-enum { GAUGE_FROM = 4 }; /* A narrower bar shows its share better by its height. */
+enum {
+    UTILIZATION_FROM = 24,
+    TOTAL_FROM = 38,
+    POWER_FROM = 60,
+    MEAN_COLUMNS = 6,
+    SHORT_MEAN_COLUMNS = 4
+};
+enum { GAUGE_FROM = 3 }; /* A narrower bar shows its share better by its height. */
 
 bool gpus_are_shared_out(const struct host_status *host)
 {
@@ -42,7 +48,7 @@ const char *gpus_absence(const struct host_status *host)
     if (host->gpu_error)
         return host->gpu_error;
     if (!host->gpus_current)
-        return "reading the GPUs…";
+        return "reading the GPUs...";
     return host->host->gpu_count ? NULL : "no GPU";
 }
 
@@ -85,6 +91,20 @@ void gpus_draw_one(struct pen pen, const struct host_status *host, size_t gpu)
     chart_slim_gauge(&pen, pen_room(&pen), memory_share(sample), gauge_style(host, gpu));
 }
 
+/* It loses its decimal where that makes the room for gauges. */
+static void draw_mean(struct pen *pen, int count, int64_t mib)
+{
+    int beside_gauges = pen_room(pen) + 1 - count * (GAUGE_FROM + 1);
+    if (beside_gauges < SHORT_MEAN_COLUMNS || beside_gauges >= MEAN_COLUMNS) {
+        if (pen_room(pen) >= count + MEAN_COLUMNS)
+            pen_right(pen, STYLE_TEXT, " %5s", format_mib(mib).text);
+    } else if (mib >= 1000) {
+        pen_right(pen, STYLE_TEXT, "%3.0fG", (double)mib / 1024);
+    } else {
+        pen_right(pen, STYLE_TEXT, "%4s", format_mib(mib).text);
+    }
+}
+
 void gpus_draw_strip(struct pen pen, const struct host_status *host, uint64_t mask)
 {
     if (gpus_absence(host)) {
@@ -103,9 +123,7 @@ void gpus_draw_strip(struct pen pen, const struct host_status *host, uint64_t ma
             used_mib += used;
         }
     }
-    if (pen_room(&pen) >= count + MEAN_COLUMNS)
-        pen_right(&pen, STYLE_TEXT, " %5s",
-                  format_mib(measured ? used_mib / measured : UNKNOWN).text);
+    draw_mean(&pen, count, measured ? used_mib / measured : UNKNOWN);
     int each = (pen_room(&pen) + 1) / int_max(count, 1) - 1;
     for (size_t i = 0; i < host->host->gpu_count; i++) {
         const struct gpu_sample *sample = &host->host->gpus[i].sample;
@@ -115,7 +133,7 @@ void gpus_draw_strip(struct pen pen, const struct host_status *host, uint64_t ma
         if (sample->fault[0])
             pen_text(&cell, STYLE_BAD, "✖");
         else if (each >= GAUGE_FROM)
-            chart_gauge(&cell, each, memory_share(sample), gauge_style(host, i));
+            chart_slim_gauge(&cell, each, memory_share(sample), gauge_style(host, i));
         else if (isnan(memory_share(sample)))
             pen_text(&cell, STYLE_MUTED, "?");
         else

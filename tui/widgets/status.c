@@ -99,10 +99,10 @@ int status_urgency(const struct host_status *host, const struct service_status *
 const char *status_of_bare_host(const struct host_status *host)
 {
     if (!host->current)
-        return host->error ? host->error : "connecting…";
+        return host->error ? host->error : "connecting...";
     return host->host->services_listed
                ? "no inference server was found here; name a unit as HOST/UNIT"
-               : "looking for services…";
+               : "looking for services...";
 }
 
 const struct action_record *status_action(const struct service_status *status, int64_t now_ms)
@@ -278,20 +278,57 @@ static unsigned fact_style(const struct service_status *status, const char *key)
     return STYLE_TEXT;
 }
 
-void status_draw_facts(struct pen *pen, const struct service_status *status)
+bool status_has_facts(const struct service_status *status)
 {
+    for (size_t i = 0; i < COUNT_OF(headline_facts); i++)
+        if (summary_fact(status->service->run->summary, headline_facts[i].key))
+            return true;
+    for (size_t i = 0; i < status->check_count; i++)
+        if (status->checks[i].status != CHECK_FAIL)
+            return true;
+    return false;
+}
+
+/* 203k, 2.2M; empty for what is no number, or a short one. */
+static struct figure rounded(const char *text)
+{
+    double value = text_to_double(text);
+    struct figure out = {""};
+    if (value >= 999500)
+        snprintf(out.text, sizeof out.text, "%.1fM", value / 1e6);
+    else if (value >= 10000)
+        snprintf(out.text, sizeof out.text, "%.0fk", value / 1e3);
+    return out;
+}
+
+/* False if one was left out for want of room. */
+static bool draw_headline_facts(struct pen *pen, const struct service_status *status, bool terse)
+{
+    bool whole = true;
+    int left = pen->x;
     for (size_t i = 0; i < COUNT_OF(headline_facts); i++) {
         const char *key = headline_facts[i].key;
         const struct setting *fact = summary_fact(status->service->run->summary, key);
+        if (!fact)
+            continue;
         unsigned style = fact_style(status, key);
-        if (fact)
-            pen_item(pen, style, "%s%s%s%s", style == STYLE_GOOD ? "✔ " : "",
-                     headline_facts[i].before, fact->value, headline_facts[i].after);
+        struct figure brief = terse ? rounded(fact->value) : (struct figure){""};
+        pen->x -= terse && style == STYLE_GOOD && pen->x > left && pen_room(pen) > 0;
+        whole &= pen_item(pen, style, "%s%s%s%s", style == STYLE_GOOD ? "✔ " : "",
+                          headline_facts[i].before, *brief.text ? brief.text : fact->value,
+                          headline_facts[i].after);
     }
+    return whole;
+}
+
+void status_draw_facts(struct pen pen, const struct service_status *status)
+{
+    struct pen trial = {NULL, pen.x, pen.y, pen.right};
+    draw_headline_facts(&pen, status, !draw_headline_facts(&trial, status, false));
     for (size_t i = 0; i < status->check_count; i++) {
         const struct check *check = &status->checks[i];
         if (check->status != CHECK_FAIL && !is_headline(check->actual))
-            pen_item(pen, check_style(check->status), "%s %s %s", check_glyph(check->status),
+            pen_item(&pen, check_style(check->status), "%s %s %s", check_glyph(check->status),
                      short_key(check->expected->key),
                      check->actual ? check->actual->value : check->expected->value);
     }

@@ -17,6 +17,7 @@ const char *check_glyph(enum check_status status);
 const struct check *status_failed_check(const struct service_status *status); /* Or NULL. */
 bool status_is_serving(const struct service_status *status);
 bool status_has_track(const struct service_status *status);
+bool status_has_facts(const struct service_status *status); /* For status_draw_facts. */
 
 /* How badly it needs the user; above 0 only if status_is_problem or it is not at rest. */
 int status_urgency(const struct host_status *host, const struct service_status *status);
@@ -33,7 +34,7 @@ void status_draw_state(struct pen *pen, const struct service_status *status); /*
 void status_draw_track(struct pen *pen, const struct service_status *status, bool joined);
 void status_draw_phase(struct pen *pen, const struct service_status *status); /* And time left. */
 void status_draw_serving(struct pen *pen, const struct service_status *status);
-void status_draw_facts(struct pen *pen, const struct service_status *status); /* With checks. */
+void status_draw_facts(struct pen pen, const struct service_status *status); /* With checks. */
 void status_draw_failed_check(struct pen *pen, const struct check *check);
 void status_draw_action(struct pen *pen, const struct action_record *action);
 #endif
