@@ -240,6 +240,15 @@ static bool is_excused(const struct reading *reading, const struct line *line)
            level == 'I' || level == 'D';
 }
 
+/* Whether the line is one that a run prints when it carries on. */
+static bool shows_life(const struct line *line)
+{
+    char level = line_level_letter(line);
+    bool is_error = level == 'E' || level == 'C' || level == 'F';
+    return line->traits & IS_BAR ||
+           (line->groups[GROUP_TIME].length > 0 && !is_error && !(line->traits & IS_HARMLESS));
+}
+
 void blame_follow(struct reading *reading, const struct line *line)
 {
     struct blame *blame = &reading->blame;
@@ -247,8 +256,7 @@ void blame_follow(struct reading *reading, const struct line *line)
     follow_traceback(reading, line);
     if (blame->wants_next_line)
         add_next_line(reading, line);
-    if (line->traits & IS_BAR || (line->groups[GROUP_TIME].length > 0 &&
-                                  line_level_letter(line) != 'E' && !(line->traits & IS_HARMLESS)))
+    if (shows_life(line))
         blame->outlived = true;
     if (reading->outcome == OUTCOME_READY && blame->weight && !blame->doomed &&
         span_between(reading->summary.cause_line.at_ms, line->at_ms) > AFTERMATH_MS)

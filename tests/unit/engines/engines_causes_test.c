@@ -71,6 +71,9 @@ static void pytorch_and_hub_errors_are_shared(void **state)
          NULL},
         {"peer_lost", "RuntimeError: NCCL error: remote process exited", NULL},
         {"peer_lost", "torch.distributed.DistNetworkError: Failed to recv, got 0 bytes", NULL},
+        {"watchdog",
+         "RuntimeError: [b.cc:78] Timed out waiting 900ms for recv operation to complete", NULL},
+        {"kernel_unsupported", "RuntimeError: CUDA error: device kernel image is invalid", NULL},
         {"rendezvous", "torch.distributed.DistStoreError: wait timeout after 600000ms", NULL},
         {"import_error", "ModuleNotFoundError: No module named 'flash_attn'", NULL},
         {"import_error", "ImportError: \n[kernels] Could not load any library", NULL},
@@ -113,6 +116,13 @@ static void sglang_errors(void **state)
          NULL},
         {"peer_lost", SGLANG_CRASH "ValueError: there are other ranks that didn't finish loading",
          NULL},
+        {"host_oom",
+         "Child process unexpectedly failed with exitcode=9. pid=7\nReceived sigquit from a child",
+         "exitcode"},
+        {"nccl",
+         SGLANG_CRASH
+         "RuntimeError: NCCL error: x\nChild process unexpectedly failed with exitcode=9.",
+         "NCCL"},
         {"watchdog", "[2026-03-06 14:02:11 TP0] Scheduler watchdog timeout (soft=False)", NULL},
         {"other",
          "[2026-03-06 14:02:11] Initialization failed. warmup error: " FRAMES
@@ -142,6 +152,9 @@ static void vllm_errors(void **state)
          VLLM_CRASH "pydantic_core.ValidationError: 1 validation error for X\n"
                     "  Value error, Invalid repository ID or local directory",
          NULL},
+        {"kv_too_small",
+         VLLM_CRASH "ValueError: max_num_seqs (64) exceeds available Mamba cache blocks (9).",
+         NULL},
         {"driver", VLLM_CRASH "RuntimeError: Failed to infer device type", NULL},
         {"kernel_unsupported", VLLM_CRASH "ValueError: No valid attention backend found", NULL},
         {"watchdog", VLLM_CRASH "TimeoutError\n" THEN "TimeoutError: RPC call to sample timed out.",
@@ -165,6 +178,14 @@ static void errors_of_the_other_engines(void **state)
 {
     static const struct failure llamacpp[] = {
         {"bad_argument", "error: invalid argument: --nope", NULL},
+        {"auth_required", "error: model is private or does not exist; if you", NULL},
+        {"host_oom",
+         "ggml_backend_cpu_buffer_type_alloc_buffer: failed to allocate buffer of size 9\n"
+         "srv    load_model: failed to load model, 'm'",
+         "size 9"},
+        {"cuda_error", "/b/ggml/src/ggml-cuda/ggml-cuda.cu:9: ROCm error\nROCm error: unspecified",
+         NULL},
+        {"other", "/b/src/llama-context.cpp:9: fatal error", NULL},
         {"model_not_found",
          "gguf_init_from_file: failed to open GGUF file 'm' (No such file or directory)\n"
          "srv    load_model: failed to load model, 'm'",
@@ -239,6 +260,17 @@ static void a_bare_traceback_is_a_candidate_until_the_start_moves_on(void **stat
     reading_free(reading);
 }
 
+static void a_critical_line_does_not_outlive_an_error(void **state)
+{
+    struct reading *reading = reading_new(*state, "vllm", NULL);
+    const struct summary *summary =
+        log_reading_say(reading, FRAMES "RuntimeError: CUDA out of memory\n"
+                                        "CRITICAL 03-06 14:02:11 [c.py:1] giving up");
+    reading_end(reading);
+    assert_int_equal(summary->outcome, OUTCOME_FAILED);
+    reading_free(reading);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -246,6 +278,7 @@ int main(void)
         cmocka_unit_test(sglang_errors),
         cmocka_unit_test(vllm_errors),
         cmocka_unit_test(errors_of_the_other_engines),
+        cmocka_unit_test(a_critical_line_does_not_outlive_an_error),
         cmocka_unit_test(harmless_errors_leave_no_trace),
         cmocka_unit_test(a_bare_traceback_is_a_candidate_until_the_start_moves_on),
     };

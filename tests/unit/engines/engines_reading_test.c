@@ -265,9 +265,28 @@ static void tgi_and_trtllm_give_the_figures_that_they_log(void **state)
     reading_free(reading);
 }
 
+static void each_first_line_of_llama_server_opens_one_run(void **state)
+{
+    static const char *const lines[] = {
+        "0.00.001.000 I srv  llama_server: initializing ...",
+        "0.00.002.000 I cmn  common_param: common_params_print_info: verbosity = 3",
+    };
+    struct reading *reading = reading_new(*state, "llamacpp", NULL);
+    for (int served = 0; served < 2; served++) {
+        for (size_t i = 0; i < COUNT_OF(lines); i++) {
+            struct log_line line = {.text = lines[i], .length = strlen(lines[i])};
+            assert_int_equal(reading_is_next_run(reading, &line), served);
+            log_reading_say(reading, lines[i]);
+        }
+        log_reading_say(reading, "0.09.000.000 I srv  llama_server: listening on http://[::]:80");
+    }
+    reading_free(reading);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_first_line_of_llama_server_opens_one_run),
         cmocka_unit_test(tgi_and_trtllm_give_the_figures_that_they_log),
         cmocka_unit_test(ranks_are_behind_until_they_catch_up),
         cmocka_unit_test(only_what_moves_is_progress),
