@@ -17,6 +17,13 @@ void *per_service_get(struct per_service *table, struct service_id id, size_t si
     return host->records[id.service];
 }
 
+const void *per_service_find(const struct per_service *table, struct service_id id)
+{
+    if (id.host >= table->host_count || id.service >= table->hosts[id.host].count)
+        return NULL;
+    return table->hosts[id.host].records[id.service];
+}
+
 void per_service_free(struct per_service *table, void (*clear)(void *record))
 {
     for (size_t h = 0; h < table->host_count; h++) {

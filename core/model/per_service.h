@@ -11,6 +11,7 @@ struct per_service {
 
 __attribute__((returns_nonnull)) void *per_service_get(struct per_service *table,
                                                        struct service_id id, size_t size);
+const void *per_service_find(const struct per_service *table, struct service_id id); /* Or NULL. */
 
 /* clear, which may be NULL, frees what a record holds. */
 void per_service_free(struct per_service *table, void (*clear)(void *record));

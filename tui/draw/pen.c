@@ -13,11 +13,8 @@ struct character {
     size_t size;
 };
 
-static struct character next_character(const char *text, size_t length)
+static struct character decode(const char *text, size_t length)
 {
-    unsigned char first = (unsigned char)text[0];
-    if (first < 0x80)
-        return (struct character){first < 0x20 || first == 0x7f ? ' ' : first, 1, 1};
     int32_t code;
     utf8proc_ssize_t size =
         utf8proc_iterate((const uint8_t *)text, (utf8proc_ssize_t)length, &code);
@@ -26,6 +23,14 @@ static struct character next_character(const char *text, size_t length)
     if (code < 0xa0)
         code = REPLACEMENT;
     return (struct character){code, utf8proc_charwidth(code), (size_t)size};
+}
+
+static inline struct character next_character(const char *text, size_t length)
+{
+    unsigned char first = (unsigned char)text[0];
+    if (first >= 0x80)
+        return decode(text, length);
+    return (struct character){first < 0x20 || first == 0x7f ? ' ' : first, 1, 1};
 }
 
 int columns_of_bytes(const char *text, size_t length)
@@ -111,34 +116,41 @@ static void combine(struct cell *cell, int32_t mark)
     }
 }
 
-void pen_bytes(struct pen *pen, unsigned style, const char *text, size_t length)
+static void put(struct pen *pen, unsigned style, struct character character)
 {
-    struct cell *last = NULL;
+    if (pen->canvas)
+        canvas_put(pen->canvas, pen->x, pen->y, character.code, character.columns, style);
+    pen->x += character.columns;
+}
+
+bool pen_bytes(struct pen *pen, unsigned style, const char *text, size_t length)
+{
+    int last_x = -1;
     for (size_t i = 0; i < length;) {
         struct character character = next_character(text + i, length - i);
         if (character.columns > pen_room(pen))
-            return;
-        if (character.columns == 0) {
-            combine(last, character.code);
+            return false;
+        if (character.columns) {
+            last_x = pen->x;
+            put(pen, style, character);
         } else if (pen->canvas) {
-            canvas_put(pen->canvas, pen->x, pen->y, character.code, character.columns, style);
-            last = canvas_cell(pen->canvas, pen->x, pen->y);
+            combine(canvas_cell(pen->canvas, last_x, pen->y), character.code);
         }
-        pen->x += character.columns;
         i += character.size;
     }
+    return true;
 }
 
 void pen_text(struct pen *pen, unsigned style, const char *text)
 {
-    if (!text || pen_room(pen) == 0)
+    int room = pen_room(pen);
+    int left = pen->x;
+    if (!text || room == 0)
         return;
     size_t length = strlen(text);
-    if (columns_fit(text, length, pen_room(pen)) == length) {
-        pen_bytes(pen, style, text, length);
+    if (pen_bytes(pen, style, text, length))
         return;
-    }
-    pen_bytes(pen, style, text, columns_fit(text, length, pen_room(pen) - 1));
+    pen->x = left + columns_of_bytes(text, columns_fit(text, length, room - 1));
     pen_repeat(pen, style, "…", 1);
     pen->x = pen->right;
 }
@@ -184,9 +196,9 @@ bool pen_item(struct pen *pen, unsigned style, const char *format, ...)
 
 void pen_repeat(struct pen *pen, unsigned style, const char *glyph, int count)
 {
-    size_t length = strlen(glyph);
-    for (int i = 0; i < count; i++)
-        pen_bytes(pen, style, glyph, length);
+    struct character character = next_character(glyph, strlen(glyph));
+    for (int i = 0; i < count && character.columns <= pen_room(pen); i++)
+        put(pen, style, character);
 }
 
 void pen_skip(struct pen *pen, int columns)

@@ -17,9 +17,11 @@ int pen_room(const struct pen *pen);
 void pen_text(struct pen *pen, unsigned style, const char *text);
 __attribute__((format(printf, 3, 4))) void pen_printf(struct pen *pen, unsigned style,
                                                       const char *format, ...);
-void pen_bytes(struct pen *pen, unsigned style, const char *text, size_t length); /* Just cut. */
-void pen_repeat(struct pen *pen, unsigned style, const char *glyph, int count);
+void pen_repeat(struct pen *pen, unsigned style, const char *glyph, int count); /* One character. */
 void pen_skip(struct pen *pen, int columns);
+
+/* What does not fit is left out with no mark. Says whether all of it did. */
+bool pen_bytes(struct pen *pen, unsigned style, const char *text, size_t length);
 
 /* Writes at the right edge, which moves left; or does nothing, and says so, if it does not fit. */
 __attribute__((format(printf, 3, 4))) bool pen_right(struct pen *pen, unsigned style,

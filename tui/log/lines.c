@@ -59,13 +59,18 @@ static bool are_close(double a, double b)
 bool log_alike(const char *body, const char *other)
 {
     while (*body && *other) {
+        if (*body < '0' || *body > '9') {
+            if (*body++ != *other++)
+                return false;
+            continue;
+        }
         size_t length = decimal_length(body);
         size_t other_length = length ? decimal_length(other) : 0;
         if (other_length && body[length] != '.') { /* With another point it is an address. */
             if (!are_close(strtod(body, NULL), strtod(other, NULL)))
                 return false;
         } else {
-            length = other_length = *body >= '0' && *body <= '9' ? strspn(body, "0123456789.") : 1;
+            length = other_length = strspn(body, "0123456789.");
             if (strncmp(body, other, length) != 0)
                 return false;
         }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/base/mem.h"
+#include "core/model/per_service.h"
 #include "tui/notify/hook.h"
 
 struct seen {
@@ -10,28 +11,12 @@ struct seen {
     uint64_t run_serial;
 };
 
-struct seen_host {
-    struct seen *services;
-    size_t count;
-};
-
 struct notifier {
     struct watch *watch;
     struct notifier_options options;
     struct hook *hook;
-    struct seen_host *hosts;
-    size_t host_count;
+    struct per_service seen;
 };
-
-static struct seen *seen_of(struct notifier *notifier, struct service_id id)
-{
-    while (notifier->host_count <= id.host)
-        (void)ARRAY_PUSH(notifier->hosts, notifier->host_count);
-    struct seen_host *host = &notifier->hosts[id.host];
-    while (host->count <= id.service)
-        (void)ARRAY_PUSH(host->services, host->count);
-    return &host->services[id.service];
-}
 
 /* A new run in the same state is news, but for each further turn of a crash loop. */
 static bool is_news(const struct seen *seen, const struct service_status *status)
@@ -110,7 +95,7 @@ static void look(void *context)
     for (size_t h = 0; h < judgement->host_count; h++) {
         for (size_t s = 0; s < judgement->hosts[h].service_count; s++) {
             const struct service_status *status = &judgement->hosts[h].services[s];
-            struct seen *seen = seen_of(notifier, status->service->id);
+            struct seen *seen = per_service_get(&notifier->seen, status->service->id, sizeof *seen);
             if (status->state == STATE_UNKNOWN ||
                 (seen->state == STATE_UNKNOWN && !status->settled))
                 continue;
@@ -147,8 +132,6 @@ void notifier_close(struct notifier *notifier)
     look(notifier);
     watch_unlisten(notifier->watch, notifier);
     hook_close(notifier->hook);
-    for (size_t i = 0; i < notifier->host_count; i++)
-        free(notifier->hosts[i].services);
-    free(notifier->hosts);
+    per_service_free(&notifier->seen, NULL);
     free(notifier);
 }

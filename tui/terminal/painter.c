@@ -262,11 +262,13 @@ void painter_paint(struct painter *painter, const struct canvas *canvas, const s
         struct cell *painted = &painter->painted.cells[y * canvas->width];
         if (!afresh && memcmp(row, painted, row_bytes) == 0)
             continue;
+        for (int x = 0; x < canvas->width; x++) {
+            if (!row[x].code || (!afresh && memcmp(&row[x], &painted[x], sizeof *row) == 0))
+                continue;
+            move(y, x);
+            paint_cell(painter, &row[x], x + 1 < canvas->width && !row[x + 1].code ? 2 : 1);
+        }
         memcpy(painted, row, row_bytes);
-        move(y, 0);
-        for (int x = 0; x < canvas->width; x++)
-            if (row[x].code)
-                paint_cell(painter, &row[x], x + 1 < canvas->width && !row[x + 1].code ? 2 : 1);
     }
     refresh();
     drain_spool(painter->spool, out);

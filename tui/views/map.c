@@ -43,9 +43,11 @@ static struct layout plan(const struct roster *roster, struct rect area)
     return layout;
 }
 
-static void draw_cell(const struct roster *roster, const struct roster_block *block, struct pen pen)
+static void draw_cell(struct grid *grid, const struct roster_block *block, struct pen pen)
 {
+    const struct roster *roster = &grid->roster;
     const struct roster_entry *worst = roster_block_worst(block);
+    grid_add_spot(grid, (struct rect){pen.x, pen.y, pen_room(&pen), 1}, worst->id);
     const struct service_status *status = worst->status;
     bool selected = block == &roster->blocks[roster->cursor_block];
     bool problem = status_is_problem(worst->host, status);
@@ -58,7 +60,7 @@ static void draw_cell(const struct roster *roster, const struct roster_block *bl
     } else if (problem && !state_is_problem(state)) {
         style = STYLE_WARNING | STYLE_INVERSE;
     }
-    for (size_t i = 0; i < block->count; i++)
+    for (size_t i = 0; roster->marked_count && i < block->count; i++)
         if (roster_is_marked(roster, block->entries[i].id))
             glyph = "◆";
     pen_text(&pen, selected ? STYLE_ACCENT | STYLE_BOLD | STYLE_INVERSE : style, glyph);
@@ -88,11 +90,8 @@ void map_draw(struct grid *grid, const struct frame *frame, struct rect area)
         if (layout.label)
             pen_cell(&pen, layout.label - 2, STYLE_MUTED,
                      roster->blocks[first].entries->host->host->name);
-        for (size_t i = first; i < first + (size_t)layout.columns && i < roster->block_count; i++) {
-            grid_add_spot(grid, (struct rect){pen.x, pen.y, layout.cell, 1},
-                          roster_block_worst(&roster->blocks[i])->id);
-            draw_cell(roster, &roster->blocks[i], pen_split(&pen, layout.cell));
-        }
+        for (size_t i = first; i < first + (size_t)layout.columns && i < roster->block_count; i++)
+            draw_cell(grid, &roster->blocks[i], pen_split(&pen, layout.cell));
     }
     if (area.height > 0)
         rows_draw_preview(grid, frame, area);

@@ -7,14 +7,9 @@
 #include "core/base/mem.h"
 #include "tui/widgets/status.h"
 
-struct remembered {
+struct memory {
     bool marked;
     int urgency; /* As of the last update that did not hold the order. */
-};
-
-struct roster_memos {
-    struct remembered *services;
-    size_t count;
 };
 
 /* What a host, or a whole group, is sorted by. Only one of urgency and name is ever set. */
@@ -30,36 +25,31 @@ struct sortable {
     struct rank host;
 };
 
-static struct remembered *memo_of(struct roster *roster, struct service_id id)
+static struct memory *memory_of(struct roster *roster, struct service_id id)
 {
-    size_t service = id.service == NO_SERVICE ? 0 : id.service;
-    while (roster->memo_count <= id.host)
-        (void)ARRAY_PUSH(roster->memos, roster->memo_count);
-    struct roster_memos *host = &roster->memos[id.host];
-    while (host->count <= service)
-        (void)ARRAY_PUSH(host->services, host->count);
-    return &host->services[service];
+    id.service = id.service == NO_SERVICE ? 0 : id.service;
+    return per_service_get(&roster->memories, id, sizeof(struct memory));
 }
 
 bool roster_is_marked(const struct roster *roster, struct service_id id)
 {
-    return id.host < roster->memo_count && id.service < roster->memos[id.host].count &&
-           roster->memos[id.host].services[id.service].marked;
+    const struct memory *memory = per_service_find(&roster->memories, id);
+    return memory && memory->marked;
 }
 
 void roster_mark(struct roster *roster, struct service_id id, bool marked)
 {
     if (id.service == NO_SERVICE || marked == roster_is_marked(roster, id))
         return;
-    memo_of(roster, id)->marked = marked;
+    memory_of(roster, id)->marked = marked;
     roster->marked_count = marked ? roster->marked_count + 1 : roster->marked_count - 1;
 }
 
 void roster_unmark_all(struct roster *roster)
 {
-    for (size_t h = 0; h < roster->memo_count; h++)
-        for (size_t s = 0; s < roster->memos[h].count; s++)
-            roster_mark(roster, (struct service_id){h, s}, false);
+    for (size_t h = 0; h < roster->memories.host_count; h++)
+        for (struct service_id id = {h, 0}; per_service_find(&roster->memories, id); id.service++)
+            roster_mark(roster, id, false);
 }
 
 static bool has_word(const struct roster_entry *entry, const char *word)
@@ -88,7 +78,7 @@ static bool has_word(const struct roster_entry *entry, const char *word)
 static bool passes(const struct roster_entry *entry, const char *filter)
 {
     char word[FIELD_BYTES];
-    while (*(filter += strspn(filter, " /"))) {
+    while (*filter && *(filter += strspn(filter, " /"))) {
         size_t length = strcspn(filter, " /");
         memcpy(word, filter, length);
         word[length] = '\0';
@@ -124,8 +114,8 @@ static int compare_ranks(const struct rank *a, const struct rank *b)
 
 static int compare(const void *first, const void *second)
 {
-    const struct sortable *a = first;
-    const struct sortable *b = second;
+    const struct sortable *a = *(const struct sortable *const *)first;
+    const struct sortable *b = *(const struct sortable *const *)second;
     int order = compare_ranks(&a->cluster, &b->cluster);
     if (!order)
         order = compare_ranks(&a->host, &b->host);
@@ -151,18 +141,18 @@ static const struct group *group_of(const struct roster_entry *entry, bool by_ho
 }
 
 /* Appends the host's entries that are shown, each ranked as the host is. */
-static void gather(struct roster *roster, const struct host_status *host, struct roster_update how,
-                   struct sortable *items)
+static void gather(struct roster *roster, const struct host_status *host, struct roster_update how)
 {
+    struct sortable *items = roster->items;
     size_t first = roster->count;
     struct rank rank = {.name = roster->order == ORDER_BY_NAME ? host->host->name : NULL,
                         .position = roster->unfiltered_count};
     for (size_t s = 0; s == 0 || s < host->service_count; s++) {
         struct roster_entry entry = entry_of(host, s);
         if (roster->order == ORDER_PROBLEMS_FIRST) {
-            struct remembered *memo = memo_of(roster, entry.id);
-            memo->urgency = how.hold ? memo->urgency : status_urgency(host, entry.status);
-            rank.urgency = int_max(rank.urgency, memo->urgency);
+            struct memory *memory = memory_of(roster, entry.id);
+            memory->urgency = how.hold ? memory->urgency : status_urgency(host, entry.status);
+            rank.urgency = int_max(rank.urgency, memory->urgency);
         }
         /* The selected service stays even if it no longer passes, lest a key hit another. */
         if ((!how.refilter && roster->chosen && service_id_equal(entry.id, roster->selected)) ||
@@ -197,9 +187,22 @@ static void rank_groups(const struct judgement *judgement, struct sortable *item
     free(ranks);
 }
 
+/* The order seldom changes between frames, so the last one is tried first. */
+static void sort(struct roster *roster)
+{
+    bool holds = roster->sorted_count == roster->count;
+    for (size_t i = 1; holds && i < roster->count; i++)
+        holds = compare(&roster->sorted[i - 1], &roster->sorted[i]) < 0;
+    if (holds)
+        return;
+    for (size_t i = 0; i < roster->count; i++)
+        roster->sorted[i] = &roster->items[i];
+    roster->sorted_count = roster->count;
+    qsort(roster->sorted, roster->count, sizeof *roster->sorted, compare);
+}
+
 static void find_blocks(struct roster *roster)
 {
-    roster->blocks = mem_resize(roster->blocks, roster->count + 1, sizeof *roster->blocks);
     roster->block_count = 0;
     for (size_t i = 0; i < roster->count; i++) {
         if (i == 0 || roster->entries[i].host != roster->entries[i - 1].host)
@@ -233,20 +236,29 @@ static size_t find_cursor(const struct roster *roster)
     return 0;
 }
 
+static void make_room(struct roster *roster, size_t room)
+{
+    if (room <= roster->room)
+        return;
+    roster->room = room;
+    roster->items = mem_resize(roster->items, room, sizeof *roster->items);
+    roster->sorted = mem_resize(roster->sorted, room, sizeof *roster->sorted);
+    roster->sorted_count = 0;
+    roster->entries = mem_resize(roster->entries, room, sizeof *roster->entries);
+    roster->blocks = mem_resize(roster->blocks, room, sizeof *roster->blocks);
+}
+
 void roster_update(struct roster *roster, const struct judgement *judgement,
                    struct roster_update how)
 {
-    size_t most = judgement->host_count + judgement->fleet->service_count + 1;
-    struct sortable *items = mem_alloc(most, sizeof *items);
+    make_room(roster, judgement->host_count + judgement->fleet->service_count + 1);
     roster->count = roster->unfiltered_count = 0;
     for (size_t h = 0; h < judgement->host_count; h++)
-        gather(roster, &judgement->hosts[h], how, items);
-    rank_groups(judgement, items, roster->count, how.by_host);
-    qsort(items, roster->count, sizeof *items, compare);
-    roster->entries = mem_resize(roster->entries, most, sizeof *roster->entries);
+        gather(roster, &judgement->hosts[h], how);
+    rank_groups(judgement, roster->items, roster->count, how.by_host);
+    sort(roster);
     for (size_t i = 0; i < roster->count; i++)
-        roster->entries[i] = items[i].entry;
-    free(items);
+        roster->entries[i] = roster->sorted[i]->entry;
     find_blocks(roster);
     if (roster->count)
         roster_select(roster, find_cursor(roster));
@@ -257,20 +269,18 @@ void roster_update(struct roster *roster, const struct judgement *judgement,
 const struct roster_entry *roster_block_worst(const struct roster_block *block)
 {
     const struct roster_entry *worst = block->entries;
-    for (const struct roster_entry *entry = worst; entry < block->entries + block->count; entry++)
-        if (entry->status && worst->status &&
-            ((entry->status->counts && !worst->status->counts) ||
-             status_urgency(entry->host, entry->status) >
-                 status_urgency(worst->host, worst->status)))
+    for (const struct roster_entry *entry = worst; ++entry < block->entries + block->count;)
+        if ((entry->status->counts && !worst->status->counts) ||
+            status_urgency(entry->host, entry->status) > status_urgency(worst->host, worst->status))
             worst = entry;
     return worst;
 }
 
 void roster_clear(struct roster *roster)
 {
-    for (size_t i = 0; i < roster->memo_count; i++)
-        free(roster->memos[i].services);
-    free(roster->memos);
+    per_service_free(&roster->memories, NULL);
+    free(roster->items);
+    free(roster->sorted);
     free(roster->entries);
     free(roster->blocks);
     *roster = (struct roster){0};

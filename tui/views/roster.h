@@ -1,6 +1,7 @@
 /* Which services the fleet view shows, in what order, and which are selected and marked. */
 #ifndef CW_VIEWS_ROSTER_H
 #define CW_VIEWS_ROSTER_H
+#include "core/model/per_service.h"
 #include "tui/views/view.h"
 #include "tui/widgets/field.h"
 
@@ -32,8 +33,12 @@ struct roster {
     size_t block_count;
     size_t cursor_block;
     size_t marked_count;
-    struct roster_memos *memos; /* By host. */
-    size_t memo_count;
+
+    struct per_service memories; /* From here on, roster.c's own. */
+    struct sortable *items;
+    const struct sortable **sorted;
+    size_t sorted_count;
+    size_t room;
 };
 
 struct roster_update {
