@@ -31,12 +31,20 @@ struct search {
     struct strbuf wrappers;  /* The commands of units that only start a container. */
 };
 
+static bool is_found(const struct search *search, enum service_kind kind, const char *source)
+{
+    const struct host_spec *found = search->found;
+    for (size_t i = 0; i < found->service_count; i++)
+        if (found->services[i].kind == kind && text_equal(found->services[i].source, source))
+            return true;
+    return false;
+}
+
 static struct service_spec *add(struct search *search, enum service_kind kind, const char *source)
 {
     struct host_spec *found = search->found;
-    for (size_t i = 0; i < found->service_count; i++)
-        if (found->services[i].kind == kind && text_equal(found->services[i].source, source))
-            return NULL;
+    if (is_found(search, kind, source))
+        return NULL;
     struct strbuf name = {0};
     const char *base = strrchr(source, '/') ? strrchr(source, '/') + 1 : source;
     text_clean(&name, base, strlen(base));
@@ -80,6 +88,8 @@ static void take_unit(struct search *search, char *line)
 static void take_log_line(struct search *search, char *line)
 {
     const char *unit = tokens_word(&line);
+    if (is_found(search, SERVICE_UNIT, unit))
+        return;
     struct strbuf text = {0};
     text_clean(&text, line, strlen(line));
     struct reading *reading = reading_new(search->profiles, NULL, NULL);
@@ -107,19 +117,19 @@ static bool is_wrapped(const struct search *search, const struct container_row *
     const char *wrappers = strbuf_text(&search->wrappers);
     char *image = mem_strndup(container->command, strcspn(container->command, " :"));
     char *rest = mem_strdup(wrappers);
-    bool is_found = false;
+    bool is_named = false;
     char *at = rest;
-    for (const char *command; !is_found && (command = tokens_line(&at));) {
+    for (const char *command; !is_named && (command = tokens_line(&at));) {
         struct wrapper wrapper;
         wrapper_parse(command, &wrapper);
-        is_found =
+        is_named =
             *wrapper.name && !strchr(wrapper.name, '%')
                 ? text_equal(wrapper.name, container->name)
                 : strstr(command, strrchr(image, '/') ? strrchr(image, '/') + 1 : image) != NULL;
     }
     free(rest);
     free(image);
-    return is_found;
+    return is_named;
 }
 
 /* Units under which people start things by hand: the server is theirs only by descent. */

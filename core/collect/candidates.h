@@ -1,7 +1,7 @@
 /* What remote/discover.sh prints -> the inference servers among it. Beside the lines of
  * process_list.h it has these:
  *   unit SCOPE NAME COMMAND      a command of that unit file, or of a script that it runs
- *   said NAME LINE               one of the last lines of a system unit that mentions an engine
+ *   said NAME LINE               a first or last line of a system unit that mentions an engine
  *   instance SCOPE NAME          a loaded instance of a template
  *   container ID NAME IMAGE COMMAND */
 #ifndef CW_COLLECT_CANDIDATES_H

@@ -109,8 +109,10 @@ static void take_line(void *context, char *text, size_t length)
     log->has_skipped = false;
     if (is_repeat(log, ns))
         return;
-    if (has_skipped)
+    if (has_skipped) {
+        line_outlet_skip(&log->outlet);
         service_send_gap(log->service, NULL, GAP_NOT_FETCHED, UNKNOWN);
+    }
     if (ns >= log->last_ns) {
         log->last_count = ns == log->last_ns ? log->last_count + 1 : 1;
         log->last_ns = ns;

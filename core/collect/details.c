@@ -104,6 +104,7 @@ static void set_output(struct details *details, const struct listed_process *ser
     struct run_output *output = &details->output;
     mem_set_string(&output->path, *server->output_identity ? server->output_path : NULL);
     text_copy(output->identity, sizeof output->identity, server->output_identity);
+    output->is_from_script = process_is_shell(server);
     output->seen_ms = details->job.started_ms;
 }
 

@@ -9,6 +9,7 @@ struct run_output {
     char *path; /* NULL unless the server's stdout is a regular file that could be seen. */
     char identity[48];
     enum tristate appends;
+    bool is_from_script;   /* A shell, which has not started an engine so far. */
     int64_t written_bytes; /* By all its processes, to anywhere; or UNKNOWN. */
     int64_t seen_ms;       /* They were read after this. */
 };

@@ -121,6 +121,8 @@ static void feed_record(struct fetch *fetch, char *record)
 {
     size_t length = strlen(record);
     struct journal_entry entry;
+    if (fetch->request.containing || text_equal(record, "skip"))
+        line_outlet_skip(&fetch->outlet);
     if (fetch->place.kind == PLACE_FILE)
         file_found_line_feed(record, length, fetch->file_from, &fetch->outlet);
     else if (fetch->place.kind == PLACE_CONTAINER)

@@ -42,6 +42,7 @@ void file_reader_unfollow(struct file_reader *reader)
 static void jump(struct file_reader *reader, int64_t offset)
 {
     line_splitter_clear(&reader->outlet.splitter);
+    line_outlet_skip(&reader->outlet);
     reader->outlet.splitter.offset = offset;
     reader->recent_length = 0;
     reader->is_in_bar = reader->drops_line = false;
@@ -152,6 +153,8 @@ void file_found_line_feed(char *text, size_t length, int64_t from, struct line_o
     int64_t offset = tokens_number(tokens_until(&line, ':'));
     if (offset < 0 || !*line)
         return;
+    if (from + offset > outlet->splitter.offset + 1) /* One is the \n of a CRLF. */
+        line_outlet_skip(outlet);
     outlet->splitter.offset = from + offset;
     line_outlet_put(outlet, line, length - (size_t)(line - text));
 }

@@ -28,8 +28,8 @@ struct file_reader {
     bool drops_line;
     struct job follow_job;
     int64_t follow_at;
-    char recent[FILE_RECENT_BYTES]; /* The last bytes taken: each read shows that they still stand.
-                                     */
+    /* The last bytes taken: each read shows that they still stand. */
+    char recent[FILE_RECENT_BYTES];
     size_t recent_length;
     bool is_in_bar;
 };

@@ -7,13 +7,12 @@
 #include "core/base/text.h"
 #include "core/collect/details.h"
 #include "core/collect/log_process.h"
-#include "core/collect/remote.h"
 
 enum {
     CLOCK_SLACK_MS = 100,
     JUST_BEFORE_MS = 4000,
-    OUTLINE_MAX_BYTES = 128 << 20,
-    SLOW_OUTLINE_MAX_BYTES = 2 << 20,
+    LATEST_OPENING_MS = 600000, /* After this, a wrong clock is as likely as a slow start. */
+    STRAY_WRITE_BYTES = 4096,
     UNFINISHED_LINE_BYTES = 2, /* The most that can follow a file's last line. */
 };
 
@@ -24,11 +23,8 @@ static bool has_no_process(const struct log_file *file)
 
 static void renew_reading(struct log_file *file, bool is_needed)
 {
-    const struct watched_service *service = file->service;
     reading_free(file->reading);
-    file->reading =
-        is_needed ? reading_new(service->host->profiles, service->spec.engine, service->spec.ready)
-                  : NULL;
+    file->reading = is_needed ? service_new_reading(file->service) : NULL;
 }
 
 /* The reader's next bytes are the service's current run's. */
@@ -42,6 +38,7 @@ static void adopt_run(struct log_file *file, int64_t begin)
     mem_set_string(&file->run_id, service->run.id);
     file->reader.outlet.stamp.run_id = file->run_id;
     file->base = 0;
+    file->is_in_doubt = false;
     if (!service->run.id)
         return;
     service->run.kind = PLACE_FILE;
@@ -76,6 +73,7 @@ static void move_reader(struct log_file *file, int64_t offset)
         text_copy(file->left_identity, sizeof file->left_identity, file->identity);
     text_copy(file->identity, sizeof file->identity, file->sight.identity);
     file_reader_seek(&file->reader, file->sight.path, offset);
+    file_head_forget(&file->head);
     memset(file->sizes, 0, sizeof file->sizes);
     file->sizes[0] = (struct size_seen){file->sight.size, file->sight.seen_ms};
     file->looked_offset = file->asked_offset = 0;
@@ -120,78 +118,92 @@ static void start_at(struct log_file *file, int64_t begin, bool is_guess)
         file_reader_skip_to_line(&file->reader);
 }
 
-static void take_outline_line(void *context, struct log_line *line)
+static bool has_grown_in_run(const struct log_file *file)
 {
-    struct log_file *file = context;
-    if (reading_is_next_run(file->reading, line)) {
-        file->outline_begin = line->position;
-        renew_reading(file, true);
-    }
-    reading_feed(file->reading, line);
+    return file->sight.modified_ms > file->service->state.started_ms + CLOCK_SLACK_MS;
 }
 
-static void take_outline_text(void *context, char *text, size_t length)
+/* If the run's processes have written nothing and yet the file has grown, someone else writes it.
+ */
+static bool counts_writes(const struct log_file *file, const struct run_output *output)
 {
-    struct log_file *file = context;
-    file_found_line_feed(text, length, file->outline_from, &file->outline);
+    return text_equal(output->identity, file->sight.identity) && is_known(output->written_bytes) &&
+           (output->written_bytes > 0 || !has_grown_in_run(file));
 }
 
-static void end_outline(void *context, int status)
+/* A process that has yet to print its opening line finds the run before it last in the file. */
+static enum tristate is_outline_of_earlier_run(const struct log_file *file)
 {
-    (void)status;
+    const struct watched_service *service = file->service;
+    const struct file_outline *outline = &file->outline;
+    const struct run_output *output = details_output(service->details);
+    int64_t started_ms = service->state.started_ms;
+    if (!service_has_processes(service) || !is_known(started_ms))
+        return TRI_NO;
+    bool is_counted = counts_writes(file, output);
+    bool is_file_new = file->sight.born_ms > started_ms - CLOCK_SLACK_MS;
+    bool fits_writes = is_counted && outline->is_opened &&
+                       output->written_bytes <= outline->until - outline->begin + STRAY_WRITE_BYTES;
+    if (is_file_new || fits_writes || (has_grown_in_run(file) && outline->is_told_by_end))
+        return TRI_NO;
+    const struct host_clock *clock = &service->host->clock;
+    enum tristate by_stamps =
+        file_outline_predates(outline, host_clock_to_wall(clock, started_ms),
+                              host_clock_to_wall(clock, file->sight.modified_ms));
+    if (by_stamps == TRI_YES && host_now(service->host) - started_ms > LATEST_OPENING_MS)
+        return TRI_UNKNOWN;
+    if (by_stamps != TRI_UNKNOWN)
+        return by_stamps;
+    /* The engines that stamp no line print their opening one at once. */
+    bool has_opened_itself = outline->is_opened && !output->is_from_script;
+    enum log_outcome outcome = reading_summary(outline->reading)->outcome;
+    bool is_harmless = outcome == OUTCOME_NONE || outcome == OUTCOME_STARTING;
+    return is_counted || has_opened_itself || is_harmless ? TRI_NO : TRI_UNKNOWN;
+}
+
+static void take_outline(void *context)
+{
     struct log_file *file = context;
-    file->is_outlining = false;
+    const struct file_outline *outline = &file->outline;
     if (file->outline_serial != file->service->run_serial || !file->sight.path ||
-        file->sight.size < file->outline_begin)
+        file->sight.size < outline->begin)
         return;
-    bool is_guess = file->outline_begin == file->outline_from && file->outline_from > 0 &&
-                    file->outline_from != file_reader_offset(&file->reader);
-    start_at(file, file->outline_begin, is_guess);
-    if (is_guess && file->is_outline_clipped)
+    enum tristate is_earlier = is_outline_of_earlier_run(file);
+    if (is_earlier == TRI_NO) {
+        bool is_guess = outline->begin == outline->from && outline->from > 0 &&
+                        outline->from != file_reader_offset(&file->reader);
+        start_at(file, outline->begin, is_guess);
+        if (is_guess && outline->is_clipped)
+            service_send_gap(file->service, file->run_id, GAP_NOT_FETCHED, UNKNOWN);
+    } else if (file->sight.size >= outline->until) {
+        start_at(file, outline->until, true);
         service_send_gap(file->service, file->run_id, GAP_NOT_FETCHED, UNKNOWN);
+        if (is_earlier == TRI_UNKNOWN) {
+            file->is_in_doubt = true;
+            file->service->run.begin = outline->begin; /* The user may still look at it. */
+        }
+    }
 }
 
 /* The run begins at `earliest` or after. */
 static void find_beginning(struct log_file *file, int64_t earliest)
 {
-    static const struct job_handlers handlers = {.line = take_outline_text, .ended = end_outline};
-    struct watched_host *host = file->service->host;
-    int64_t size = file->sight.size;
-    if (earliest >= size) {
-        start_at(file, size, false);
+    if (earliest >= file->sight.size) {
+        start_at(file, file->sight.size, false);
         return;
     }
     file_reader_unfollow(&file->reader);
-    file->is_outlining = true;
     file->outline_serial = file->service->run_serial;
-    int64_t reach = host->has_fast_grep ? OUTLINE_MAX_BYTES : SLOW_OUTLINE_MAX_BYTES;
-    file->is_outline_clipped = size - earliest > reach;
-    file->outline_from = file->is_outline_clipped ? size - reach : earliest;
-    file->outline_begin = file->outline_from;
-    renew_reading(file, true);
-    line_splitter_clear(&file->outline.splitter);
-    line_outlet_init(&file->outline, host->profiles, take_outline_line, file);
-    if (size - earliest > FILE_OUTLINE_WHOLE_BYTES)
-        host_need_landmarks(host);
-    struct strbuf *request =
-        channel_job(&host->channel, &file->outline_job, &handlers, file,
-                    size - earliest > FILE_OUTLINE_WHOLE_BYTES ? "file_outline" : "file_search");
-    remote_word(request, file->sight.path);
-    remote_number(request, file->outline_from);
-    remote_number(request, size - file->outline_from);
-    if (size - earliest > FILE_OUTLINE_WHOLE_BYTES)
-        service_add_landmarks(file->service, request);
+    file_outline_start(&file->outline, file->service, file->sight.path, earliest, file->sight.size,
+                       take_outline, file);
 }
 
-/* What the run's processes have written, to anywhere, bounds its length. If they have written
- * nothing and yet the file has grown, someone else writes it. */
+/* What the run's processes have written, to anywhere, bounds its length. */
 static int64_t earliest_by_writes(const struct log_file *file, const struct run_output *output)
 {
     const struct file_sight *sight = &file->sight;
     int64_t size = sight->seen_ms <= output->seen_ms ? sight->size : file->size_before_details;
-    bool has_grown = sight->modified_ms > file->service->state.started_ms + CLOCK_SLACK_MS;
-    if (!text_equal(output->identity, sight->identity) || !is_known(output->written_bytes) ||
-        (output->written_bytes == 0 && has_grown) || size > sight->size)
+    if (!counts_writes(file, output) || size > sight->size)
         return 0;
     return size > output->written_bytes ? size - output->written_bytes : 0;
 }
@@ -281,6 +293,8 @@ void file_runs_deliver(void *context, struct log_line *line)
             begin_run_of_its_own(file, line->position);
         reading_feed(file->reading, line);
     }
+    if (file->is_in_doubt && file_line_outcome(file->service, line) != OUTCOME_NONE)
+        file->is_in_doubt = false;
     line->run_id = file->run_id;
     line->position += file->base;
     if (file->run_id)

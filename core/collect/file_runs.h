@@ -4,7 +4,8 @@
  *   - the size that the file had just before the process started;
  *   - the file has not been written since the process started;
  *   - the run cannot be longer than what its processes have written;
- *   - the last line that opens a run, by the engine's profile.
+ *   - the last line that opens a run, by the engine's profile, unless its stamp is too old.
+ * Where none tells, the backlog is left out, and the doubt is said.
  * A service with no process to go by gets a run for each new file, truncation and opening line. */
 #ifndef CW_COLLECT_FILE_RUNS_H
 #define CW_COLLECT_FILE_RUNS_H

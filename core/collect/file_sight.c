@@ -42,6 +42,7 @@ static void take_stat(const struct watched_host *host, struct file_sight *sights
 {
     const char *identity = tokens_word(&line);
     int64_t size = tokens_next_number(&line);
+    int64_t born_wall_ms = tokens_seconds_as_ms(tokens_word(&line));
     int64_t wall_ms = tokens_seconds_as_ms(tokens_word(&line));
     tokens_word(&line);
     const char *second = strrchr(tokens_word(&line), ':');
@@ -52,6 +53,7 @@ static void take_stat(const struct watched_host *host, struct file_sight *sights
             continue;
         sight->verdict = FILE_READABLE;
         sight->size = size;
+        sight->born_ms = host_clock_from_wall(&host->clock, born_wall_ms);
         sight->modified_ms = host_clock_from_wall(
             &host->clock, wall_ms + (fraction_ms > 0 ? fraction_ms % 1000 : 0));
         tokens_copy_clean(sight->identity, sizeof sight->identity, identity);

@@ -12,6 +12,7 @@ struct file_sight {
     char identity[48]; /* DEVICE:INODE */
     int64_t size;
     int64_t modified_ms;
+    int64_t born_ms;  /* May be UNKNOWN. */
     int64_t asked_ms; /* It was so at some moment between these two. */
     int64_t seen_ms;
 };

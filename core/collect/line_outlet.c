@@ -22,6 +22,7 @@ void line_outlet_init(struct line_outlet *outlet, const struct profiles *profile
         .splitter = {.take = take_line, .context = outlet},
         .stamp = {.written_ms = UNKNOWN, .wall_ms = UNKNOWN, .position = UNKNOWN},
         .profiles = profiles,
+        .secrets.follows_gap = true,
         .deliver = deliver,
         .context = context,
     };
@@ -31,4 +32,9 @@ void line_outlet_put(struct line_outlet *outlet, const char *bytes, size_t lengt
 {
     line_splitter_feed(&outlet->splitter, bytes, length);
     line_splitter_feed(&outlet->splitter, "\n", 1);
+}
+
+void line_outlet_skip(struct line_outlet *outlet)
+{
+    outlet->secrets = (struct secrets_state){.follows_gap = true};
 }

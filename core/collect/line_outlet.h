@@ -24,4 +24,7 @@ void line_outlet_init(struct line_outlet *outlet, const struct profiles *profile
 
 /* Feeds bytes and a line end. */
 void line_outlet_put(struct line_outlet *outlet, const char *bytes, size_t length);
+
+/* Lines are missing here, and the last of them may have named a secret that comes next. */
+void line_outlet_skip(struct line_outlet *outlet);
 #endif

@@ -15,6 +15,7 @@ struct log_file *log_file_new(struct watched_service *service, const char *patte
     file->service = service;
     file->pattern = mem_strdup(pattern);
     file_reader_init(&file->reader, service, file_runs_deliver, file);
+    file_head_init(&file->head, service->host);
     log_file_connect(file);
     return file;
 }
@@ -24,7 +25,8 @@ void log_file_free(struct log_file *file)
     if (!file)
         return;
     file_reader_clear(&file->reader);
-    line_splitter_clear(&file->outline.splitter);
+    file_head_forget(&file->head);
+    file_outline_clear(&file->outline);
     reading_free(file->reading);
     free((char *)file->sight.path);
     free(file->pattern);
@@ -36,7 +38,7 @@ void log_file_free(struct log_file *file)
 void log_file_connect(struct log_file *file)
 {
     mem_set_string((char **)&file->sight.path, NULL);
-    file->is_settled = file->is_sight_new = file->is_outlining = false;
+    file->is_settled = file->is_sight_new = false;
     file->unchecked_ms = UNKNOWN;
     file->reader.target = file_reader_offset(&file->reader);
     file_poller_hurry(file->service->host->files);
@@ -169,6 +171,21 @@ static void read_on(struct log_file *file)
     file->is_sight_new = file->sight.size > size;
 }
 
+/* A later look must rule out a rotation or a plain truncation. What has come since cannot be taken
+ * back, so within a run the lines before it are only marked. */
+static void check_head(struct log_file *file)
+{
+    struct file_head *head = &file->head;
+    if (is_known(head->changed_ms) && file->sight.asked_ms > head->changed_ms) {
+        head->changed_ms = UNKNOWN;
+        if (file->service->state.activity == UNIT_UNOBSERVED)
+            file->reader.is_disowned = true;
+        else
+            service_send_gap(file->service, file->run_id, GAP_LOST, UNKNOWN);
+    }
+    file_head_compare(head, file->reader.path, file->sight.size);
+}
+
 static void rest(struct log_file *file)
 {
     struct watched_service *service = file->service;
@@ -186,6 +203,8 @@ static void rest(struct log_file *file)
             service->gone_pid == service->state.main_pid)
             line_splitter_finish(&reader->outlet.splitter);
     }
+    if (job_runs(&reader->follow_job) && !is_replaced(file))
+        check_head(file);
 }
 
 /* The follower may look at a file only once a second, so it is given time for the last lines that
@@ -211,7 +230,7 @@ void log_file_advance(struct log_file *file)
         service->wants_check = true;
         file_poller_hurry(service->host->files);
     }
-    if (!file->sight.path || !service->is_state_sent || file->is_outlining ||
+    if (!file->sight.path || !service->is_state_sent || job_runs(&file->outline.job) ||
         file_reader_work(reader))
         return;
     if (file->is_sight_new)
@@ -233,7 +252,7 @@ void log_file_advance(struct log_file *file)
     } else if (file->is_sight_new) {
         read_on(file);
     }
-    bool is_placed = file->run_serial == service->run_serial && !file->is_outlining;
+    bool is_placed = file->run_serial == service->run_serial && !job_runs(&file->outline.job);
     if (is_placed && file->is_sight_new && !is_known(file->unchecked_ms) && !is_replaced(file))
         read_on(file);
     if (!file_reader_work(reader) && is_placed)
@@ -245,6 +264,10 @@ bool log_file_is_settled(const struct log_file *file, const char **problem)
     bool hangs = file_poller_hangs(file->service->host->files) ||
                  job_hangs(&file->reader.read_job, 4 * HANG_TICKS);
     *problem = hangs ? "the log file's disk does not answer" : file->problem;
+    if (!*problem && file->is_in_doubt && file->run_serial == file->service->run_serial)
+        *problem = "cannot tell whether its log's last lines are this run's or an earlier one's: "
+                   "give each run a new file, or send its output there with > or >> and watch as "
+                   "its user or with --sudo";
     return file->is_settled || *problem;
 }
 
@@ -253,7 +276,7 @@ bool log_file_is_drained(const struct log_file *file, int64_t since_ms)
     if (!file->sight.path || file->sight.asked_ms < since_ms)
         return false;
     return file->sight.verdict != FILE_READABLE ||
-           (file->run_serial == file->service->run_serial && !file->is_outlining &&
+           (file->run_serial == file->service->run_serial && !job_runs(&file->outline.job) &&
             !job_runs(&file->reader.read_job) && !file->reader.outlet.splitter.pending.length &&
             file_reader_offset(&file->reader) >= file->sight.size);
 }

@@ -4,11 +4,12 @@
  * service's state has been checked, so that a new run is known before its first line. */
 #ifndef CW_COLLECT_LOG_FILE_H
 #define CW_COLLECT_LOG_FILE_H
+#include "core/collect/file_head.h"
+#include "core/collect/file_outline.h"
 #include "core/collect/file_reader.h"
 #include "core/collect/file_sight.h"
-#include "core/engines/reading.h"
 
-enum { FILE_SIZES_KEPT = 8, FILE_OUTLINE_WHOLE_BYTES = 256 << 10 };
+enum { FILE_SIZES_KEPT = 8 };
 
 struct log_file {
     struct watched_service *service;
@@ -22,13 +23,13 @@ struct log_file {
     char left_identity[48];
     char boot_id[33]; /* For which `identity` holds. */
     struct file_reader reader;
+    struct file_head head;
     struct size_seen {
         int64_t size;
         int64_t seen_ms;
     } sizes[FILE_SIZES_KEPT]; /* Of that file, newest first. */
-    int64_t
-        unchecked_size; /* What waits for a check made after unchecked_ms, or that is UNKNOWN. */
-    int64_t unchecked_ms;
+    int64_t unchecked_ms;     /* UNKNOWN, or a check made after this is awaited, */
+    int64_t unchecked_size;   /* and then this much may be read. */
     int64_t followed_tick;
     bool was_read_out;     /* It was followed until another file took its name. */
     int64_t read_out_ms;   /* When that is over. */
@@ -39,15 +40,11 @@ struct log_file {
     char *run_id;
     int64_t base;            /* Added to offsets, so that positions never fall. */
     struct reading *reading; /* Finds where runs begin, where no process tells. */
-    bool is_outlining;
-    bool is_outline_clipped;
+    bool is_in_doubt;        /* The backlog may be an earlier run's, and no line has told more. */
     bool is_verified;
     int64_t size_before_details; /* The size last seen before the run's details were read. */
+    struct file_outline outline;
     uint64_t outline_serial;
-    int64_t outline_from;
-    int64_t outline_begin;
-    struct job outline_job;
-    struct line_outlet outline;
 };
 
 struct log_file *log_file_new(struct watched_service *service, const char *pattern);

@@ -164,6 +164,8 @@ void unit_lines_take(struct unit_source *unit, const struct journal_entry *entry
         }
     }
     unit->outlet.stamp.run_id = run_id;
+    if (has_skipped || has_lost_track || entry->fields[FIELD_DROPPED])
+        line_outlet_skip(&unit->outlet);
     if (has_skipped) {
         line_splitter_finish(&unit->outlet.splitter);
         service_send_gap(service, run_id, GAP_NOT_FETCHED, UNKNOWN);

@@ -229,6 +229,11 @@ void service_add_landmarks(const struct watched_service *service, struct strbuf 
     strbuf_free(&words);
 }
 
+struct reading *service_new_reading(const struct watched_service *service)
+{
+    return reading_new(service->host->profiles, service->spec.engine, service->spec.ready);
+}
+
 const struct run_place *service_run_place(const struct watched_service *service, const char *id)
 {
     if (!id || text_equal(id, service->run.id))

@@ -5,6 +5,7 @@
 #ifndef CW_COLLECT_WATCHED_SERVICE_H
 #define CW_COLLECT_WATCHED_SERVICE_H
 #include "core/collect/watched_host.h"
+#include "core/engines/reading.h"
 
 /* Where the log of one run is, for fetching. Positions are microseconds of the host's wall clock
  * in the journal and in a container, and in a file `base` plus an offset.
@@ -84,6 +85,7 @@ int64_t service_log_allowance(struct watched_service *service, size_t spent);
 /* Appends what to search for, beside the host's landmarks, as one argument. */
 void service_add_landmarks(const struct watched_service *service, struct strbuf *out);
 
+struct reading *service_new_reading(const struct watched_service *service);
 const struct run_place *service_run_place(const struct watched_service *service, const char *id);
 void service_clear(struct watched_service *service); /* Frees what this module keeps in it. */
 #endif

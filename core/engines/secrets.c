@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/base/text.h"
 #include "core/engines/profile.h"
 
 static const char mask[] = "***";
@@ -42,13 +43,21 @@ static void hide_value_line(struct strbuf *line)
     strbuf_printf(line, "\"%s\",", mask);
 }
 
+/* An indented string and a comma, as Rust prints the inside of a Some(). */
+static bool is_lone_value(const char *line)
+{
+    return text_starts_with(line + strspn(line, " \t"), "\"") && *line != '"' &&
+           text_ends_with(line, "\",") && !strstr(line, "\": ");
+}
+
 void secrets_mask(const struct profiles *profiles, struct secrets_state *state, struct strbuf *line)
 {
     if (line->length == 0)
         return;
-    if (state && state->value_follows) {
-        state->value_follows = false;
-        hide_value_line(line);
+    if (state && (state->value_follows || state->follows_gap)) {
+        if (state->value_follows || is_lone_value(line->data))
+            hide_value_line(line);
+        *state = (struct secrets_state){0};
     }
     struct literal_hit hits[LITERAL_HITS_MAX];
     size_t count = literals_find(profiles->secrets.literals, line->data, line->length, hits);

@@ -7,6 +7,7 @@
 /* One per stream, starting as {0}: some engines print a key on the line after its name. */
 struct secrets_state {
     bool value_follows;
+    bool follows_gap; /* Set it where the line before the next was not seen. */
 };
 
 /* Masks a clean line in place. state may be NULL for text that stands alone. */

@@ -128,6 +128,8 @@ def test_the_journal_and_then_history_give_the_time_left(coldwatch, player):
 
 def test_a_unit_with_a_launcher_of_its_own_is_discovered_by_its_log(coldwatch, player):
     player.start()
+    player.host.sh("seq -f 'a line of the launcher, %g' 100 >/run/say; mv /run/say /run/play/say;"
+                   "until journalctl -u sglang | grep -q 'launcher, 100'; do sleep 0.1; done")
     player.host.add_unit("sglang-exporter", "/bin/sh -c 'echo scraping; exec sleep 999'")
     player.host.sh("systemctl start sglang-exporter")
     found = services(coldwatch.json("status", "gpu01"))

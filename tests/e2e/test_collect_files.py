@@ -98,6 +98,74 @@ def test_an_old_ready_line_never_counts(host, coldwatch, script, redirection):
     assert services(coldwatch.json("status", "-c", fleet))["a/s"]["state"] == "starting"
 
 
+SERVER = """#!/usr/bin/python3 -u
+import os, sys, time
+print("FutureWarning: this comes before the opening line")
+while not os.path.exists("/run/go"):
+    time.sleep(0.1)
+for line in open("/srv/lines"):
+    print(time.strftime(line), end="")
+time.sleep(600)
+"""
+STARTS = {
+    "sglang": "[%F %T] server_args=ServerArgs(tp_size=1)\n[%F %T] The server is fired up and ready to roll!\n",
+    "vllm": "INFO %m-%d %T [api_server.py:1] vLLM API server version 0.11.0\n"
+            "INFO:     Application startup complete.\n",
+    None: "open for business\n"}
+
+
+@pytest.mark.parametrize("engine, command, user, before_opening", [
+    ("sglang", "/srv/server | tee -a /srv/a.log", "root", "starting"),
+    ("vllm", "exec /srv/server >>/srv/a.log", "ops", "starting"),
+    (None, "exec /srv/server >>/srv/a.log", "ops", "unknown")])
+def test_a_late_attach_where_writes_cannot_be_counted(host, coldwatch, engine, command, user, before_opening):
+    host.write("/srv/server", SERVER, "755")
+    host.write("/srv/lines", STARTS[engine])
+    host.sh("TZ=Asia/Kathmandu date -d '-1 day -5 min' -- \"+$(cat /srv/lines)\" >/srv/a.log; sleep 0.2")
+    known_by = {"engine": engine} if engine else {"ready": "open for business"}
+    fleet = coldwatch.fleet_file({"name": "a", "user": user, "services": [
+        {"name": "s", "log": "/srv/a.log", "process": "python3 -u /srv/server", "probe": "none", **known_by}]})
+    start(host, command, ">/dev/null")
+    host.sh("until grep -q Future /srv/a.log; do sleep 0.1; done; sleep 0.2; echo and so does this >>/srv/a.log")
+    status = coldwatch.spawn("status", "--json", "--follow", "-c", fleet)
+    late = services(coldwatch.json("status", "-c", fleet))["a/s"]
+    assert late["state"] == before_opening and ("cannot tell" in (late["reason"] or "")) == (not engine)
+    status.until_latest(lambda d: services(d).get("a/s", {}).get("state") == before_opening)
+    host.sh("touch /run/go")
+    status.until_latest(lambda d: services(d)["a/s"]["state"] == "ready")
+    assert services(coldwatch.json("status", "-c", fleet))["a/s"]["state"] == "ready"
+    if engine:
+        host.sh("echo a line that tells nothing >>/srv/a.log")
+        assert services(coldwatch.json("status", "-c", fleet))["a/s"]["state"] == "ready"
+
+
+@pytest.mark.parametrize("process", [{"process": "sleep 600"}, {}])
+def test_a_truncation_that_tail_misses_is_marked_or_begins_a_run(host, coldwatch, process):
+    start(host, "echo one; exec sleep 600", ">>/srv/a.log")
+    events = Events(coldwatch, host, {"log": "/srv/a.log", **process})
+    events.saw("access")
+    host.sh("echo two >>/srv/a.log")
+    events.has_runs(["one", "two"])
+    host.sh("printf 'new\\nold\\nmore\\n' 1<>/srv/a.log")  # As if it had grown back in no time.
+    if process:
+        events.until(lambda: sorted(events.runs()[0]) in (["GAP lost", "more", "one", "two"],
+                                                          ["GAP lost", "more", "new", "old", "one", "two"]))
+    else:
+        events.until(lambda: events.runs()[1:] == [["new", "old", "more"]])
+
+
+@pytest.mark.parametrize("service", ["llm", {"log": "/srv/a.log"}])
+def test_a_key_on_its_own_line_is_masked_wherever_a_page_begins(host, coldwatch, service):
+    host.write("/srv/a.log", '    api_key: Some(\n        "hunter22",\n    ),\n')
+    host.add_unit("llm", "/bin/sh -c 'while IFS= read -r line; do echo \"$$line\"; sleep 0.1; done </srv/a.log;"
+                  "exec sleep 600'")
+    host.sh("systemctl start llm; until journalctl -u llm | grep -q '),'; do sleep 0.1; done")
+    for page, wanted in ("older - 2", ['"***",', "),"]), ("older - 5 hunter", []), ("older - 5 ,", ['"***",', "),"]):
+        events = Events(coldwatch, host, service, page=page)
+        events.saw("paged")
+        assert [row.split()[2] for row in events.rows("page")] == wanted and "hunter" not in events.stdout
+
+
 def test_two_services_with_one_pattern_each_find_their_own(host, coldwatch):
     start(host, "echo b; exec sleep 600", ">>/srv/b.log")
     host.sh("touch /srv/a.log; echo secret >/srv/c.log; chmod 600 /srv/c.log")
@@ -160,10 +228,10 @@ def test_a_file_resumes_after_a_lost_link(host, coldwatch):
     start(host, "echo one; exec sleep 600", ">>/srv/a.log")
     events = Events(coldwatch, host, {"log": "/srv/a.log", "process": "sleep 600"})
     events.saw("access")
-    host.sh("kill -9 $(pgrep -f '^sshd: root'); seq 3 >>/srv/a.log")
+    host.sh("kill -9 $(pgrep -f '^sshd(-session)?: root'); seq 3 >>/srv/a.log")
     events.until(lambda: len(events.rows("access")) == 2)
     host.sh("echo two >>/srv/a.log")
     events.has_runs(["one", "1", "2", "3", "two"])
-    host.sh("kill -9 $(pgrep -f '^sshd: root') $(cat /run/pid)")
+    host.sh("kill -9 $(pgrep -f '^sshd(-session)?: root') $(cat /run/pid)")
     start(host, "echo three; exec sleep 600", ">>/srv/a.log")
     events.has_runs(["one", "1", "2", "3", "two"], ["three"])

@@ -101,7 +101,7 @@ def test_what_was_vacuumed_or_suppressed_is_marked(host, coldwatch):
     events.saw("gap", "suppressed")
     events.saw("line", "after")
     events.child.send_signal(signal.SIGSTOP)
-    host.sh("kill $(pgrep -f '^sshd: root'); while pgrep -x journalctl; do sleep 0.1; done;"
+    host.sh("kill $(pgrep -f '^sshd(-session)?: root'); while pgrep -x journalctl; do sleep 0.1; done;"
             "echo gone >/run/say; sleep 0.3; journalctl -q --rotate --vacuum-size=1; echo kept >/run/say")
     events.child.send_signal(signal.SIGCONT)
     events.until(lambda: events.runs()[0][-3:] == ["after", "GAP lost", "kept"])

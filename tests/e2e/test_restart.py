@@ -100,7 +100,7 @@ def test_a_command_whose_link_broke_is_not_sent_again(coldwatch, player):
     host = player.host
     host.write("/usr/local/bin/systemctl", """#!/bin/sh
 case $* in *" restart "*)
-    echo sent >>/run/sent; /bin/systemctl "$@"; pkill -f '^sshd: root'; exec sleep 1 ;;
+    echo sent >>/run/sent; /bin/systemctl "$@"; pkill -f '^sshd(-session)?: root'; exec sleep 1 ;;
 esac
 exec /bin/systemctl "$@"
 """, "755")

@@ -19,7 +19,7 @@ def test_wait_outlasts_a_stopped_service_and_a_dropped_link(coldwatch, host):
     player.hold("weights")
     player.systemctl("start")
     waiting.until(lambda: "weights" in waiting.stdout)
-    host.sh("pkill -f '^sshd: root'")
+    host.sh("pkill -f '^sshd(-session)?: root'")
     waiting.until(lambda: "unknown" in waiting.stdout)
     player.hold()
     assert waiting.wait() == 0

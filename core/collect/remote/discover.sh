@@ -14,6 +14,13 @@ list_units() { # system|user FOLDER...
         awk -v scope="$scope" '{ print "instance", scope, $1 }'
 }
 
+# The beginning of its last run, where an engine speaks of itself, and the end.
+unit_log_ends() { # UNIT
+    run=$(journal -r -n 10 "UNIT=$1" _PID=1 | awk -v want=ids "$runs_awk" | head -n 1)
+    [ -z "$run" ] || journalctl -q --no-pager --all -o cat "_SYSTEMD_INVOCATION_ID=$run" | head -n 200
+    journalctl -q --no-pager --all -o cat -n 60 --unit="$1"
+}
+
 # A unit that mentions an engine may be a launcher of the user's own, or an exporter: its log tells.
 hear_units() { # ENGINES [SECONDS]
     find /etc/systemd/system /run/systemd/transient -maxdepth 1 -type f -name '*.service' \
@@ -24,8 +31,7 @@ hear_units() { # ENGINES [SECONDS]
             close($0)
         } line ~ engines && ++count <= 40 { sub(/.*\//, ""); print }' |
         while IFS= read -r unit; do
-            journalctl -q --no-pager --all -o cat -n 60 --unit="$unit" |
-                unit=$unit awk '{ print "said", ENVIRON["unit"], substr($0, 1, 300) }'
+            unit_log_ends "$unit" | unit=$unit awk '{ print "said", ENVIRON["unit"], substr($0, 1, 300) }'
         done
 }
 

@@ -15,7 +15,8 @@ newest() { # PATTERN
     unset IFS
 }
 
-# Prints "name KEY VERDICT PATH" for each, and then "stat DEVICE:INODE SIZE SECONDS DAY TIME ZONE PATH".
+# Prints "name KEY VERDICT PATH" for each, and then
+# "stat DEVICE:INODE SIZE BIRTH_SECONDS SECONDS DAY TIME ZONE PATH".
 look() { # KEY:PATTERN...
     for wanted; do
         shift
@@ -34,7 +35,7 @@ look() { # KEY:PATTERN...
         fi
         printf 'name %s %s %s\n' "${wanted%%:*}" "$verdict" "$file"
     done
-    [ $# = 0 ] || stat -L -c 'stat %d:%i %s %Y %y %n' "$@"
+    [ $# = 0 ] || stat -L -c 'stat %d:%i %s %.3W %Y %y %n' "$@"
 }
 
 file_bytes() { # FILE OFFSET LENGTH

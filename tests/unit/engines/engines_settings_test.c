@@ -208,6 +208,12 @@ static void secrets_are_masked_in_every_form(void **state)
     assert_masked(state, &secrets, "    api_key: Some(", "    api_key: Some(");
     assert_masked(state, &secrets, "        \"k\",", "        \"***\",");
     assert_masked(state, &secrets, "        \"next\",", "        \"next\",");
+
+    secrets.follows_gap = true;
+    assert_masked(state, &secrets, "        \"k\",", "        \"***\",");
+    assert_masked(state, &secrets, "        \"next\",", "        \"next\",");
+    secrets.follows_gap = true;
+    assert_masked(state, &secrets, "  \"dtype\": \"bf16\",", "  \"dtype\": \"bf16\",");
 }
 
 static void what_is_not_kept_is_said_and_decides_no_check(void **state)
