@@ -60,7 +60,9 @@ struct strbuf *channel_request(struct channel *channel, const char *command);
 struct strbuf *channel_job(struct channel *channel, struct job *job,
                            const struct job_handlers *handlers, void *context, const char *command);
 
-/* A job whose output comes at every `batch` lines, while guard_pid lives or if that is 0. */
+/* A job whose output comes at every `batch` lines, while guard_pid lives or if that is 0. With a
+ * negated pid it goes on, and the line "gone" comes before the first that finds the process dead.
+ */
 struct strbuf *channel_stream(struct channel *channel, struct job *job,
                               const struct job_handlers *handlers, void *context, size_t batch,
                               int64_t guard_pid, const char *command);

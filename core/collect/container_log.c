@@ -6,10 +6,12 @@
 #include "core/base/text.h"
 #include "core/collect/container_info.h"
 #include "core/collect/remote.h"
+#include "core/collect/tokens.h"
 
 enum {
     DOCKER_PIECE_BYTES = 16384,
     RUN_BEFORE_LINES = 200,
+    UNCLAIMED_MAX_BYTES = 1 << 20,
     SKIM_TICKS = 2,
     SKIM_LAG_MS = 200,
     NS_PER_MS = 1000000
@@ -25,6 +27,7 @@ void container_log_clear(struct container_log *log)
 {
     channel_stop(&log->service->host->channel, &log->job);
     line_splitter_clear(&log->outlet.splitter);
+    strbuf_free(&log->unclaimed);
     free(log->problem);
     free(log->complaint);
 }
@@ -49,6 +52,8 @@ void container_log_begin(struct container_log *log, const char *engine, const ch
 
 void container_log_resume(struct container_log *log)
 {
+    strbuf_free(&log->unclaimed);
+    log->has_overflowed = false;
     if (log->stage > LOG_RUN_BEFORE)
         log->stage = LOG_BACKLOG;
 }
@@ -92,9 +97,14 @@ static bool is_repeat(struct container_log *log, int64_t ns)
     return ns < log->resumed_ns;
 }
 
-static void take_line(void *context, char *text, size_t length)
+static void stop(struct container_log *log)
 {
-    struct container_log *log = context;
+    channel_stop(&log->service->host->channel, &log->job);
+    log->stage = LOG_ENDED;
+}
+
+static void take_claimed_line(struct container_log *log, char *text, size_t length)
+{
     int64_t ns;
     if (text_equal(text, "skip")) {
         log->has_skipped = true;
@@ -113,6 +123,10 @@ static void take_line(void *context, char *text, size_t length)
         line_outlet_skip(&log->outlet);
         service_send_gap(log->service, NULL, GAP_NOT_FETCHED, UNKNOWN);
     }
+    if (log->ends_ns && ns >= log->ends_ns) {
+        stop(log);
+        return;
+    }
     if (ns >= log->last_ns) {
         log->last_count = ns == log->last_ns ? log->last_count + 1 : 1;
         log->last_ns = ns;
@@ -123,6 +137,32 @@ static void take_line(void *context, char *text, size_t length)
         log->stage = LOG_SKIM;
         log->due_tick = log->service->host->tick + SKIM_TICKS;
     }
+}
+
+static void take_line(void *context, char *text, size_t length)
+{
+    struct container_log *log = context;
+    if (text_equal(text, "gone")) {
+        log->is_wary = true;
+    } else if (!log->is_wary || log->ends_ns) {
+        take_claimed_line(log, text, length);
+    } else if (log->unclaimed.length < UNCLAIMED_MAX_BYTES) {
+        strbuf_printf(&log->unclaimed, "%s\n", text);
+    } else {
+        stop(log);
+        log->has_overflowed = true;
+    }
+}
+
+void container_log_claim(struct container_log *log)
+{
+    struct strbuf lines = log->unclaimed;
+    log->unclaimed = (struct strbuf){0};
+    for (char *rest = lines.data, *line; rest && (line = tokens_line(&rest));)
+        take_claimed_line(log, line, strlen(line));
+    strbuf_free(&lines);
+    if (log->has_overflowed)
+        container_log_resume(log);
 }
 
 static void end_job(void *context, int status)
@@ -147,15 +187,17 @@ static void end_job(void *context, int status)
     log->stage = LOG_ENDED;
 }
 
-static struct strbuf *start(struct container_log *log, const char *command)
+static struct strbuf *start(struct container_log *log, const char *command, int64_t pid)
 {
     static const struct job_handlers handlers = {.line = take_line, .ended = end_job};
     struct channel *channel = &log->service->host->channel;
     begin_pass(log);
     mem_set_string(&log->complaint, NULL);
-    struct strbuf *request = log->stage == LOG_FOLLOW
-                                 ? channel_stream(channel, &log->job, &handlers, log, 1, 0, command)
-                                 : channel_job(channel, &log->job, &handlers, log, command);
+    log->is_wary = log->stage == LOG_FOLLOW && !pid;
+    struct strbuf *request =
+        log->stage == LOG_FOLLOW
+            ? channel_stream(channel, &log->job, &handlers, log, 1, -pid, command)
+            : channel_job(channel, &log->job, &handlers, log, command);
     remote_word(request, log->engine);
     remote_word(request, log->container);
     remote_word(
@@ -164,22 +206,22 @@ static struct strbuf *start(struct container_log *log, const char *command)
     return request;
 }
 
-void container_log_advance(struct container_log *log)
+void container_log_advance(struct container_log *log, int64_t pid)
 {
     struct watched_host *host = log->service->host;
     if (job_runs(&log->job) || host->tick < log->due_tick)
         return;
     if (log->stage == LOG_RUN_BEFORE) {
         log->has_skipped = true;
-        remote_number(start(log, "container_before"), RUN_BEFORE_LINES);
+        remote_number(start(log, "container_before", pid), RUN_BEFORE_LINES);
     } else if (log->stage == LOG_BACKLOG) {
-        remote_number(start(log, "container_backlog"), (int64_t)host->tail_lines);
+        remote_number(start(log, "container_backlog", pid), (int64_t)host->tail_lines);
     } else if (log->stage == LOG_FOLLOW) {
-        start(log, "container_follow");
+        start(log, "container_follow", pid);
     } else if (log->stage == LOG_SKIM) {
         host_need_landmarks(host);
         log->until_ns = host_clock_to_wall(&host->clock, host_now(host) - SKIM_LAG_MS) * NS_PER_MS;
-        struct strbuf *request = start(log, "container_skim");
+        struct strbuf *request = start(log, "container_skim", pid);
         service_add_landmarks(log->service, request);
         remote_word(request, container_time_format(log->until_ns).text);
         service_send_gap(log->service, NULL, GAP_NOT_FETCHED, UNKNOWN);

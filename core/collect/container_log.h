@@ -18,6 +18,14 @@ struct container_log {
     size_t resumed_count;
     bool has_skipped;
     bool has_backlog;
+    int64_t ends_ns; /* Where the next run begins, or 0 while none is known. */
+
+    /* Podman's follower outlives a quick restart. So what it sends after the process has gone
+     * waits here until an inspection tells whose it is. */
+    bool is_wary;
+    bool has_overflowed;
+    struct strbuf unclaimed;
+
     char *problem;
     char *complaint;
     struct line_outlet outlet;
@@ -30,7 +38,8 @@ void container_log_clear(struct container_log *log);
 void container_log_begin(struct container_log *log, const char *engine, const char *container,
                          int64_t since_ns, bool only_before);
 void container_log_resume(struct container_log *log); /* After a connect, or a follower's end. */
-void container_log_advance(struct container_log *log);
+void container_log_advance(struct container_log *log, int64_t pid); /* 0 if it does not run. */
+void container_log_claim(struct container_log *log); /* Takes what is unclaimed, up to ends_ns. */
 
 /* Feeds one line of `logs --timestamps`, and changes it. False if it has no time. */
 bool container_line_feed(char *text, size_t length, const struct watched_host *host,

@@ -20,6 +20,7 @@ enum {
     NS_PER_MS = 1000000,
     START_LAG_NS = 250 * NS_PER_MS,     /* StartedAt is taken after the process has begun to run. */
     SAFE_START_LAG_NS = 60 * NS_PER_MS, /* Less than the quickest restart takes. */
+    FINISH_LAG_NS = 25 * NS_PER_MS,     /* The last lines are stamped a little after FinishedAt. */
     NOT_INSTALLED = 127,
 };
 
@@ -32,13 +33,13 @@ struct container_source {
 
     struct job job;
     int64_t asked_tick;
-    int64_t asked_ms;
     bool has_answered;
     bool is_found;
     bool is_held; /* `info` has not been acted on yet. */
     int64_t held_ms;
     struct container_info info;
-    char run_id[48]; /* Of the run whose log is read. */
+    char inspected_run_id[48]; /* Empty if it has never run. */
+    char run_id[48];           /* Of the run whose log is read. */
     struct container_log log;
 };
 
@@ -84,6 +85,11 @@ static bool runs(const struct container_source *source)
 {
     return source->is_found &&
            (source->info.activity == UNIT_ACTIVE || source->info.activity == UNIT_STOPPING);
+}
+
+static int64_t live_pid(const struct container_source *source) /* Or 0. */
+{
+    return runs(source) && source->info.pid > 0 ? source->info.pid : 0;
 }
 
 static int64_t local_ms(const struct container_source *source, int64_t ns)
@@ -155,12 +161,12 @@ const char *container_engine(const struct container_source *source)
 static void place_processes(const struct container_source *source)
 {
     struct watched_service *service = source->service;
-    bool has_pid = runs(source) && source->info.pid > 0;
+    bool has_pid = live_pid(source) != 0;
     service_set_scope(
         service, source->wrapping_command ? SCOPE_EXTRA : SCOPE_OWN, has_pid ? "container" : NULL,
         has_pid ? mem_printf("%" PRId64 ":%s", source->info.pid, source->info.id) : NULL);
     if (reads_log(source))
-        service_watch_pid(service, has_pid ? source->info.pid : 0);
+        service_watch_pid(service, live_pid(source));
     service->hidden_processes = source->wrapping_command && !has_pid
                                     ? "it runs in a container that could not be found: give that a "
                                       "--name, and this login the right to ask"
@@ -173,6 +179,7 @@ static void report_absence(struct container_source *source, const char *said, in
     struct watched_service *service = source->service;
     bool is_missing = strcasestr(said, "no such") != NULL &&
                       !strcasestr(said, "permission denied") && !strstr(said, "connect");
+    container_log_claim(&source->log);
     source->has_answered = true;
     source->is_found = source->is_held = false;
     place_processes(source);
@@ -197,6 +204,25 @@ static void report_absence(struct container_source *source, const char *said, in
                                    : "");
 }
 
+static int64_t run_begins_ns(const struct container_source *source)
+{
+    const struct container_info *info = &source->info;
+    int64_t pause_ns = info->started_ns - info->finished_ns;
+    int64_t ns = info->started_ns - (pause_ns > 0 ? START_LAG_NS : SAFE_START_LAG_NS);
+    int64_t quiet_ns =
+        info->finished_ns + (pause_ns / 2 < FINISH_LAG_NS ? pause_ns / 2 : FINISH_LAG_NS);
+    if (pause_ns > 0 && quiet_ns > ns)
+        ns = quiet_ns;
+    return source->log.last_ns >= ns && source->log.last_ns < info->started_ns
+               ? source->log.last_ns + 1
+               : ns;
+}
+
+static bool is_new_run(const struct container_source *source)
+{
+    return *source->inspected_run_id && !text_equal(source->inspected_run_id, source->run_id);
+}
+
 static void take_inspection(void *context, char *output, int status)
 {
     struct container_source *source = context;
@@ -209,7 +235,14 @@ static void take_inspection(void *context, char *output, int status)
     if (!source->is_held)
         source->held_ms = host_now(source->service->host);
     source->has_answered = source->is_found = source->is_held = true;
-    source->asked_ms = source->job.started_ms;
+    *source->inspected_run_id = '\0';
+    if (source->info.started_ns)
+        snprintf(source->inspected_run_id, sizeof source->inspected_run_id, "%.12s-%" PRId64,
+                 source->info.id, source->info.started_ns / NS_PER_MS);
+    if (is_new_run(source) && source->log.stage > LOG_RUN_BEFORE && !source->log.ends_ns)
+        source->log.ends_ns = run_begins_ns(source);
+    container_log_claim(&source->log);
+    source->log.is_wary &= source->info.activity != UNIT_ACTIVE; /* Its pid is hidden from us. */
 }
 
 static void report(const struct container_source *source, const char *run_id, bool as_running)
@@ -220,24 +253,12 @@ static void report(const struct container_source *source, const char *run_id, bo
         fill_end(source, &state);
     state.run_id = run_id;
     state.started_ms = local_ms(source, info->started_ns);
-    state.main_pid = runs(source) && info->pid > 0 ? info->pid : UNKNOWN;
+    state.main_pid = live_pid(source) ? info->pid : UNKNOWN;
     state.restarts = info->restarts;
     state.command_line = info->command_line;
     state.environment = info->environment;
     if (!source->wrapping_command)
         service_report(source->service, &state);
-}
-
-static int64_t run_begins_ns(const struct container_source *source)
-{
-    const struct container_info *info = &source->info;
-    bool knows_last_end = info->finished_ns < info->started_ns;
-    int64_t ns = info->started_ns - (knows_last_end ? START_LAG_NS : SAFE_START_LAG_NS);
-    if (knows_last_end && info->finished_ns > ns)
-        ns = info->finished_ns;
-    return source->log.last_ns >= ns && source->log.last_ns < info->started_ns
-               ? source->log.last_ns + 1
-               : ns;
 }
 
 /* Docker forgets how a run ended once the next has begun; only a failure makes it restart one. */
@@ -251,8 +272,9 @@ static void end_unseen(const struct container_source *source, const char *run_id
         service_report(source->service, &state);
 }
 
-static void begin_run(struct container_source *source, const char *run_id)
+static void begin_run(struct container_source *source)
 {
+    const char *run_id = source->inspected_run_id;
     struct watched_service *service = source->service;
     bool is_first = !service->run.id;
     if (is_first && source->info.restarts > 0 && !source->wrapping_command) {
@@ -278,18 +300,13 @@ static void act_on_info(struct container_source *source)
 {
     struct watched_service *service = source->service;
     struct container_log *log = &source->log;
-    char run_id[sizeof source->run_id] = "";
-    if (source->info.started_ns)
-        snprintf(run_id, sizeof run_id, "%.12s-%" PRId64, source->info.id,
-                 source->info.started_ns / NS_PER_MS);
-    bool is_new_run = *run_id && !text_equal(run_id, source->run_id);
-    bool drains = log->stage != LOG_NO_RUN && log->stage != LOG_ENDED &&
-                  host_now(service->host) < source->held_ms + DRAIN_MS;
-    if (drains && (is_new_run || (!runs(source) && service_has_processes(service))))
+    bool has_more = (log->stage != LOG_NO_RUN && log->stage != LOG_ENDED) || log->unclaimed.length;
+    bool drains = has_more && host_now(service->host) < source->held_ms + DRAIN_MS;
+    if (drains && (is_new_run(source) || (!runs(source) && service_has_processes(service))))
         return;
-    if (is_new_run) {
-        begin_run(source, run_id);
-        if (!text_equal(run_id, source->run_id) || (!runs(source) && service->is_access_sent))
+    if (is_new_run(source)) {
+        begin_run(source);
+        if (is_new_run(source) || (!runs(source) && service->is_access_sent))
             return;
     }
     source->is_held = false;
@@ -354,8 +371,8 @@ void container_source_advance(struct container_source *source)
         report_absence(source, "its engine does not answer", JOB_NO_STATUS);
     if (source->is_held)
         act_on_info(source);
-    if (!job_runs(&source->job) && is_due(source))
+    if (!job_runs(&source->job) && (is_due(source) || source->log.unclaimed.length))
         inspect(source);
     if (source->has_answered)
-        container_log_advance(&source->log);
+        container_log_advance(&source->log, live_pid(source));
 }

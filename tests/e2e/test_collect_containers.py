@@ -45,6 +45,17 @@ def test_a_container_across_its_restarts(host, coldwatch):
     eventually(lambda: not host.login_processes(), explain=host.login_processes)
 
 
+def test_each_line_stays_with_its_run_through_quick_restarts_and_a_lost_link(host, coldwatch):
+    host.sh(f"{RUN} -d --name llm tiny sh -c 'trap \"echo bye; exit 3\" TERM; echo >>/n; wc -l </n;"
+            "while :; do sleep 0.1; done'")
+    events = Events(coldwatch, host, {"container": "llm"})
+    lose_link = "kill -9 $(pgrep -f '^sshd(-session)?: root');"
+    for run, before in enumerate(["", "", "", lose_link, None], 1):
+        events.has_runs(*([str(n), "bye"] for n in range(1, run)), [str(run)])
+        if before is not None:
+            host.sh(f"until pgrep -f '^podman logs .*--follow'; do sleep 0.1; done; {before} podman restart llm")
+
+
 @pytest.mark.parametrize("flags, extra", [
     ("--rm", ""), ("-d --name llm", "Type=oneshot\nRemainAfterExit=yes\nKillMode=none")])
 def test_a_unit_that_only_wraps_a_container(host, coldwatch, flags, extra):

@@ -22,7 +22,7 @@ job() { # ID COMMAND...
     run_job "$@" | awk -v id="$1" -v batch=0 "$frame_awk" >&3 &
 }
 
-# The same, but output is sent at every BATCH lines, and only while process GUARD (if not 0) lives.
+# The same, but output is sent at every BATCH lines. GUARD is as for channel_stream.
 stream() { # BATCH GUARD ID COMMAND...
     batch=$1 guard=$2
     shift 2

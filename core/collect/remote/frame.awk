@@ -19,7 +19,12 @@ function lives(pid,    file, sizes) {
     return sizes ~ /^[1-9]/
 }
 
-guard && !lives(guard) { exit }
+guard > 0 && !lives(guard) { exit }
+
+guard < 0 && !lives(-guard) {
+    frame(id " gone")
+    guard = 0
+}
 
 {
     last = length($0) - 3900
