@@ -57,8 +57,9 @@ def test_a_serving_service_is_restarted_only_with_consent(coldwatch, player):
 
     screen.press("r")
     screen.shows("Restart gpu01/sglang?")
-    eventually(lambda: screen.press("y") or player.run_id != serving, every=1)
+    eventually(lambda: "Restart gpu01/sglang?" not in screen.screen() or screen.press("y"), every=1)
     screen.shows("restarted")
+    assert player.run_id != serving
 
 
 def test_a_refused_restart_is_shown(coldwatch, player):

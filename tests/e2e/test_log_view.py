@@ -1,4 +1,5 @@
 """The log view on a real journal: what is not in memory comes from the host."""
+from rig import eventually
 from sglang_player import Player
 
 LINES = 6000
@@ -53,6 +54,10 @@ def test_enter_lands_on_the_cause_and_the_previous_run_comes_from_the_journal(la
     terminal.shows("READY")
     terminal.press("Enter")
     terminal.shows("ready to roll")
-    terminal.press("p")
-    terminal.shows("previous run")
+
+    def opens_previous_run():  # The journal's earlier runs are read a moment after the current one.
+        terminal.press("p")
+        return "previous run" in terminal.until(lambda text: "previous run" in text or "No earlier run" in text)
+
+    eventually(opens_previous_run, every=1)
     assert "ready to roll" not in terminal.shows("torch.OutOfMemoryError")

@@ -209,7 +209,7 @@ def test_stop_start_and_group_restart_by_key(coldwatch, members):
     def confirm(key, question):
         screen.press(key)
         screen.shows(question)
-        eventually(lambda: screen.press("y") or question not in screen.screen(), every=1)
+        eventually(lambda: question not in screen.screen() or screen.press("y"), every=1)
 
     screen.until(lambda text: text.count("READY") == 2)
     before = [member.run_id for member in members]
