@@ -122,10 +122,7 @@ static bool add_host(struct reader *reader, const cJSON *place, const struct hos
         return fields_fail(&reader->fields, place,
                            "the host \"%s\" is listed twice; put all its services in one entry",
                            name);
-    struct host_spec *host = ARRAY_PUSH(fleet->hosts, fleet->host_count);
-    *host = host_spec_copy(pattern);
-    mem_set_string(&host->name, name);
-    mem_set_string(&host->address, address);
+    mem_set_string(&fleet_spec_add(fleet, pattern, name)->address, address);
     return true;
 }
 

@@ -1,5 +1,8 @@
 #include "core/config/spec.h"
 
+#include <string.h>
+
+#include "core/base/hash.h"
 #include "core/base/mem.h"
 #include "core/base/text.h"
 
@@ -7,12 +10,38 @@ const char *const service_kind_names[] = {"unit", "user_unit", "container", "log
 const char *const probe_mode_names[] = {"auto", "health", "completion", "none"};
 const char *const transport_choice_names[] = {"auto", "libssh", "ssh"};
 
+static uint32_t *slot_of(const struct fleet_spec *fleet, const char *name)
+{
+    size_t at = (size_t)hash_bytes(HASH_START, name, strlen(name));
+    for (;; at++) {
+        uint32_t *slot = &fleet->slots[at % fleet->slot_count];
+        if (!*slot || text_equal(fleet->hosts[*slot - 1].name, name))
+            return slot;
+    }
+}
+
 struct host_spec *fleet_spec_find(const struct fleet_spec *fleet, const char *name)
 {
-    for (size_t i = 0; i < fleet->host_count; i++)
-        if (text_equal(fleet->hosts[i].name, name))
-            return &fleet->hosts[i];
-    return NULL;
+    uint32_t slot = fleet->slot_count ? *slot_of(fleet, name) : 0;
+    return slot ? &fleet->hosts[slot - 1] : NULL;
+}
+
+struct host_spec *fleet_spec_add(struct fleet_spec *fleet, const struct host_spec *pattern,
+                                 const char *name)
+{
+    struct host_spec *host = ARRAY_PUSH(fleet->hosts, fleet->host_count);
+    *host = host_spec_copy(pattern);
+    mem_set_string(&host->name, name);
+    size_t unlisted = fleet->host_count - 1;
+    if (fleet->slot_count < 2 * fleet->host_count) {
+        free(fleet->slots);
+        fleet->slot_count = 4 * fleet->host_count + 1;
+        fleet->slots = mem_alloc(fleet->slot_count, sizeof *fleet->slots);
+        unlisted = 0;
+    }
+    for (size_t i = unlisted; i < fleet->host_count; i++)
+        *slot_of(fleet, fleet->hosts[i].name) = (uint32_t)i + 1;
+    return host;
 }
 
 static bool same_key(const char *a, const char *b)
@@ -132,5 +161,6 @@ void fleet_spec_clear(struct fleet_spec *spec)
     for (size_t i = 0; i < spec->host_count; i++)
         host_spec_clear(&spec->hosts[i]);
     free(spec->hosts);
+    free(spec->slots);
     *spec = (struct fleet_spec){0};
 }

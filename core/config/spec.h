@@ -64,12 +64,18 @@ struct host_spec {
 struct fleet_spec {
     struct host_spec *hosts;
     size_t host_count;
+    uint32_t *slots; /* A hash table by name: 0, or a host's index plus 1. */
+    size_t slot_count;
 };
 
 struct service_spec service_spec_copy(const struct service_spec *spec);
 struct host_spec host_spec_copy(const struct host_spec *spec);
 
 struct host_spec *fleet_spec_find(const struct fleet_spec *fleet, const char *name); /* Or NULL. */
+
+/* Appends a copy of pattern under a name that the fleet does not have yet. */
+struct host_spec *fleet_spec_add(struct fleet_spec *fleet, const struct host_spec *pattern,
+                                 const char *name);
 
 /* Sets one expectation, replacing any with the same key; - and _ are alike. */
 void expectations_set(struct expectation **items, size_t *count, const char *key,

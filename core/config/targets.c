@@ -35,8 +35,7 @@ static struct host_spec *choose_host(struct search *search, const struct host_sp
     struct fleet_spec *chosen = search->chosen;
     struct host_spec *copy = fleet_spec_find(chosen, host->name);
     if (!copy) {
-        copy = ARRAY_PUSH(chosen->hosts, chosen->host_count);
-        *copy = host_spec_copy(host);
+        copy = fleet_spec_add(chosen, host, host->name);
         host_spec_clear_services(copy);
         copy->discover = false;
     }
