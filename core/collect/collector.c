@@ -82,6 +82,8 @@ static void advance(struct watched_host *host)
     unit_poller_advance(host->units);
     file_poller_advance(host->files);
     process_finder_advance(host->finder);
+    if (host->logs_only)
+        return;
     gpu_sampler_advance(host->gpus);
     survey_advance(host->survey);
     vitals_advance(host->vitals);
@@ -241,11 +243,13 @@ struct collector *collector_open(const struct collector_options *options)
 {
     struct collector *collector = mem_alloc(1, sizeof *collector);
     struct watched_host *host = &collector->host;
+    size_t tail_lines = options->appetite.tail_lines;
     *host = (struct watched_host){
         .profiles = options->profiles,
         .spec = options->host,
         .index = options->host_index,
-        .tail_lines = options->tail_lines ? options->tail_lines : DEFAULT_TAIL_LINES,
+        .tail_lines = tail_lines ? tail_lines : DEFAULT_TAIL_LINES,
+        .logs_only = options->appetite.logs_only,
         .sink = options->sink,
         .channel = {.control = take_control,
                     .context = collector,

@@ -2,6 +2,7 @@
 #ifndef CW_COLLECT_COLLECTOR_H
 #define CW_COLLECT_COLLECTOR_H
 #include "core/base/strbuf.h"
+#include "core/collect/appetite.h"
 #include "core/engines/profiles.h"
 #include "core/event/event.h"
 #include "core/transport/transport.h"
@@ -14,7 +15,7 @@ struct collector_options {
     const struct profiles *profiles;
     const struct host_spec *host; /* Borrowed until collector_close. */
     size_t host_index;
-    size_t tail_lines; /* How much of a run's end to fetch at attach; 0 for the default. */
+    struct appetite appetite;
     struct event_sink sink;
 };
 

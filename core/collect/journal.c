@@ -13,6 +13,7 @@ enum {
     RESUME_MAX_ENTRIES = 40000,
     RESUME_MAX_MS = 30 * 60 * 1000, /* After a longer absence, each unit is attached anew. */
     BACKLOGS_AT_ONCE = 4,
+    HEAD_ENTRIES = 1000,
     RETRY_TICKS = 2,
     SLOW_TICKS = 2 * HANG_TICKS,
     NOT_INSTALLED = 127,
@@ -72,7 +73,7 @@ void journal_connect(struct journal *journal)
 {
     journal->stage = STAGE_IDLE;
     journal->due_tick = 0;
-    journal->has_kernel_backlog = false;
+    journal->has_kernel_backlog = journal->host->logs_only;
     mem_set_string(&journal->problem, NULL);
     channel_request(&journal->host->channel, "journal_prepare");
 }
@@ -270,6 +271,7 @@ static void start_backlog(struct journal *journal, struct backlog *backlog,
     remote_word(request, !shown->has_run_ids ? "none" : *shown->run_id ? shown->run_id : "last");
     bool is_new = !text_equal(shown->run_id, unit->service->run.id);
     remote_number(request, is_new && unit->is_held && shown->restarts > 0);
+    remote_number(request, journal->host->logs_only ? 0 : HEAD_ENTRIES);
     remote_number(request, (int64_t)journal->host->tail_lines);
     unit_lines_add_matches(unit, request);
 }

@@ -17,6 +17,7 @@ struct watched_host {
     const struct host_spec *spec;
     size_t index;
     size_t tail_lines;
+    bool logs_only; /* As in struct appetite. */
     struct event_sink sink;
 
     struct channel channel;

@@ -25,6 +25,7 @@ struct live {
     struct historian *historian;
     struct prober *prober;
     struct timer *clock;
+    bool logs_only;
     int64_t awake_ms; /* When we last knew that the loop runs. */
     int64_t wall_offset_ms;
 };
@@ -86,7 +87,7 @@ static bool needs_close_look(const struct service_status *status, int64_t now_ms
 static void live_judged(struct source *source, const struct judgement *judgement)
 {
     struct live *live = (struct live *)source;
-    for (size_t h = 0; h < judgement->host_count; h++) {
+    for (size_t h = 0; !live->logs_only && h < judgement->host_count; h++) {
         const struct host_status *host = &judgement->hosts[h];
         struct collector *collector = live->collectors[h];
         for (size_t s = 0; s < host->service_count; s++) {
@@ -192,6 +193,7 @@ struct source *live_open(const struct source_context *context, const void *optio
     live->source.ops = &live_ops;
     live->context = context;
     live->fleet = fleet;
+    live->logs_only = wanted->appetite.logs_only;
     live->awake_ms = loop_now(live);
     check_clock(live);
     live->clock = timer_new(context->loop, check_clock, live);
@@ -210,7 +212,7 @@ struct source *live_open(const struct source_context *context, const void *optio
             .profiles = context->profiles,
             .host = &fleet.hosts[i],
             .host_index = i,
-            .tail_lines = wanted->tail_lines,
+            .appetite = wanted->appetite,
             .sink = sink,
         });
     return &live->source;

@@ -23,6 +23,7 @@ struct watch {
     struct judgement *judgement;
     bool judgement_is_stale;
     bool readonly;
+    bool notices_rarely;
     struct timer *tick;
     struct timer *notice;
     int64_t noticed_ms;
@@ -36,6 +37,8 @@ struct watch {
 /* Judging and drawing cost more in a larger fleet, so they are done less often there. */
 static int64_t notice_gap_ms(const struct watch *watch)
 {
+    if (watch->notices_rarely)
+        return TICK_MS;
     size_t gap = watch->fleet->service_count / SERVICES_PER_GAP_MS;
     if (gap < NOTICE_GAP_MIN_MS)
         return NOTICE_GAP_MIN_MS;
@@ -177,6 +180,11 @@ void watch_unlisten(struct watch *watch, const void *context)
     for (size_t i = 0; i < watch->listener_count; i++)
         if (watch->listeners[i].context == context)
             watch->listeners[i] = (struct watch_listener){0};
+}
+
+void watch_notice_rarely(struct watch *watch)
+{
+    watch->notices_rarely = true;
 }
 
 const struct judgement *watch_judgement(struct watch *watch)

@@ -31,6 +31,9 @@ void watch_close(struct watch *watch); /* No callback follows. Run the loop out 
 void watch_listen(struct watch *watch, const struct watch_listener *listener); /* Adds one. */
 void watch_unlisten(struct watch *watch, const void *context);
 
+/* For one who lives on events: from now on `changed` comes only once a second. */
+void watch_notice_rarely(struct watch *watch);
+
 /* Judges anew if anything has changed. Good until control returns to the loop. Keep a service_id,
  * never a pointer: a replay that seeks back builds the model again. */
 const struct judgement *watch_judgement(struct watch *watch);

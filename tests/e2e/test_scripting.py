@@ -116,6 +116,18 @@ def test_logs_prints_the_current_run_masked_and_follows(coldwatch, host):
     assert coldwatch.run("logs", "nowhere/sglang").returncode == 5
 
 
+def test_logs_leaves_the_gpus_alone_unless_it_records(coldwatch, host, folder):
+    player = Player(host)
+    player.start()
+    host.write("/usr/local/sbin/nvidia-smi", "#!/bin/sh\ntouch /run/asked\n", "755")
+    for flags, asked in ([], ""), (["--record", str(folder / "r.cwr")], "/run/asked\n"):
+        follower = coldwatch.spawn("logs", "--follow", *flags, player.target)
+        follower.until(lambda: "ready to roll" in follower.stdout)
+        player.say(f"with {len(flags)} flags\n")
+        follower.until(lambda: f"with {len(flags)} flags" in follower.stdout)
+        eventually(lambda: host.sh("ls /run/asked", check=False) == asked)
+
+
 def test_logs_merges_a_group_in_time_order(coldwatch, lab):
     players = group(lab.up("a", "b"))
     start_group(players)

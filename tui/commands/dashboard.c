@@ -184,7 +184,8 @@ static enum exit_code run(const struct options *given, const struct profiles *pr
     else if (open_source)
         dashboard.watch = session_watch_source(&options, profiles, open_source, source_options);
     else
-        dashboard.watch = session_watch_fleet(&options, profiles, ui_prompter(dashboard.ui), 0);
+        dashboard.watch = session_watch_fleet(&options, profiles, ui_prompter(dashboard.ui),
+                                              (struct appetite){0});
     if (dashboard.watch)
         code = show(&dashboard, options.on_change);
     session_end(dashboard.watch);

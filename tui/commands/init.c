@@ -112,7 +112,7 @@ static void inquire(struct init *init, struct fleet_spec *fleet, const struct op
                                                        .profiles = profiles,
                                                        .host = spec,
                                                        .host_index = i,
-                                                       .tail_lines = 1,
+                                                       .appetite.tail_lines = 1,
                                                        .sink = {take_event, init}});
     }
     if (init->unanswered)

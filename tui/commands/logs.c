@@ -13,6 +13,7 @@ enum {
     SEARCHED_LINES = 100000, /* How far back --grep looks, unless --lines is larger. */
     REORDER_MS = 750,        /* journald takes up to half a second to pass a line on. */
     FLUSH_EVERY_MS = 100,
+    MERGE_EVERY_MS = 250,
 };
 
 struct stream {
@@ -141,7 +142,9 @@ static void print_backlog(struct logs *logs, const struct judgement *judgement)
         return;
     }
     logs->flush = timer_new(uv_default_loop(), flush, logs);
-    timer_set(logs->flush, 0, FLUSH_EVERY_MS);
+    timer_set(logs->flush, 0, logs->label_width ? MERGE_EVERY_MS : FLUSH_EVERY_MS);
+    if (logs->label_width && !logs->options->on_change)
+        watch_notice_rarely(runner_watch(logs->runner));
 }
 
 /* Unlike status, this need not wait for GPUs, probes or a second sample. */
@@ -194,12 +197,13 @@ enum exit_code command_logs(const struct options *options, const struct profiles
         return command_fail(EXIT_USAGE, "--grep: %s", error.text);
     size_t reach = logs.grep && logs.lines < SEARCHED_LINES ? SEARCHED_LINES : logs.lines;
     logs.merger = log_merger_new();
-    enum exit_code code = runner_run(options, profiles,
-                                     &(struct task){.tail_lines = reach ? reach : 1,
-                                                    .changed = changed,
-                                                    .event = on_event,
-                                                    .end = end,
-                                                    .context = &logs});
+    enum exit_code code =
+        runner_run(options, profiles,
+                   &(struct task){.appetite = {reach ? reach : 1, .logs_only = true},
+                                  .changed = changed,
+                                  .event = on_event,
+                                  .end = end,
+                                  .context = &logs});
     log_merger_free(logs.merger);
     per_service_free(&logs.streams, NULL);
     pattern_free(logs.grep);

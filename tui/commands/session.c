@@ -22,12 +22,14 @@ struct watch *session_watch_source(const struct options *options, const struct p
 }
 
 struct watch *session_watch_fleet(const struct options *options, const struct profiles *profiles,
-                                  struct prompter prompter, size_t tail_lines)
+                                  struct prompter prompter, struct appetite appetite)
 {
+    if (options->record || options->on_change)
+        appetite.logs_only = false; /* These two pass on the whole state. */
     struct live_options live = {
         .selection = &options->selection,
         .transport = {.ssh_config = options->ssh_config, .prompter = prompter},
-        .tail_lines = tail_lines,
+        .appetite = appetite,
     };
     return session_watch_source(options, profiles, live_open, &live);
 }

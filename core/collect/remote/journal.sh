@@ -50,9 +50,9 @@ find_run() { # RUN
 }
 
 # RUN is an id, "last", or "none" where systemd has no ids.
-journal_backlog() { # RUN WITH_RUN_BEFORE TAIL MATCH...
-    run=$1 with_run_before=$2 tail=$3
-    shift 3
+journal_backlog() { # RUN WITH_RUN_BEFORE HEAD TAIL MATCH...
+    run=$1 with_run_before=$2 head=$3 tail=$4
+    shift 4
     if [ "$run" = none ]; then
         journal -n $((tail + 2000)) "$@"
         return
@@ -63,7 +63,7 @@ journal_backlog() { # RUN WITH_RUN_BEFORE TAIL MATCH...
         journal -r --cursor="$first" "$@" | awk -v want=before -v run="$run" "$runs_awk"
     fi
     journal --cursor="$first" "$@" |
-        awk -v json=1 -v head=1000 -v tail="$tail" -v limit=$((tail + 20000)) "$sift_awk" ||
+        awk -v json=1 -v head="$head" -v tail="$tail" -v limit=$((tail + 20000)) "$sift_awk" ||
         journal -n $((tail + 3000)) "$@" | awk -v json=1 -v tail="$tail" "$sift_awk"
 }
 
