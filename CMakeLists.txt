@@ -33,6 +33,11 @@ if(COLDWATCH_FUZZ)
   add_compile_options(-O1 -fsanitize=fuzzer-no-link -fno-sanitize=pointer-overflow)
 endif()
 
+if(NOT CMAKE_BUILD_TYPE STREQUAL Debug AND NOT DEFINED CMAKE_INTERPROCEDURAL_OPTIMIZATION)
+  include(CheckIPOSupported)
+  check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION)
+endif()
+
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET
                   libssh>=0.9 libcrypto libuv libcjson libpcre2-8 libutf8proc)

@@ -203,7 +203,9 @@ static void send_past_start(const struct simulation *simulation, const struct si
     char *command = command_line(simulation, node);
     reading_set_command_line(reading, command);
     free(command);
-    sim_log_read(simulation, node, run, 0, run->said_before_ready, feed_reading, reading);
+    for (size_t i = 0; i < run->said_before_ready; i++)
+        if (run->said[i].done <= 1 || run->said[i].done == run->said[i].total) /* A bar's ends. */
+            sim_log_read(simulation, node, run, i, i + 1, feed_reading, reading);
     struct start_outcome outcome = {"earlier", run->started_ms,
                                     simulation->wall_ms + run->started_ms, run->ready_ms, true};
     struct past_start start;

@@ -66,22 +66,27 @@ static uint32_t hash_of(uint32_t gram)
     return gram * 0x9e3779b1U >> (32 - HASH_BITS);
 }
 
+static size_t commonness(char byte)
+{
+    static const char rare_to_common[] = "ywvfbmgdl/-.:,hpcuisra0123456789kone t";
+    const char *place = strchr(rare_to_common, byte);
+    return place ? (size_t)(place - rare_to_common) + 1 : 0;
+}
+
 /* Where the width bytes begin that logs are least likely to hold by chance. */
 static size_t rarest_part(const char *text, size_t length, size_t width)
 {
-    static const char rare_to_common[] = "ywvfbmgdl/-.:,hpcuisra0123456789kone t";
     size_t best = 0;
     size_t best_score = SIZE_MAX;
-    for (size_t at = 0; at + width <= length; at++) {
-        size_t score = 0;
-        for (size_t i = 0; i < width; i++) {
-            const char *place = strchr(rare_to_common, text[at + i]);
-            score += place ? (size_t)(place - rare_to_common) + 1 : 0;
-        }
+    for (size_t end = 1, score = 0; end <= length; end++) {
+        score += commonness(text[end - 1]);
+        if (end < width)
+            continue;
         if (score < best_score) {
-            best = at;
+            best = end - width;
             best_score = score;
         }
+        score -= commonness(text[end - width]);
     }
     return best;
 }

@@ -133,6 +133,6 @@ struct ssh_lookup *ssh_lookup_start(struct transport *transport, const struct ho
     struct ssh_lookup *lookup = mem_alloc(1, sizeof *lookup);
     *lookup = (struct ssh_lookup){transport, host, done, context,
                                   .timer = timer_new(transport->loop, NULL, lookup)};
-    timer_call(lookup->timer, begin, 1); /* After the first frame, which is due at 0. */
+    timer_call(lookup->timer, begin, 0);
     return lookup;
 }

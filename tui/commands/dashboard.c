@@ -157,6 +157,7 @@ static enum exit_code show(struct dashboard *dashboard, const char *on_change)
         notifier =
             notifier_open(dashboard->watch, &(struct notifier_options){on_change, on_announced,
                                                                        on_warned, dashboard});
+    terminal_draw_now(dashboard->terminal); /* Before the work that a large fleet has queued. */
     uv_run(loop, UV_RUN_DEFAULT);
     notifier_close(notifier);
     if (ui_detach(dashboard->ui))

@@ -97,6 +97,11 @@ void terminal_draw_within(struct terminal *terminal, uint64_t delay_ms)
         uv_timer_start(timer, on_frame_due, delay_ms, 0);
 }
 
+void terminal_draw_now(struct terminal *terminal)
+{
+    draw(terminal);
+}
+
 void terminal_repaint(struct terminal *terminal)
 {
     painter_forget(terminal->painter);

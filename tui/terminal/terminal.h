@@ -23,6 +23,7 @@ struct terminal *terminal_open(uv_loop_t *loop, const struct terminal_listener *
 void terminal_close(struct terminal *terminal); /* Restores it at once. Run the loop out after. */
 
 void terminal_draw_within(struct terminal *terminal, uint64_t delay_ms);
+void terminal_draw_now(struct terminal *terminal);
 void terminal_repaint(struct terminal *terminal); /* Every cell, whatever it is thought to hold. */
 void terminal_suspend(struct terminal *terminal); /* Returns when the shell resumes us. */
 
