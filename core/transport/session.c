@@ -87,6 +87,28 @@ static char *host_key_algorithms(const struct session_request *request)
     return strbuf_take(&ordered);
 }
 
+/* The allowed ciphers, AES-GCM first: libssh sets up ChaCha20-Poly1305 anew three times for each
+ * packet, and most of ours hold one line. */
+static bool set_ciphers(struct session *session)
+{
+    const char *allowed = ssh_settings_get(session->request.settings, "ciphers");
+    if (!allowed)
+        return true;
+    struct strbuf list = {0};
+    for (int wants_gcm = 1; wants_gcm >= 0; wants_gcm--) {
+        for (const char *at = allowed; *at; at += *at == ',') {
+            size_t length = strcspn(at, ",");
+            if ((memmem(at, length, "-gcm@", strlen("-gcm@")) != NULL) == wants_gcm)
+                strbuf_printf(&list, "%s%.*s", list.length ? "," : "", (int)length, at);
+            at += length;
+        }
+    }
+    bool set = ssh_options_set(session->ssh, SSH_OPTIONS_CIPHERS_C_S, list.data) == SSH_OK &&
+               ssh_options_set(session->ssh, SSH_OPTIONS_CIPHERS_S_C, list.data) == SSH_OK;
+    strbuf_free(&list);
+    return set;
+}
+
 static bool set_algorithms(struct session *session)
 {
     static const struct {
@@ -94,8 +116,6 @@ static bool set_algorithms(struct session *session)
         const char *key;
     } lists[] = {
         {SSH_OPTIONS_KEY_EXCHANGE, "kexalgorithms"},
-        {SSH_OPTIONS_CIPHERS_C_S, "ciphers"},
-        {SSH_OPTIONS_CIPHERS_S_C, "ciphers"},
         {SSH_OPTIONS_HMAC_C_S, "macs"},
         {SSH_OPTIONS_HMAC_S_C, "macs"},
         {SSH_OPTIONS_PUBLICKEY_ACCEPTED_TYPES, "pubkeyacceptedalgorithms"},
@@ -108,7 +128,7 @@ static bool set_algorithms(struct session *session)
         const char *value = ssh_settings_get(session->request.settings, lists[i].key);
         set = !value || ssh_options_set(session->ssh, lists[i].option, value) == SSH_OK;
     }
-    return set;
+    return set && set_ciphers(session);
 }
 
 static enum progress set_up(struct session *session)

@@ -26,7 +26,9 @@ class Server:
         pid = (lab.folder / "hosts" / name / "pid").read_text().strip()
         self.cgroup = Path(f"/proc/{pid}/root/sys/fs/cgroup")
         self.host.install("play-sglang")
-        self.host.add_unit(UNIT, "/usr/local/bin/play-sglang")
+        # Under SGLang's own command line: for an unknown one, coldwatch keeps looking for an engine.
+        self.host.write("/srv/sglang/launch_server.py", "exec(open('/usr/local/bin/play-sglang').read())\n")
+        self.host.add_unit(UNIT, "/usr/bin/python3 -m sglang.launch_server", "WorkingDirectory=/srv")
         self.host.write("/etc/systemd/journald.conf.d/all.conf", "[Journal]\nRateLimitBurst=0\n")
         self.sh(f"systemctl restart systemd-journald; mkdir /run/play; systemctl start {UNIT}")
         self.wait_for_line("ready to roll")
