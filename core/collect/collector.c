@@ -119,7 +119,7 @@ static void take_control(void *context, char *text)
         collector->stage = SHELL_GREETED;
         collector->has_booted = vitals_take_hello(host->vitals, text);
         vitals_ask(host->vitals);
-        timer_set(collector->timer, TICK_MS, TICK_MS);
+        timer_set(collector->timer, TICK_MS, 0);
     } else if (collector->stage >= SHELL_GREETED && tokens_skip(&text, "tick ") &&
                vitals_take_tick(host->vitals, text, &sample)) {
         if (collector->stage == SHELL_GREETED)
@@ -174,9 +174,20 @@ static bool has_overslept(struct collector *collector)
     return true;
 }
 
+/* Each host is eased toward a moment of its own in the second. Plain repeating timers bunch up
+ * after every stall of the loop, and a key would wait behind the bunch. */
+static int64_t next_tick_ms(const struct collector *collector)
+{
+    enum { SPREAD_MS = 617, EASE_MS = 100 }; /* The golden section leaves no wide gap. */
+    uint64_t moment = uv_now(collector->loop) + collector->host.index * SPREAD_MS;
+    int64_t late_ms = (int64_t)(moment % TICK_MS) - TICK_MS / 2;
+    return TICK_MS - (late_ms > EASE_MS ? EASE_MS : late_ms < -EASE_MS ? -EASE_MS : late_ms);
+}
+
 static void tick(void *context)
 {
     struct collector *collector = context;
+    timer_set(collector->timer, next_tick_ms(collector), 0);
     if (collector->stage == SHELL_NONE || has_overslept(collector))
         return;
     collector->ticked_ms = clock_now_ms(collector->loop);
@@ -213,7 +224,7 @@ static void take_link_status(void *context, const struct link_status *status)
                                                                 .done = take_end,
                                                                 .context = collector});
         strbuf_free(&script);
-        timer_set(collector->timer, TICK_MS, TICK_MS);
+        timer_set(collector->timer, TICK_MS, 0);
     } else {
         host_send(&collector->host, (struct event){.kind = EVENT_LINK, .link = *status});
     }
