@@ -123,8 +123,10 @@ class Bench:
         return list(self._program.argv(words))
 
     def watching(self, names: list[str], *words: str) -> list[str]:
-        fleet = self._program.fleet_file(*({"name": name, "services": [UNIT]} for name in names))
-        return self.coldwatch("-c", str(fleet), *words)
+        return [*self.watching_hosts(*({"name": name, "services": [UNIT]} for name in names)), *words]
+
+    def watching_hosts(self, *hosts: object) -> list[str]:
+        return self.coldwatch("-c", str(self._program.fleet_file(*hosts)))
 
     def close(self) -> None:
         self.lab.down()

@@ -71,6 +71,25 @@ def line(bench: Bench) -> None:
         add_line_delays(bench, "in the log view", line_delays_ms(server, screen, 25))
 
 
+def flood(bench: Bench) -> None:
+    """A line of one host, while a log file of another grows by 50 MB/s for 20 s"""
+    calm, loud = bench.server("calm"), bench.server("loud")
+    loud.host.install("steady-load")
+    loud.sh("systemd-run -q sh -c 'exec steady-load flood 20 >/var/tmp/flood.log'")
+    flooding = {"log": "/var/tmp/flood.log", "process": "steady-load flood", "engine": "sglang"}
+    argv = bench.watching_hosts({"name": calm.name, "services": [UNIT]},
+                                {"name": loud.name, "services": [flooding]})
+    with Screen(argv, bench.env) as screen:
+        screen.until(lambda text: "READY" in text and "STARTING" in text)
+        before = memory_mib("Rss", screen.child.pid)
+        screen.shows("was served")
+        add_line_delays(bench, "on the other card", line_delays_ms(calm, screen, 25))
+        screen.shows("CUDA out of memory")
+        while "is over" not in loud.sh("tail -n 1 /var/tmp/flood.log"):
+            screen.watch(1)
+        bench.table.add("memory gained in the flood", memory_mib("Rss", screen.child.pid) - before, "MiB")
+
+
 def key_delays_ms(screen: Screen, count: int) -> list[float]:
     """From a key that moves the selection to the frame that names the newly selected host."""
     def selected(text: str) -> list[str]:
