@@ -51,6 +51,11 @@ class Server:
             gpu["utilization.gpu"], process["pid"] = "88", pid
         self.host.set_gpus(state)
 
+    def flood(self, path: str, seconds: int) -> None:
+        """In a few seconds, that file begins to grow by 50 MB/s."""
+        self.host.install("steady-load")
+        self.sh(f"systemd-run -q sh -c 'exec steady-load flood {seconds} >{path}'")
+
     def fan(self, count: int) -> list[str]:
         """Aliases, whose logins go without PAM: one logind does not stand for a hundred."""
         self.host.write("/etc/ssh/sshd_config.d/no-pam.conf", "UsePAM no\n")

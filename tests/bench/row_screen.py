@@ -74,8 +74,7 @@ def line(bench: Bench) -> None:
 def flood(bench: Bench) -> None:
     """A line of one host, while a log file of another grows by 50 MB/s for 20 s"""
     calm, loud = bench.server("calm"), bench.server("loud")
-    loud.host.install("steady-load")
-    loud.sh("systemd-run -q sh -c 'exec steady-load flood 20 >/var/tmp/flood.log'")
+    loud.flood("/var/tmp/flood.log", 20)
     flooding = {"log": "/var/tmp/flood.log", "process": "steady-load flood", "engine": "sglang"}
     argv = bench.watching_hosts({"name": calm.name, "services": [UNIT]},
                                 {"name": loud.name, "services": [flooding]})
