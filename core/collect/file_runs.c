@@ -123,8 +123,7 @@ static bool has_grown_in_run(const struct log_file *file)
     return file->sight.modified_ms > file->service->state.started_ms + CLOCK_SLACK_MS;
 }
 
-/* If the run's processes have written nothing and yet the file has grown, someone else writes it.
- */
+/* If the run's processes have written nothing and yet the file has grown, another writes it. */
 static bool counts_writes(const struct log_file *file, const struct run_output *output)
 {
     return text_equal(output->identity, file->sight.identity) && is_known(output->written_bytes) &&

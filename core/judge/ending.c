@@ -12,7 +12,8 @@ enum {
     SHORT_LIFE_MS = 10 * MINUTE_MS,
 };
 
-bool ending_was_ordered(const struct dossier *dossier)
+/* We stop or restart this run. */
+static bool ending_was_ordered(const struct dossier *dossier)
 {
     const struct action_record *action = &dossier->service->action;
     return is_known(action->at_ms) && action->verb != ACTION_START &&

@@ -9,5 +9,4 @@ bool ending_judge(struct dossier *dossier);
 /* For a run that goes on, whose state is set: looks back at the failures that led to it. */
 void ending_recall(struct dossier *dossier);
 
-bool ending_was_ordered(const struct dossier *dossier); /* We stop or restart this run. */
 #endif

@@ -27,8 +27,8 @@ struct watch {
     struct timer *tick;
     struct timer *notice;
     int64_t noticed_ms;
-    struct watch_listener
-        *listeners; /* One that has left is zeroed, so a loop over them is safe. */
+    /* One that has left is zeroed, so a loop over them is safe. */
+    struct watch_listener *listeners;
     size_t listener_count;
     char **warnings; /* Not yet told. */
     size_t warning_count;

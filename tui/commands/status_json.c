@@ -27,7 +27,7 @@ void json_add_int(cJSON *object, const char *key, int64_t value)
                           is_known(value) ? cJSON_CreateNumber((double)value) : cJSON_CreateNull());
 }
 
-void json_add_seconds(cJSON *object, const char *key, int64_t ms)
+static void json_add_seconds(cJSON *object, const char *key, int64_t ms) /* Whole ones. */
 {
     json_add_int(object, key, is_known(ms) ? ms / 1000 : UNKNOWN);
 }

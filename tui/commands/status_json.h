@@ -13,5 +13,4 @@ void json_print(cJSON *document);
 
 void json_add_text(cJSON *object, const char *key, const char *text); /* NULL and "" give null. */
 void json_add_int(cJSON *object, const char *key, int64_t value);
-void json_add_seconds(cJSON *object, const char *key, int64_t ms); /* Whole ones. */
 #endif

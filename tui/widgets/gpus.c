@@ -23,7 +23,8 @@ bool gpus_are_shared_out(const struct host_status *host)
     return owners > 0 && host->service_count > 1;
 }
 
-int gpus_owner(const struct host_status *host, size_t gpu)
+/* The index of the one service that has this GPU; -1 if that is unknown, shared, or plain. */
+static int gpus_owner(const struct host_status *host, size_t gpu)
 {
     int owner = -1;
     for (size_t i = 0; host->service_count > 1 && i < host->service_count; i++) {

@@ -4,8 +4,6 @@
 #include "core/judge/judge.h"
 #include "tui/draw/pen.h"
 
-/* The index of the one service that has this GPU; -1 if that is unknown, shared, or plain. */
-int gpus_owner(const struct host_status *host, size_t gpu);
 bool gpus_are_shared_out(const struct host_status *host); /* Between several services. */
 char gpus_owner_letter(size_t service);
 
