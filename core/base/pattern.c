@@ -6,6 +6,7 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
+#include "core/base/encoding.h"
 #include "core/base/mem.h"
 
 /* PCRE2 counts steps anew at each place where a match might begin, so a long line is also timed. */
@@ -63,6 +64,19 @@ static int64_t cpu_ms(void)
     return (int64_t)used.tv_sec * 1000 + used.tv_nsec / 1000000;
 }
 
+/* Patterns count bytes, so .{0,80} can end within a character. */
+static void widen_to_characters(const struct pattern *pattern, size_t groups, const char *text,
+                                size_t length)
+{
+    PCRE2_SIZE *ends = pcre2_get_ovector_pointer(pattern->match);
+    for (size_t i = 0; i < 2 * groups; i += 2) {
+        while (ends[i] > 0 && ends[i] < length && encoding_is_continuation(text[ends[i]]))
+            ends[i]--;
+        while (ends[i + 1] < length && encoding_is_continuation(text[ends[i + 1]]))
+            ends[i + 1]++;
+    }
+}
+
 /* For a match that begins at `from`, at `last` or between them. */
 static enum search_end search_places(const struct pattern *pattern, const char *text, size_t length,
                                      size_t from, size_t last)
@@ -73,7 +87,10 @@ static enum search_end search_places(const struct pattern *pattern, const char *
             pcre2_jit_compile(pattern->code, PCRE2_JIT_COMPLETE) == 0 ? JIT_WORKS : JIT_FAILED;
     int result = (pattern->jit == JIT_WORKS ? pcre2_jit_match : pcre2_match)(
         pattern->code, (PCRE2_SPTR)text, length, from, 0, pattern->match, pattern->limits);
-    return result > 0 ? SEARCH_FOUND : result == PCRE2_ERROR_NOMATCH ? SEARCH_NONE : SEARCH_GAVE_UP;
+    if (result <= 0)
+        return result == PCRE2_ERROR_NOMATCH ? SEARCH_NONE : SEARCH_GAVE_UP;
+    widen_to_characters(pattern, (size_t)result, text, length);
+    return SEARCH_FOUND;
 }
 
 enum search_end pattern_search(const struct pattern *pattern, const char *text, size_t length,

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/base/encoding.h"
 #include "core/base/mem.h"
 #include "core/base/text.h"
 #include "core/collect/process_list.h"
@@ -45,13 +46,11 @@ static struct service_spec *add(struct search *search, enum service_kind kind, c
     struct host_spec *found = search->found;
     if (is_found(search, kind, source))
         return NULL;
-    struct strbuf name = {0};
     const char *base = strrchr(source, '/') ? strrchr(source, '/') + 1 : source;
-    text_clean(&name, base, strlen(base));
-    if (!text_equal(strbuf_text(&name), base) || !*base || found->service_count == SERVICES_MAX) {
-        strbuf_free(&name);
+    if (!text_is_clean(source) || !*base || found->service_count == SERVICES_MAX)
         return NULL;
-    }
+    struct strbuf name = {0};
+    strbuf_puts(&name, base);
     if (kind != SERVICE_LOG && text_ends_with(base, ".service"))
         strbuf_truncate(&name, name.length - strlen(".service"));
     struct service_spec *spec = ARRAY_PUSH(found->services, found->service_count);
@@ -169,9 +168,14 @@ static char *pattern_for(const struct search *search, const char *command_line)
     struct strbuf masked = {0};
     text_clean(&masked, command_line, strlen(command_line));
     secrets_mask(search->profiles, NULL, &masked);
+    size_t unchanged = 0;
+    while (unchanged < masked.length && masked.data[unchanged] == command_line[unchanged])
+        unchanged++;
+    while (unchanged > 0 && encoding_is_continuation(masked.data[unchanged]))
+        unchanged--;
     struct strbuf pattern = {0};
     int words = 0;
-    for (size_t i = 0; i < masked.length && masked.data[i] == command_line[i]; i++) {
+    for (size_t i = 0; i < unchanged; i++) {
         if (command_line[i] == ' ' &&
             (++words == PATTERN_WORDS || text_starts_with(command_line + i, " --")))
             break;

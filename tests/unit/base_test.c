@@ -96,6 +96,19 @@ static void a_runaway_pattern_gives_up(void **state)
     assert_contains(error.text, "missing closing parenthesis");
 }
 
+static void a_group_never_cuts_a_character(void **state)
+{
+    (void)state;
+    struct error error;
+    struct span span;
+    struct pattern *pattern = pattern_new("^..(...)", PATTERN_PLAIN, &error);
+    assert_true(pattern_matches(pattern, "a漢字b"));
+    assert_true(pattern_group(pattern, 1, &span));
+    assert_int_equal(span.start, strlen("a"));
+    assert_int_equal(span.length, strlen("漢字"));
+    pattern_free(pattern);
+}
+
 static void a_long_line_is_searched_to_its_end_but_not_for_ever(void **state)
 {
     (void)state;
@@ -147,6 +160,7 @@ int main(void)
         cmocka_unit_test(shell_words_stay_words),
         cmocka_unit_test(figures_read_well),
         cmocka_unit_test(a_runaway_pattern_gives_up),
+        cmocka_unit_test(a_group_never_cuts_a_character),
         cmocka_unit_test(a_long_line_is_searched_to_its_end_but_not_for_ever),
         cmocka_unit_test(json_errors_name_their_place),
     };
