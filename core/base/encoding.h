@@ -22,4 +22,12 @@ static inline bool encoding_is_continuation(char byte)
 {
     return ((unsigned char)byte & 0xc0) == 0x80;
 }
+
+/* The offset at which the character that holds text[offset] begins. */
+static inline size_t encoding_character_start(const char *text, size_t offset)
+{
+    while (offset > 0 && encoding_is_continuation(text[offset]))
+        offset--;
+    return offset;
+}
 #endif

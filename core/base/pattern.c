@@ -70,8 +70,8 @@ static void widen_to_characters(const struct pattern *pattern, size_t groups, co
 {
     PCRE2_SIZE *ends = pcre2_get_ovector_pointer(pattern->match);
     for (size_t i = 0; i < 2 * groups; i += 2) {
-        while (ends[i] > 0 && ends[i] < length && encoding_is_continuation(text[ends[i]]))
-            ends[i]--;
+        if (ends[i] < length)
+            ends[i] = encoding_character_start(text, ends[i]);
         while (ends[i + 1] < length && encoding_is_continuation(text[ends[i + 1]]))
             ends[i + 1]++;
     }

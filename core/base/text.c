@@ -113,9 +113,7 @@ void text_copy(char *out, size_t size, const char *text)
 {
     if (!text)
         text = "";
-    size_t length = strnlen(text, size - 1);
-    while (length > 0 && encoding_is_continuation(text[length]))
-        length--;
+    size_t length = encoding_character_start(text, strnlen(text, size - 1));
     memmove(out, text, length);
     out[length] = '\0';
 }

@@ -171,8 +171,7 @@ static char *pattern_for(const struct search *search, const char *command_line)
     size_t unchanged = 0;
     while (unchanged < masked.length && masked.data[unchanged] == command_line[unchanged])
         unchanged++;
-    while (unchanged > 0 && encoding_is_continuation(masked.data[unchanged]))
-        unchanged--;
+    unchanged = encoding_character_start(masked.data, unchanged);
     struct strbuf pattern = {0};
     int words = 0;
     for (size_t i = 0; i < unchanged; i++) {

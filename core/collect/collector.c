@@ -1,5 +1,6 @@
 #include "core/collect/collector.h"
 
+#include "core/base/clamp.h"
 #include "core/base/clock.h"
 #include "core/base/format.h"
 #include "core/base/mem.h"
@@ -181,7 +182,7 @@ static int64_t next_tick_ms(const struct collector *collector)
     enum { SPREAD_MS = 617, EASE_MS = 100 }; /* The golden section leaves no wide gap. */
     uint64_t moment = uv_now(collector->loop) + collector->host.index * SPREAD_MS;
     int64_t late_ms = (int64_t)(moment % TICK_MS) - TICK_MS / 2;
-    return TICK_MS - (late_ms > EASE_MS ? EASE_MS : late_ms < -EASE_MS ? -EASE_MS : late_ms);
+    return TICK_MS - clamp(late_ms, -EASE_MS, EASE_MS);
 }
 
 static void tick(void *context)

@@ -1,13 +1,9 @@
 #include "core/collect/host_clock.h"
 
+#include "core/base/clamp.h"
 #include "core/base/unknown.h"
 
 enum { TICK_MS = 10, READING_GAP_MS = 200 };
-
-static int64_t clamp(int64_t value, int64_t low, int64_t high)
-{
-    return value < low ? low : value > high ? high : value;
-}
 
 /* Each reading bounds the truth. The estimate moves only when it falls outside those bounds, so it
  * closes in, stays still, and follows a step or a suspend at once. */

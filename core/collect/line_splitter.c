@@ -13,8 +13,7 @@ static void cut(struct strbuf *text, size_t lost)
     size_t kept = text->length;
     if (kept > LOG_LINE_MAX_BYTES - CUT_MARK_ROOM)
         kept = LOG_LINE_MAX_BYTES - CUT_MARK_ROOM;
-    while (kept > 0 && encoding_is_continuation(text->data[kept]))
-        kept--;
+    kept = encoding_character_start(text->data, kept);
     lost += text->length - kept;
     strbuf_truncate(text, kept);
     strbuf_printf(text, " [line cut: %zu more bytes]", lost);

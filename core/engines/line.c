@@ -112,8 +112,7 @@ void line_excerpt(const struct line *line, size_t focus, char *out, size_t size)
     }
     bool too_long = (size_t)(end - from) > room;
     if (too_long)
-        for (end = from + room; end > from && encoding_is_continuation(*end);)
-            end--;
+        end = from + encoding_character_start(from, room);
     while (end > from && end[-1] == ' ')
         end--;
     memcpy(out, from, (size_t)(end - from));

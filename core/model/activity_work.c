@@ -1,5 +1,6 @@
 #include "core/model/activity_work.h"
 
+#include "core/base/clamp.h"
 #include "core/base/mem.h"
 #include "core/base/text.h"
 #include "core/base/unknown.h"
@@ -11,8 +12,7 @@ enum {
 
 int64_t work_counter(int64_t value)
 {
-    const int64_t cap = INT64_C(1) << 48;
-    return value < 0 ? 0 : value > cap ? cap : value;
+    return clamp(value, 0, INT64_C(1) << 48);
 }
 
 int64_t work_growth(int64_t before, int64_t after)

@@ -23,9 +23,9 @@ char *query_literal(const char *text)
     while (*text) {
         size_t length = strcspn(text, ".^$*+?");
         size_t certain = length;
-        if (text[length] == '*' || text[length] == '?') /* Its last character may be absent. */
-            while (certain > 0 && encoding_is_continuation(text[--certain]))
-                continue;
+        bool is_last_optional = text[length] == '*' || text[length] == '?';
+        if (is_last_optional && length > 0)
+            certain = encoding_character_start(text, length - 1);
         if (certain > best_length) {
             best = text;
             best_length = certain;

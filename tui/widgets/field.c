@@ -8,9 +8,7 @@
 
 static size_t without_last_character(const char *text, size_t length)
 {
-    while (length > 0 && encoding_is_continuation(text[length - 1]))
-        length--;
-    return length ? length - 1 : 0;
+    return length ? encoding_character_start(text, length - 1) : 0;
 }
 
 static size_t without_last_word(const char *text, size_t length)
