@@ -125,13 +125,14 @@ def test_a_vacuum_behind_which_journalctl_dies_is_marked(lab, coldwatch):
 
 def test_more_than_can_be_resumed_is_marked_also_in_a_run_that_has_ended(lab, coldwatch):
     [a] = lab.up("a")
-    a.add_unit("llm", "/bin/sh -c 'echo hello; until [ -e /run/go ]; do sleep 0.1; done; rm /run/go;"
+    # It waits on a FIFO, since absence() would take a polling sleep for a leftover.
+    a.add_unit("llm", "/bin/sh -c 'echo hello; read go </run/go;"
                "for n in $$(seq 41000); do echo $$n; done; exec sleep 600'", "LogRateLimitBurst=1000000")
-    a.sh("systemctl start llm")
+    a.sh("mkfifo /run/go; systemctl start llm")
     logs = coldwatch.spawn("logs", "--follow", "a/llm")
     logs.until(lambda: "hello" in logs.stdout)
     with faults.absence(a):
-        a.sh("touch /run/go")
+        a.sh("echo >/run/go")
         eventually(lambda: "41000" in a.sh("journalctl -o cat -n1 -u llm"), every=0.5)
         a.sh("systemctl restart llm")
     logs.until(lambda: logs.stdout.count("hello") == 2)
