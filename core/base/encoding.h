@@ -30,4 +30,12 @@ static inline size_t encoding_character_start(const char *text, size_t offset)
         offset--;
     return offset;
 }
+
+/* The first offset from this one on that is not within a character; length is such a one. */
+static inline size_t encoding_next_boundary(const char *text, size_t length, size_t offset)
+{
+    while (offset < length && encoding_is_continuation(text[offset]))
+        offset++;
+    return offset;
+}
 #endif

@@ -72,8 +72,7 @@ static void widen_to_characters(const struct pattern *pattern, size_t groups, co
     for (size_t i = 0; i < 2 * groups; i += 2) {
         if (ends[i] < length)
             ends[i] = encoding_character_start(text, ends[i]);
-        while (ends[i + 1] < length && encoding_is_continuation(text[ends[i + 1]]))
-            ends[i + 1]++;
+        ends[i + 1] = encoding_next_boundary(text, length, ends[i + 1]);
     }
 }
 

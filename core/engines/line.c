@@ -105,9 +105,8 @@ void line_excerpt(const struct line *line, size_t focus, char *out, size_t size)
     const char *end = line->body + line->body_length;
     size_t room = size - 2 * strlen(cut) - 1;
     if ((size_t)(end - from) > room && line->text + focus > from + room / 2) {
-        from = line->text + focus - room / 4;
-        while (from < end && encoding_is_continuation(*from))
-            from++;
+        size_t length = (size_t)(end - line->text);
+        from = line->text + encoding_next_boundary(line->text, length, focus - room / 4);
         out = stpcpy(out, cut);
     }
     bool too_long = (size_t)(end - from) > room;
