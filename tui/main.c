@@ -4,7 +4,7 @@
 
 #include "core/base/files.h"
 #include "core/base/mem.h"
-#include "core/transport/descriptors.h"
+#include "core/base/os/descriptors.h"
 #include "core/transport/transport.h"
 #include "tui/cli/help.h"
 

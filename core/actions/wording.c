@@ -4,7 +4,7 @@
 
 #include "core/base/mem.h"
 #include "core/base/text.h"
-#include "core/engines/secrets.h"
+#include "core/engines/match/secrets.h"
 
 const struct verb_forms verb_words[] = {
     [ACTION_RESTART] = {"restart", "Restart", "restarting", "restarted"},
@@ -75,7 +75,7 @@ static bool is_about_rights(const char *complaint)
 
 void wording_missing_right(const struct service *service, const char *complaint, struct strbuf *out)
 {
-    /* A start script's own complaints about rights are not ours to explain. */
+    /* A start script's own stderr_tail about rights are not ours to explain. */
     if (!is_about_rights(complaint) || text_starts_with(complaint, "the start command"))
         return;
     const char *login = *service->host->info.login ? service->host->info.login : "USER";

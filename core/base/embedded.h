@@ -11,6 +11,7 @@ struct embedded_file {
 
 extern const struct embedded_file embedded_files[]; /* Sorted; ends with a NULL path. */
 
-/* Aborts if there is none: paths are written in the source, so that is a build mistake. */
-const char *embedded_text(const char *path);
+/* By its path, or by its file name alone. Aborts if there is none: names are written in the source,
+ * so that is a build mistake. */
+const char *embedded_text(const char *name);
 #endif

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "core/base/text.h"
-#include "core/collect/remote.h"
-#include "core/collect/watched_service.h"
-#include "core/engines/secrets.h"
+#include "core/collect/shell/remote.h"
+#include "core/engines/match/secrets.h"
+#include "core/kinds/watched_service.h"
 
 void host_send(const struct watched_host *host, struct event event)
 {
@@ -42,6 +42,6 @@ void host_need_landmarks(struct watched_host *host)
     profiles_landmarks(host->profiles, &words);
     while (words.length && words.data[words.length - 1] == '\n')
         strbuf_truncate(&words, words.length - 1);
-    remote_word(channel_request(&host->channel, "set_landmarks"), strbuf_text(&words));
+    remote_word(mux_request(&host->mux, "set_landmarks"), strbuf_text(&words));
     strbuf_free(&words);
 }

@@ -5,9 +5,9 @@
  * Its `connect` function runs when a new shell is there, and every earlier job is gone by then. */
 #ifndef CW_COLLECT_WATCHED_HOST_H
 #define CW_COLLECT_WATCHED_HOST_H
-#include "core/collect/channel.h"
-#include "core/collect/host_clock.h"
-#include "core/engines/profiles.h"
+#include "core/collect/host/host_clock.h"
+#include "core/collect/shell/shell_mux.h"
+#include "core/engines/load/profiles.h"
 #include "core/event/event.h"
 
 enum { HANG_TICKS = 8 }; /* A job that is silent for so long is reported, and left to run. */
@@ -17,10 +17,10 @@ struct watched_host {
     const struct host_spec *spec;
     size_t index;
     size_t tail_lines;
-    bool logs_only; /* As in struct appetite. */
+    bool logs_only; /* As in struct collect_scope. */
     struct event_sink sink;
 
-    struct channel channel;
+    struct shell_mux mux;
     int64_t tick; /* Counts the ticks that were answered: seconds, but for those we missed. */
     struct host_clock clock;
     char boot_id[33]; /* As the journal writes it. */
@@ -36,7 +36,7 @@ struct watched_host {
 
     struct vitals_sampler *vitals;
     struct gpu_sampler *gpus;
-    struct survey *survey;
+    struct process_sampler *process_sampler;
     struct unit_poller *units;
     struct journal *journal;
     struct file_poller *files;
@@ -46,7 +46,7 @@ struct watched_host {
 
 static inline int64_t host_now(const struct watched_host *host)
 {
-    return host->channel.now_ms;
+    return host->mux.now_ms;
 }
 
 /* A moment that the host has told of cannot be ahead of us. */

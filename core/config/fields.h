@@ -2,8 +2,8 @@
 #ifndef CW_CONFIG_FIELDS_H
 #define CW_CONFIG_FIELDS_H
 #include "core/base/jsonfile.h"
-#include "core/config/spec.h"
-#include "core/engines/profiles.h"
+#include "core/engines/load/profiles.h"
+#include "core/event/spec.h"
 
 struct fields {
     const struct jsonfile *file;

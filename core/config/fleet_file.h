@@ -2,8 +2,8 @@
 #ifndef CW_CONFIG_FLEET_FILE_H
 #define CW_CONFIG_FLEET_FILE_H
 #include "core/base/jsonfile.h"
-#include "core/config/spec.h"
-#include "core/engines/profiles.h"
+#include "core/engines/load/profiles.h"
+#include "core/event/spec.h"
 
 /* With profiles, engine names are checked too. On failure the fleet is left empty. */
 bool fleet_file_read(const struct jsonfile *file, const struct profiles *profiles,

@@ -4,7 +4,7 @@
 #include <stddef.h>
 
 #include "core/base/error.h"
-#include "core/config/spec.h"
+#include "core/event/spec.h"
 
 enum {
     CONFIG_MAX_HOSTS = 10000,

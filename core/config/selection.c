@@ -8,7 +8,7 @@
 #include "core/config/fleet_file.h"
 #include "core/config/names.h"
 #include "core/config/targets.h"
-#include "core/engines/checks.h"
+#include "core/engines/settings/checks.h"
 
 static bool read_listed(const struct selection *selection, struct fleet_spec *listed,
                         struct error *error)

@@ -2,7 +2,7 @@
 #ifndef CW_CONFIG_SELECTION_H
 #define CW_CONFIG_SELECTION_H
 #include "core/base/error.h"
-#include "core/config/spec.h"
+#include "core/event/spec.h"
 
 struct profiles;
 

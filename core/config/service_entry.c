@@ -7,7 +7,7 @@
 #include "core/base/pattern.h"
 #include "core/base/text.h"
 #include "core/config/names.h"
-#include "core/engines/checks.h"
+#include "core/engines/settings/checks.h"
 
 enum { MAX_STALL_AFTER_S = 7 * 24 * 3600, MAX_EXPECTATIONS = 256 };
 

@@ -2,7 +2,7 @@
 #ifndef CW_CONFIG_TARGETS_H
 #define CW_CONFIG_TARGETS_H
 #include "core/base/error.h"
-#include "core/config/spec.h"
+#include "core/event/spec.h"
 
 /* Adds what the target names to `chosen`, in which a host and a service appear once. `listed` is
  * the fleet file's content, which may be empty. */

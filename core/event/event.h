@@ -9,11 +9,11 @@
 #ifndef CW_EVENT_EVENT_H
 #define CW_EVENT_EVENT_H
 #include "core/base/unknown.h"
-#include "core/config/spec.h"
 #include "core/event/link_state.h"
 #include "core/event/past_start.h"
 #include "core/event/samples.h"
 #include "core/event/service_events.h"
+#include "core/event/spec.h"
 
 /* Hosts are numbered from 0 as they are declared, and so are the services of each. */
 struct service_id {

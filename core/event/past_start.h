@@ -1,7 +1,7 @@
 /* One finished start of a service, as history keeps it. */
 #ifndef CW_EVENT_PAST_START_H
 #define CW_EVENT_PAST_START_H
-#include "core/engines/vocabulary.h"
+#include "core/event/vocabulary.h"
 
 struct past_phase {
     enum phase phase;

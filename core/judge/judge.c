@@ -2,11 +2,11 @@
 
 #include "core/base/format.h"
 #include "core/base/mem.h"
-#include "core/judge/groups.h"
-#include "core/judge/hearing.h"
-#include "core/judge/readiness.h"
-#include "core/judge/service.h"
-#include "core/judge/settings.h"
+#include "core/judge/group/group_analysis.h"
+#include "core/judge/group/groups.h"
+#include "core/judge/service/readiness.h"
+#include "core/judge/service/service.h"
+#include "core/judge/service/settings.h"
 #include "core/judge/verdict.h"
 
 /* A host sends a sample every second. */
@@ -88,34 +88,35 @@ static int compare_verdicts(const void *left, const void *right)
     return (a_id.service > b_id.service) - (a_id.service < b_id.service);
 }
 
-static void judge_group(struct arena *arena, const struct group *group, struct party members,
+static void judge_group(struct arena *arena, const struct group *group, struct member_set members,
                         struct verdict *verdict)
 {
-    struct hearing hearing = {.arena = arena, .group = group, .all = members, .verdict = verdict};
-    hearing_hold(&hearing);
+    struct group_analysis group_analysis = {
+        .arena = arena, .group = group, .all = members, .verdict = verdict};
+    group_hold(&group_analysis);
     for (size_t i = 0; i < members.count; i++)
         service_finish(members.members[i]);
-    for (size_t i = 0; hearing.head && i < members.count; i++)
+    for (size_t i = 0; group_analysis.head && i < members.count; i++)
         if (readiness_is_worker(members.members[i]) &&
             members.members[i]->status->state > STATE_STOPPED)
-            settings_borrow_checks(members.members[i], hearing.head->status);
+            settings_borrow_checks(members.members[i], group_analysis.head->status);
 }
 
 static void reach_verdicts(struct judgement *judgement, struct arena *arena,
-                           struct dossier *dossiers)
+                           struct service_analysis *analyses)
 {
     size_t count = judgement->fleet->service_count;
-    struct grouping grouping = groups_form(arena, dossiers, count);
+    struct grouping grouping = groups_form(arena, analyses, count);
     struct verdict *verdicts;
     ARENA_ARRAY(arena, verdicts, count);
     size_t reached = 0;
     for (size_t i = 0; i < grouping.count; i++)
         judge_group(arena, &grouping.groups[i], grouping.parties[i], &verdicts[reached++]);
     for (size_t i = 0; i < count; i++) {
-        if (dossiers[i].status->group)
+        if (analyses[i].status->group)
             continue;
-        reached += verdict_for_lone(&dossiers[i], &verdicts[reached]);
-        service_finish(&dossiers[i]);
+        reached += verdict_for_lone(&analyses[i], &verdicts[reached]);
+        service_finish(&analyses[i]);
     }
     qsort(verdicts, reached, sizeof *verdicts, compare_verdicts);
     judgement->groups = grouping.groups;
@@ -130,10 +131,10 @@ struct judgement *judge(const struct fleet *fleet, int64_t now_ms)
     struct arena *arena = &owned->arena, notes = {0};
     struct host_status *hosts;
     struct service_status *statuses;
-    struct dossier *dossiers;
+    struct service_analysis *analyses;
     ARENA_ARRAY(arena, hosts, fleet->host_count);
     ARENA_ARRAY(arena, statuses, fleet->service_count);
-    ARENA_ARRAY(&notes, dossiers, fleet->service_count);
+    ARENA_ARRAY(&notes, analyses, fleet->service_count);
     struct judgement *judgement = &owned->judgement;
     *judgement = (struct judgement){
         .fleet = fleet, .now_ms = now_ms, .hosts = hosts, .host_count = fleet->host_count};
@@ -144,19 +145,19 @@ struct judgement *judge(const struct fleet *fleet, int64_t now_ms)
         hosts[h] = judge_host(arena, host, now_ms);
         hosts[h].services = &statuses[count];
         for (size_t s = 0; s < host->service_count; s++, count++) {
-            dossiers[count] = (struct dossier){.arena = arena,
-                                               .now_ms = now_ms,
-                                               .fleet = fleet,
-                                               .host = host,
-                                               .host_status = &hosts[h],
-                                               .service = host->services[s],
-                                               .status = &statuses[count]};
-            service_judge(&dossiers[count]);
+            analyses[count] = (struct service_analysis){.arena = arena,
+                                                        .now_ms = now_ms,
+                                                        .fleet = fleet,
+                                                        .host = host,
+                                                        .host_status = &hosts[h],
+                                                        .service = host->services[s],
+                                                        .status = &statuses[count]};
+            service_judge(&analyses[count]);
         }
     }
-    reach_verdicts(judgement, arena, dossiers);
+    reach_verdicts(judgement, arena, analyses);
     for (size_t i = 0; i < count; i++) {
-        hosts[dossiers[i].host->index].settled &= statuses[i].settled;
+        hosts[analyses[i].host->index].settled &= statuses[i].settled;
         judgement->state_counts[statuses[i].state] += statuses[i].counts;
     }
     arena_free(&notes);

@@ -2,7 +2,7 @@
  * own: the same model at the same moment gets the same judgement. */
 #ifndef CW_JUDGE_JUDGE_H
 #define CW_JUDGE_JUDGE_H
-#include "core/engines/checks.h"
+#include "core/engines/settings/checks.h"
 #include "core/model/fleet.h"
 
 enum state {

@@ -3,7 +3,7 @@
 #include "core/base/format.h"
 #include "core/base/mem.h"
 #include "core/base/text.h"
-#include "core/judge/life.h"
+#include "core/judge/service/life.h"
 
 enum { WITNESSES_MAX = 16, LINES_PER_WITNESS = 9 };
 
@@ -12,31 +12,31 @@ const char *verdict_sentence(struct arena *arena, const char *text)
     return text_ends_with(text, ".") ? text : arena_join(arena, text, "", ".");
 }
 
-static const char *describe_failure(const struct dossier *dossier)
+static const char *describe_failure(const struct service_analysis *analysis)
 {
-    struct arena *arena = dossier->arena;
-    const struct service_status *status = dossier->status;
+    struct arena *arena = analysis->arena;
+    const struct service_status *status = analysis->status;
     const char *text = "failed";
     if (status->phase == PHASE_SERVING)
         text = "failed while serving";
-    else if (status->phase && !dossier->crash_loop)
+    else if (status->phase && !analysis->crash_loop)
         text = arena_join(arena, "failed", " in ", phase_names[status->phase]);
     return arena_join(arena, text, ": ", status->reason);
 }
 
-const char *verdict_predicate(const struct dossier *dossier)
+const char *verdict_predicate(const struct service_analysis *analysis)
 {
-    struct arena *arena = dossier->arena;
-    const struct service_status *status = dossier->status;
+    struct arena *arena = analysis->arena;
+    const struct service_status *status = analysis->status;
     switch (status->state) {
     case STATE_FAILED:
-        return describe_failure(dossier);
+        return describe_failure(analysis);
     case STATE_STUCK: {
         const char *text =
             arena_printf(arena, "is stuck %s %s for %s", status->phase_done ? "after" : "in",
-                         life_phase_name(dossier), format_span(status->still_ms).text);
+                         life_phase_name(analysis), format_span(status->still_ms).text);
         return arena_join(arena, text, ": ",
-                          arena_join(arena, life_step(dossier), ", ", life_symptoms(dossier)));
+                          arena_join(arena, life_step(analysis), ", ", life_symptoms(analysis)));
     }
     case STATE_UNKNOWN:
         return arena_join(arena, "cannot be seen", ": ", status->reason);
@@ -44,11 +44,11 @@ const char *verdict_predicate(const struct dossier *dossier)
         return arena_join(arena, "is unhealthy", ": ", status->reason);
     default:
         return arena_join(arena, arena_join(arena, "is", " ", state_names[status->state]), ": ",
-                          dossier->gpu_fault.text ? dossier->gpu_fault.text : status->reason);
+                          analysis->gpu_fault.text ? analysis->gpu_fault.text : status->reason);
     }
 }
 
-static const char *describe_member(const struct dossier *member)
+static const char *describe_member(const struct service_analysis *member)
 {
     struct arena *arena = member->arena;
     const struct service_status *status = member->status;
@@ -63,7 +63,7 @@ static const char *describe_member(const struct dossier *member)
     return arena_join(arena, text, ": ", status->reason);
 }
 
-static size_t testify(struct dossier *member, bool is_subject, const char **lines)
+static size_t testify(struct service_analysis *member, bool is_subject, const char **lines)
 {
     const struct service_status *status = member->status;
     const char *cause_line = status->cause_line;
@@ -78,7 +78,7 @@ static size_t testify(struct dossier *member, bool is_subject, const char **line
         member->starting ? member->run->processes_problem : NULL,
         is_subject ? status->advice : NULL,
     };
-    const char *name = party_names(party_of(member));
+    const char *name = members_names(members_of(member));
     size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (parts[i])
@@ -86,17 +86,17 @@ static size_t testify(struct dossier *member, bool is_subject, const char **line
     return count;
 }
 
-void verdict_add_evidence(struct verdict *verdict, struct party party)
+void verdict_add_evidence(struct verdict *verdict, struct member_set set)
 {
-    struct arena *arena = party.members[0]->arena;
-    size_t witnesses = party.count < WITNESSES_MAX ? party.count : WITNESSES_MAX;
+    struct arena *arena = set.members[0]->arena;
+    size_t witnesses = set.count < WITNESSES_MAX ? set.count : WITNESSES_MAX;
     const char **lines;
     ARENA_ARRAY(arena, lines, witnesses * LINES_PER_WITNESS + 1);
     size_t count = 0, heard = 0;
     /* The subject, then others in trouble, then the rest. */
     for (int turn = 0; turn < 3; turn++) {
-        for (size_t i = 0; i < party.count && heard < witnesses; i++) {
-            struct dossier *member = party.members[i];
+        for (size_t i = 0; i < set.count && heard < witnesses; i++) {
+            struct service_analysis *member = set.members[i];
             bool is_subject = member->status == verdict->subject;
             bool notable = state_is_problem(member->status->state) || member->drift.text;
             if (turn != (is_subject ? 0 : notable ? 1 : 2))
@@ -105,13 +105,13 @@ void verdict_add_evidence(struct verdict *verdict, struct party party)
             heard++;
         }
     }
-    if (heard < party.count)
-        lines[count++] = arena_printf(arena, "and %zu more members", party.count - heard);
+    if (heard < set.count)
+        lines[count++] = arena_printf(arena, "and %zu more members", set.count - heard);
     verdict->evidence = lines;
     verdict->evidence_count = count;
 }
 
-void verdict_blame(struct verdict *verdict, struct party culprits)
+void verdict_blame(struct verdict *verdict, struct member_set culprits)
 {
     if (!culprits.count)
         return;
@@ -126,21 +126,21 @@ void verdict_blame(struct verdict *verdict, struct party culprits)
     verdict->trouble = true;
 }
 
-bool verdict_for_lone(struct dossier *dossier, struct verdict *verdict)
+bool verdict_for_lone(struct service_analysis *analysis, struct verdict *verdict)
 {
-    struct service_status *status = dossier->status;
-    if (dossier->starting && life_is_overdue(dossier, dossier->motion))
-        life_conclude_stuck(dossier);
-    bool doomed = dossier->starting && dossier->gpu_dead;
+    struct service_status *status = analysis->status;
+    if (analysis->starting && life_is_overdue(analysis, analysis->motion))
+        life_conclude_stuck(analysis);
+    bool doomed = analysis->starting && analysis->gpu_dead;
     if (!status->counts || !(state_is_problem(status->state) || doomed) ||
         (status->state == STATE_UNKNOWN && !status->settled))
         return false;
-    struct party party = party_of(dossier);
+    struct member_set set = members_of(analysis);
     *verdict = (struct verdict){.subject = status, .state = status->state, .trouble = true};
     verdict->text = verdict_sentence(
-        dossier->arena, arena_printf(dossier->arena, "%s/%s %s", dossier->host->name,
-                                     dossier->service->spec.name, verdict_predicate(dossier)));
-    verdict_blame(verdict, party);
-    verdict_add_evidence(verdict, party);
+        analysis->arena, arena_printf(analysis->arena, "%s/%s %s", analysis->host->name,
+                                      analysis->service->spec.name, verdict_predicate(analysis)));
+    verdict_blame(verdict, set);
+    verdict_add_evidence(verdict, set);
     return true;
 }

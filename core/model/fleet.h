@@ -2,7 +2,7 @@
  * No I/O, no clock. Hosts and services never move or go away, so pointers to them stay good. */
 #ifndef CW_MODEL_FLEET_H
 #define CW_MODEL_FLEET_H
-#include "core/engines/reading.h"
+#include "core/engines/run/log_parser.h"
 #include "core/event/event.h"
 #include "core/model/activity.h"
 #include "core/model/logring.h"
@@ -35,7 +35,7 @@ struct run {
     int64_t started_ms;
     int64_t first_seen_ms;  /* When we learnt of it. */
     struct unit_state unit; /* The last that was said while it was current. Owns its strings. */
-    struct reading *reading;
+    struct log_parser *parser;
     const struct summary *summary;
     struct logring *log;
     bool has_gap;             /* Some of its log was not read. */

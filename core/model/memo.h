@@ -2,7 +2,7 @@
  * time: emptied at any moment, it is filled again with the same. */
 #ifndef CW_MODEL_MEMO_H
 #define CW_MODEL_MEMO_H
-#include "core/engines/checks.h"
+#include "core/engines/settings/checks.h"
 
 struct memo {
     uint64_t inputs; /* A hash of all that the rest was made from; 0 while it is empty. */

@@ -20,8 +20,8 @@ struct run *run_new(const struct profiles *profiles, const struct service_spec *
     run->started_ms = UNKNOWN;
     run->first_seen_ms = UNKNOWN;
     run->unit = unseen_unit;
-    run->reading = reading_new(profiles, spec->engine, spec->ready);
-    run->summary = reading_summary(run->reading);
+    run->parser = log_parser_new(profiles, spec->engine, spec->ready);
+    run->summary = log_parser_summary(run->parser);
     run->log = logring_new();
     run->activity = activity_new();
     run->memo = memo_new();
@@ -45,7 +45,7 @@ void run_free(struct run *run)
         return;
     free(run->id);
     free_unit_strings(&run->unit);
-    reading_free(run->reading);
+    log_parser_free(run->parser);
     logring_free(run->log);
     activity_free(run->activity);
     memo_free(run->memo);
@@ -68,7 +68,7 @@ void run_set_unit(struct run *run, const struct unit_state *unit)
     if (is_known(unit->started_ms) && run->serial == run->invocation)
         run->started_ms = unit->started_ms;
     if (!text_equal(old.command_line, run->unit.command_line))
-        reading_set_command_line(run->reading, run->unit.command_line);
+        log_parser_set_command_line(run->parser, run->unit.command_line);
     free_unit_strings(&old);
 }
 
@@ -88,7 +88,7 @@ static void track_throughput(struct run *run)
 
 void run_add_line(struct run *run, const struct log_line *line, size_t log_budget)
 {
-    reading_feed(run->reading, line);
+    log_parser_feed(run->parser, line);
     track_throughput(run);
     struct log_entry entry = log_entry_of_line(line);
     logring_push(run->log, &entry, log_budget);
@@ -99,7 +99,7 @@ void run_add_gap(struct run *run, const struct log_gap *gap, size_t log_budget)
     run->has_gap = true;
     if (gap->kind == GAP_SUPPRESSED && is_known(gap->lines))
         run->suppressed_lines += gap->lines;
-    reading_skip(run->reading);
+    log_parser_skip(run->parser);
 
     struct strbuf text = {0};
     log_gap_describe(gap, &text);

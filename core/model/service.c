@@ -86,7 +86,7 @@ static void begin_run(struct service *service, const struct fleet *fleet, const 
     service->run->invocation = service->run->serial;
     service->run->first_seen_ms = at_ms;
     if (ended->summary->engine)
-        reading_assume(service->run->reading, ended->summary->engine);
+        log_parser_assume(service->run->parser, ended->summary->engine);
     run_free(service->previous_run);
     service->previous_run = ended->id ? ended : NULL;
     if (!ended->id)
@@ -110,7 +110,7 @@ static void add_line(struct service *service, const struct fleet *fleet, const s
     struct run *run = run_named(service, event->log.run_id);
     if (!run)
         return;
-    if (run == service->run && run->id && reading_is_next_run(run->reading, &event->log)) {
+    if (run == service->run && run->id && log_parser_is_next_run(run->parser, &event->log)) {
         const struct run *ended = run;
         begin_run(service, fleet, ended->id, event->at_ms);
         run = service->run;

@@ -3,15 +3,15 @@
 #include "core/base/format.h"
 #include "core/base/mem.h"
 #include "core/report/markdown.h"
+#include "core/report/recording_summary.h"
 #include "core/report/sections.h"
-#include "core/report/survey.h"
 
 /* A report is to be pasted somewhere, so that of a large fleet is cut too. */
 enum { LISTED_MAX = 30, DETAILED_MAX = 5, TIMELINES_MAX = 24, DAY_MS = 86400000 };
 
 struct writer {
     struct strbuf *out;
-    const struct survey *survey;
+    const struct recording_summary *overview;
     int64_t begin_ms;
     int64_t end_ms;
     int64_t wall_offset_ms;
@@ -27,7 +27,7 @@ static void add_time(const struct writer *writer, int64_t at_ms)
 
 static void add_heading(const struct writer *writer, const char *flaw)
 {
-    const struct fleet *fleet = writer->survey->fleet;
+    const struct fleet *fleet = writer->overview->fleet;
     struct strbuf *out = writer->out;
     strbuf_printf(out,
                   "# coldwatch report\n\n%zu %shost%s and %zu service%s, recorded for %s from ",
@@ -46,11 +46,11 @@ static void add_heading(const struct writer *writer, const char *flaw)
 
 static void add_verdicts(const struct writer *writer)
 {
-    const struct survey *survey = writer->survey;
+    const struct recording_summary *overview = writer->overview;
     struct strbuf *out = writer->out;
     strbuf_puts(out, "## Verdict\n\n");
-    for (size_t i = 0; i < survey->incident_count && i < LISTED_MAX; i++) {
-        const struct incident *incident = &survey->incidents[i];
+    for (size_t i = 0; i < overview->incident_count && i < LISTED_MAX; i++) {
+        const struct incident *incident = &overview->incidents[i];
         strbuf_printf(out, "%zu. **%s** from ", i + 1, state_names[incident->state]);
         add_time(writer, incident->first_ms);
         strbuf_puts(out, " to ");
@@ -62,9 +62,9 @@ static void add_verdicts(const struct writer *writer)
         markdown_text(out, incident->text);
         strbuf_putc(out, '\n');
     }
-    if (survey->incident_count > LISTED_MAX)
-        strbuf_printf(out, "\n%zu more are left out.\n", survey->incident_count - LISTED_MAX);
-    strbuf_puts(out, survey->incident_count ? "\n" : "Nothing failed or got stuck.\n\n");
+    if (overview->incident_count > LISTED_MAX)
+        strbuf_printf(out, "\n%zu more are left out.\n", overview->incident_count - LISTED_MAX);
+    strbuf_puts(out, overview->incident_count ? "\n" : "Nothing failed or got stuck.\n\n");
 }
 
 static int most_urgent_first(const void *a, const void *b)
@@ -120,7 +120,7 @@ static void add_trouble(const struct writer *writer, size_t number,
 
 static void describe_incident(const struct writer *writer, const struct fleet *fleet, size_t index)
 {
-    const struct incident *incident = &writer->survey->incidents[index];
+    const struct incident *incident = &writer->overview->incidents[index];
     struct judgement *judgement = judge(fleet, incident->clearest.at_ms);
     for (size_t i = 0; i < judgement->verdict_count; i++) {
         const struct verdict *verdict = &judgement->verdicts[i];
@@ -134,8 +134,9 @@ static void describe_incident(const struct writer *writer, const struct fleet *f
 static void add_incidents(const struct writer *writer, struct recording *recording,
                           const struct profiles *profiles)
 {
-    const struct survey *survey = writer->survey;
-    size_t count = survey->incident_count < DETAILED_MAX ? survey->incident_count : DETAILED_MAX;
+    const struct recording_summary *overview = writer->overview;
+    size_t count =
+        overview->incident_count < DETAILED_MAX ? overview->incident_count : DETAILED_MAX;
     struct strbuf texts[DETAILED_MAX] = {{0}};
     struct fleet *fleet = fleet_new(profiles);
     recording_rewind(recording);
@@ -143,7 +144,7 @@ static void add_incidents(const struct writer *writer, struct recording *recordi
         fleet_apply(fleet, recording_peek(recording));
         recording_step(recording);
         for (size_t i = 0; i < count; i++) {
-            if (survey->incidents[i].clearest.events != events)
+            if (overview->incidents[i].clearest.events != events)
                 continue;
             struct writer part = *writer;
             part.out = &texts[i];
@@ -160,7 +161,7 @@ static void add_incidents(const struct writer *writer, struct recording *recordi
 
 static void add_end(const struct writer *writer)
 {
-    struct judgement *judgement = judge(writer->survey->fleet, writer->end_ms);
+    struct judgement *judgement = judge(writer->overview->fleet, writer->end_ms);
     struct cast cast = {.judgement = judgement};
     for (size_t i = 0; i < judgement->host_count; i++)
         for (size_t j = 0; j < judgement->hosts[i].service_count; j++)
@@ -181,7 +182,7 @@ static void add_end(const struct writer *writer)
         qsort(cast.services, cast.count, sizeof *cast.services, most_urgent_first);
         section_states(writer->out, &cast);
         section_configuration(writer->out, &cast);
-        if (!writer->survey->incident_count)
+        if (!writer->overview->incident_count)
             section_gpus(writer->out, &cast);
     }
     free(cast.services);
@@ -190,10 +191,10 @@ static void add_end(const struct writer *writer)
 
 static void add_timeline(const struct writer *writer, struct service_id id)
 {
-    const struct timeline *timeline = &writer->survey->hosts[id.host].services[id.service];
+    const struct timeline *timeline = &writer->overview->hosts[id.host].services[id.service];
     struct strbuf *out = writer->out;
     strbuf_puts(out, "### ");
-    section_name(out, fleet_service(writer->survey->fleet, id));
+    section_name(out, fleet_service(writer->overview->fleet, id));
     strbuf_puts(out, "\n\n| Time | Into the run | What |\n|-|-|-|\n");
     for (size_t i = 0; i < timeline->count; i++) {
         const struct happening *happening = &timeline->happenings[i];
@@ -211,10 +212,10 @@ static void add_timeline(const struct writer *writer, struct service_id id)
 /* `seen` counts them, shown or not. */
 static void add_timelines(const struct writer *writer, bool troubled, size_t *seen)
 {
-    const struct survey *survey = writer->survey;
-    for (size_t i = 0; i < survey->host_count; i++)
-        for (size_t j = 0; j < survey->hosts[i].count; j++)
-            if (survey->hosts[i].services[j].troubled == troubled && (*seen)++ < TIMELINES_MAX)
+    const struct recording_summary *overview = writer->overview;
+    for (size_t i = 0; i < overview->host_count; i++)
+        for (size_t j = 0; j < overview->hosts[i].count; j++)
+            if (overview->hosts[i].services[j].troubled == troubled && (*seen)++ < TIMELINES_MAX)
                 add_timeline(writer, (struct service_id){i, j});
 }
 
@@ -232,9 +233,9 @@ static void add_closing(const struct writer *writer)
 
 void report_write(struct recording *recording, const struct profiles *profiles, struct strbuf *out)
 {
-    struct survey survey = survey_take(recording, profiles);
-    struct writer writer = {out, &survey, recording_begin_ms(recording),
-                            recording_end_ms(recording), survey.fleet->wall_offset_ms};
+    struct recording_summary overview = recording_summarize(recording, profiles);
+    struct writer writer = {out, &overview, recording_begin_ms(recording),
+                            recording_end_ms(recording), overview.fleet->wall_offset_ms};
     add_heading(&writer, recording_flaw(recording));
     add_verdicts(&writer);
 
@@ -242,11 +243,11 @@ void report_write(struct recording *recording, const struct profiles *profiles, 
     struct strbuf closing = {0};
     writer.out = &closing;
     add_closing(&writer);
-    fleet_free(survey.fleet);
-    survey.fleet = NULL;
+    fleet_free(overview.fleet);
+    overview.fleet = NULL;
     writer.out = out;
     add_incidents(&writer, recording, profiles);
     strbuf_puts(out, strbuf_text(&closing));
     strbuf_free(&closing);
-    survey_clear(&survey);
+    recording_summary_clear(&overview);
 }

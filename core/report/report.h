@@ -2,7 +2,7 @@
 #ifndef CW_REPORT_REPORT_H
 #define CW_REPORT_REPORT_H
 #include "core/base/strbuf.h"
-#include "core/engines/profiles.h"
+#include "core/engines/load/profiles.h"
 #include "core/store/recording.h"
 
 /* Plays the recording, which stands at its beginning, twice. */

@@ -2,7 +2,7 @@
  * Loading and appending block, and are safe on any thread and beside other processes. */
 #ifndef CW_STORE_HISTORY_H
 #define CW_STORE_HISTORY_H
-#include "core/engines/summary.h"
+#include "core/engines/run/summary.h"
 #include "core/event/past_start.h"
 
 enum {

@@ -8,7 +8,7 @@
 
 #include "core/base/mem.h"
 #include "core/base/text.h"
-#include "core/engines/secrets.h"
+#include "core/engines/match/secrets.h"
 #include "core/store/durable.h"
 #include "core/store/event_codec.h"
 

@@ -2,7 +2,7 @@
 #ifndef CW_STORE_RECORDER_H
 #define CW_STORE_RECORDER_H
 #include "core/base/error.h"
-#include "core/engines/profiles.h"
+#include "core/engines/load/profiles.h"
 #include "core/event/event.h"
 
 struct recorder;

@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "core/base/mem.h"
+#include "core/base/os/descriptors.h"
+#include "core/base/os/handles.h"
 #include "core/base/timer.h"
-#include "core/transport/descriptors.h"
-#include "core/transport/handles.h"
 #include "core/transport/list.h"
 
 enum {

@@ -4,8 +4,8 @@
 
 #include "core/base/format.h"
 #include "core/base/mem.h"
+#include "core/base/stderr_tail.h"
 #include "core/base/timer.h"
-#include "core/transport/complaints.h"
 
 enum {
     MAX_SHORT_RUNNING = 4, /* sshd allows ten channels. */
@@ -71,7 +71,7 @@ static void report(void *context)
 {
     struct command *command = context;
     struct command_result result = command->result;
-    char *errors = complaints_lines(&command->errors);
+    char *errors = stderr_tail_lines(&command->errors);
     result.errors = errors;
     destroy(command);
     start_waiting(command->commands);
@@ -164,7 +164,7 @@ static void take_stderr(struct command *command, const char *bytes, size_t lengt
         bytes += taken;
         length -= taken;
     }
-    complaints_add(&command->errors, bytes, length);
+    stderr_tail_add(&command->errors, bytes, length);
 }
 
 static void marker_came(struct command *command)
@@ -191,7 +191,7 @@ static void on_data(void *context, bool is_stderr, const char *bytes, size_t len
     }
     while (length && command->stage != STAGE_RUNNING) {
         size_t taken = seek_marker(&command->matched[0], bytes, length);
-        complaints_add(&command->banner, bytes, taken);
+        stderr_tail_add(&command->banner, bytes, taken);
         bytes += taken;
         length -= taken;
         if (command->matched[0] == strlen(MARKER))
@@ -204,7 +204,7 @@ static void on_data(void *context, bool is_stderr, const char *bytes, size_t len
 static void explain_no_start(struct command *command, int exit_status)
 {
     const struct host_spec *host = command->commands->host;
-    char *said = complaints_summary(command->errors.length ? &command->errors : &command->banner);
+    char *said = stderr_tail_summary(command->errors.length ? &command->errors : &command->banner);
     bool wrapped = command->stage == STAGE_SENT && (host->sudo || host->via_count);
     struct strbuf *why = &command->errors;
     strbuf_clear(why);

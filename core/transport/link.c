@@ -7,7 +7,7 @@
 #include "core/base/unknown.h"
 #include "core/transport/batcher.h"
 #include "core/transport/command.h"
-#include "core/transport/interview.h"
+#include "core/transport/prompt_queue.h"
 #include "core/transport/route.h"
 #include "core/transport/shared.h"
 
@@ -139,7 +139,7 @@ void link_retry(struct link *link)
     if (link->status.state != LINK_DOWN || link->attempting)
         return;
     link->backoff_ms = 0;
-    interview_forget_refusals(link->transport->interview);
+    prompt_queue_forget_refusals(link->transport->prompt_queue);
     attempt(link, true);
 }
 

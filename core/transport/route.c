@@ -2,19 +2,19 @@
 
 #include "core/base/format.h"
 #include "core/base/mem.h"
+#include "core/base/os/descriptors.h"
 #include "core/base/text.h"
 #include "core/base/timer.h"
 #include "core/transport/bastion.h"
-#include "core/transport/carrier.h"
-#include "core/transport/descriptors.h"
-#include "core/transport/dial.h"
-#include "core/transport/known_hosts.h"
+#include "core/transport/libssh/carrier.h"
+#include "core/transport/libssh/dial.h"
+#include "core/transport/libssh/known_hosts.h"
+#include "core/transport/libssh/session.h"
 #include "core/transport/local.h"
+#include "core/transport/openssh/system_ssh.h"
 #include "core/transport/pacer.h"
-#include "core/transport/session.h"
 #include "core/transport/shared.h"
-#include "core/transport/ssh_lookup.h"
-#include "core/transport/system_ssh.h"
+#include "core/transport/ssh_config/ssh_lookup.h"
 
 enum { SSHD_HOLD_MS = 3000, SHARED_HOLD_MS = 1000 };
 

@@ -12,7 +12,7 @@ struct transport {
     struct batcher *batcher;
     struct pacer *lookup_pacer;
     struct pacer *connect_pacer;
-    struct interview *interview;
+    struct prompt_queue *prompt_queue;
     struct keyring *keyring;
     struct list bastions;
     uint64_t random;

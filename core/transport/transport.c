@@ -3,13 +3,13 @@
 #include <signal.h>
 
 #include "core/base/mem.h"
+#include "core/base/os/descriptors.h"
 #include "core/transport/batcher.h"
 #include "core/transport/child.h"
-#include "core/transport/descriptors.h"
-#include "core/transport/keyring.h"
+#include "core/transport/libssh/keyring.h"
 #include "core/transport/pacer.h"
 #include "core/transport/shared.h"
-#include "core/transport/ssh_cache.h"
+#include "core/transport/ssh_config/ssh_cache.h"
 
 enum {
     LOOKUPS_AT_ONCE = 4,
@@ -28,18 +28,18 @@ struct transport *transport_new(uv_loop_t *loop, const struct transport_options 
         .batcher = batcher_new(loop),
         .lookup_pacer = pacer_new(loop, LOOKUPS_AT_ONCE),
         .connect_pacer = pacer_new(loop, LOGINS_PER_SSHD),
-        .interview = interview_new(loop, &options->prompter),
+        .prompt_queue = prompt_queue_new(loop, &options->prompter),
         .random = uv_hrtime(),
     };
     transport->ssh_cache = ssh_cache_new(transport->ssh_config);
-    transport->keyring = keyring_new(loop, transport->interview);
+    transport->keyring = keyring_new(loop, transport->prompt_queue);
     return transport;
 }
 
 void transport_close(struct transport *transport)
 {
     keyring_close(transport->keyring);
-    interview_close(transport->interview);
+    prompt_queue_close(transport->prompt_queue);
     pacer_close(transport->connect_pacer);
     pacer_close(transport->lookup_pacer);
     batcher_close(transport->batcher);

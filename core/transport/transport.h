@@ -4,8 +4,8 @@
 #define CW_TRANSPORT_TRANSPORT_H
 #include <uv.h>
 
-#include "core/config/spec.h"
 #include "core/event/link_state.h"
+#include "core/event/spec.h"
 #include "core/transport/prompt.h"
 
 struct transport; /* What links share: pacing, ssh config, keys, known hosts, bastions. */

@@ -1,7 +1,7 @@
 /* A far end light enough for two cores to host a thousand. Installed as a test host's
  * /usr/local/bin/sh, it takes the place of the agent's shell and speaks the same frames (see
- * core/collect/channel.h). The real scripts answer each distinct job once, and every session then
- * replays that answer. Ticks, GPU samples and one log line a second are made here. */
+ * core/collect/shell/shell_mux.h). The real scripts answer each distinct job once, and every
+ * session then replays that answer. Ticks, GPU samples and one log line a second are made here. */
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>

@@ -8,9 +8,9 @@
 
 #include "core/base/mem.h"
 #include "core/base/text.h"
-#include "core/collect/collector.h"
-#include "core/collect/tokens.h"
+#include "core/collect/shell/tokens.h"
 #include "core/config/selection.h"
+#include "core/sources/live/collector.h"
 
 struct driver {
     struct collector *collector;

@@ -7,14 +7,14 @@
  *   !          a second passes
  *   !!         the link drops and comes back
  */
-#include "core/collect/collector.h"
+#include "core/sources/live/collector.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 #include "core/base/mem.h"
 #include "core/base/text.h"
-#include "core/collect/tokens.h"
+#include "core/collect/shell/tokens.h"
 #include "core/config/names.h"
 #include "core/store/event_codec.h"
 #include "tests/fuzz/fuzz.h"

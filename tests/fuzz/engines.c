@@ -3,12 +3,12 @@
 
 #include "core/base/mem.h"
 #include "core/base/text.h"
-#include "core/collect/tokens.h"
-#include "core/engines/checks.h"
-#include "core/engines/profile.h"
-#include "core/engines/saved/saved_log.h"
+#include "core/collect/shell/tokens.h"
+#include "core/engines/load/profile.h"
+#include "core/engines/settings/checks.h"
+#include "core/sources/saved/saved_log.h"
 #include "tests/fuzz/fuzz.h"
-#include "tests/support/log_reading.h"
+#include "tests/support/log_parsing.h"
 #include "tests/support/scratch.h"
 
 static void require_clean_setting(struct setting setting)
@@ -19,9 +19,9 @@ static void require_clean_setting(struct setting setting)
     fuzz_require_clean(setting.evidence.text);
 }
 
-static void require_sound(const struct reading *reading)
+static void require_sound(const struct log_parser *parser)
 {
-    const struct summary *summary = reading_summary(reading);
+    const struct summary *summary = log_parser_summary(parser);
     fuzz_require_clean(summary->last_line);
     fuzz_require_clean(summary->cause_line.text);
     for (size_t i = 0; i < summary->fact_count; i++)
@@ -31,7 +31,7 @@ static void require_sound(const struct reading *reading)
     for (size_t i = 0; i < summary->finding_count; i++)
         fuzz_require_clean(summary->findings[i].text);
     struct strbuf advice = {0};
-    reading_advise(reading, summary->cause, &advice);
+    log_parser_advise(parser, summary->cause, &advice);
     fuzz_require_clean(advice.data);
     strbuf_free(&advice);
 }
@@ -44,7 +44,7 @@ static void read_log(char *text, size_t length, const struct profiles *profiles,
     struct saved_log log = {0};
     struct error error;
     if (saved_log_read(&log, file, profiles, engine, &error)) {
-        require_sound(log.reading);
+        require_sound(log.parser);
         fuzz_require_clean(log.source);
     }
     saved_log_clear(&log);
@@ -63,20 +63,20 @@ void fuzz_arguments(char *text, size_t length)
     text_clean_lines(&clean, text, length);
     strbuf_putc(&clean, '\n');
     char *rest = clean.data;
-    struct reading *reading = reading_new(fuzz_profiles(), NULL, NULL);
-    reading_set_command_line(reading, tokens_until(&rest, '\n'));
+    struct log_parser *parser = log_parser_new(fuzz_profiles(), NULL, NULL);
+    log_parser_set_command_line(parser, tokens_until(&rest, '\n'));
     const char *wanted = tokens_until(&rest, '\n');
-    log_reading_say(reading, rest);
-    require_sound(reading);
+    log_parsing_say(parser, rest);
+    require_sound(parser);
     struct expectation expectation = {0};
     struct error error;
     if (check_parse(wanted, &expectation, &error)) {
-        struct check check = check_evaluate(reading, &expectation, true);
+        struct check check = check_evaluate(parser, &expectation, true);
         fuzz_require_clean(check.note);
         free(expectation.key);
         free(expectation.value);
     }
-    reading_free(reading);
+    log_parser_free(parser);
     strbuf_free(&clean);
 }
 

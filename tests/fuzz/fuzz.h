@@ -2,7 +2,7 @@
 #ifndef CW_TESTS_FUZZ_H
 #define CW_TESTS_FUZZ_H
 #include "core/base/strbuf.h"
-#include "core/engines/profiles.h"
+#include "core/engines/load/profiles.h"
 #include "core/model/fleet.h"
 
 /* The text is the target's to change, and has a NUL after its length. */

@@ -5,17 +5,17 @@
 #include "core/actions/stack_folding.h"
 #include "core/base/mem.h"
 #include "core/base/text.h"
-#include "core/collect/amd_gpus.h"
-#include "core/collect/candidates.h"
-#include "core/collect/channel.h"
-#include "core/collect/container_info.h"
-#include "core/collect/kernel_lines.h"
-#include "core/collect/line_outlet.h"
-#include "core/collect/process_table.h"
-#include "core/collect/tokens.h"
-#include "core/collect/unit_show.h"
-#include "core/collect/wrapper.h"
-#include "core/judge/kernel.h"
+#include "core/collect/gpu/amd_gpus.h"
+#include "core/collect/host/kernel_lines.h"
+#include "core/collect/host/process_table.h"
+#include "core/collect/line_pipeline.h"
+#include "core/collect/shell/shell_mux.h"
+#include "core/collect/shell/tokens.h"
+#include "core/judge/service/kernel.h"
+#include "core/kinds/candidates.h"
+#include "core/kinds/container/container_info.h"
+#include "core/kinds/container/wrapper.h"
+#include "core/kinds/systemd/unit_show.h"
 #include "tests/fuzz/fuzz.h"
 
 /* A stream must read the same however it was torn on its way. */
@@ -55,9 +55,9 @@ static void note_end(void *seen, char *output, int status)
     strbuf_printf(seen, "%s=%d\n", output, status);
 }
 
-static void feed_channel(void *channel, const char *bytes, size_t length)
+static void feed_channel(void *mux, const char *bytes, size_t length)
 {
-    channel_feed(channel, bytes, length);
+    mux_feed(mux, bytes, length);
 }
 
 static void parse_frames(const char *text, size_t length, size_t size, struct strbuf *seen)
@@ -65,15 +65,15 @@ static void parse_frames(const char *text, size_t length, size_t size, struct st
     static const struct job_handlers handlers[] = {{.piece = note_piece, .done = note_end},
                                                    {.line = note_line, .done = note_end},
                                                    {.done = note_end}};
-    struct channel channel = {.control = note_control, .context = seen};
-    struct job jobs[COUNT_OF(handlers)] = {0};
+    struct shell_mux mux = {.control = note_control, .context = seen};
+    struct shell_job jobs[COUNT_OF(handlers)] = {0};
     for (size_t i = 0; i < COUNT_OF(handlers); i++)
-        channel_job(&channel, &jobs[i], &handlers[i], seen, "say");
-    fuzz_in_pieces(text, length, size, feed_channel, &channel);
+        mux_job(&mux, &jobs[i], &handlers[i], seen, "say");
+    fuzz_in_pieces(text, length, size, feed_channel, &mux);
     for (int tick = 0; tick < 10; tick++)
-        channel_tick(&channel);
-    strbuf_puts(seen, channel.requests.data);
-    channel_reset(&channel);
+        mux_tick(&mux);
+    strbuf_puts(seen, mux.requests.data);
+    mux_reset(&mux);
 }
 
 void fuzz_framing(char *text, size_t length)
@@ -95,11 +95,11 @@ static void feed_splitter(void *splitter, const char *bytes, size_t length)
 
 static void parse_lines(const char *text, size_t length, size_t size, struct strbuf *seen)
 {
-    struct line_outlet outlet;
-    line_outlet_init(&outlet, fuzz_profiles(), note_log_line, seen);
-    fuzz_in_pieces(text, length, size, feed_splitter, &outlet.splitter);
-    line_splitter_finish(&outlet.splitter);
-    line_splitter_clear(&outlet.splitter);
+    struct line_pipeline pipeline;
+    line_pipeline_init(&pipeline, fuzz_profiles(), note_log_line, seen);
+    fuzz_in_pieces(text, length, size, feed_splitter, &pipeline.splitter);
+    line_splitter_finish(&pipeline.splitter);
+    line_splitter_clear(&pipeline.splitter);
 }
 
 void fuzz_lines(char *text, size_t length)

@@ -2,10 +2,10 @@
 #include <string.h>
 
 #include "core/base/mem.h"
-#include "core/collect/tokens.h"
+#include "core/collect/shell/tokens.h"
 #include "core/config/fleet_file.h"
 #include "core/config/targets.h"
-#include "core/transport/known_hosts.h"
+#include "core/transport/libssh/known_hosts.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/scratch.h"
 #include "tui/draw/theme.h"

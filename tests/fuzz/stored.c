@@ -4,9 +4,9 @@
 
 #include "core/base/mem.h"
 #include "core/report/report.h"
+#include "core/sources/replay/replay.h"
 #include "core/store/history.h"
 #include "core/store/history_files.h"
-#include "core/store/replay.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/canvas_text.h"
 #include "tests/support/scratch.h"

@@ -2,7 +2,7 @@
  * comes out as text. Its fleet is the demo's, or one that the test sends event by event. */
 #ifndef CW_TESTS_SUPPORT_CONSOLE_H
 #define CW_TESTS_SUPPORT_CONSOLE_H
-#include "core/demo/demo.h"
+#include "core/sources/demo/demo.h"
 #include "tests/support/test.h"
 #include "tui/views/ui.h"
 

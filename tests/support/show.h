@@ -1,7 +1,7 @@
 /* A scenario of the demo, played into the real model and judge, and into a recording if asked. */
 #ifndef CW_TESTS_SUPPORT_SHOW_H
 #define CW_TESTS_SUPPORT_SHOW_H
-#include "core/demo/demo.h"
+#include "core/sources/demo/demo.h"
 #include "core/store/recorder.h"
 
 #define SHOW_WALL_MS INT64_C(1780315200000) /* Noon UTC, 1 June 2026. */

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "core/base/text.h"
-#include "core/demo/demo.h"
+#include "core/sources/demo/demo.h"
 #include "tui/cli/tables.h"
 #include "tui/draw/theme.h"
 

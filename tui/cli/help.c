@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/demo/demo.h"
+#include "core/sources/demo/demo.h"
 
 enum { WIDTH = 79, TERM_WIDTH = 22 };
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "core/base/mem.h"
-#include "core/demo/demo.h"
+#include "core/sources/demo/demo.h"
 #include "tui/cli/help.h"
 #include "tui/keys/keys.h"
 

@@ -1,7 +1,7 @@
 /* One function per subcommand; each returns the exit code. */
 #ifndef CW_COMMANDS_COMMANDS_H
 #define CW_COMMANDS_COMMANDS_H
-#include "core/engines/profiles.h"
+#include "core/engines/load/profiles.h"
 #include "tui/cli/options.h"
 
 typedef enum exit_code command_fn(const struct options *options, const struct profiles *profiles);

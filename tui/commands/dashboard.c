@@ -4,8 +4,8 @@
 
 #include "core/base/files.h"
 #include "core/base/mem.h"
-#include "core/demo/demo.h"
-#include "core/store/replay.h"
+#include "core/sources/demo/demo.h"
+#include "core/sources/replay/replay.h"
 #include "tui/commands/commands.h"
 #include "tui/commands/session.h"
 #include "tui/notify/notifier.h"
@@ -186,7 +186,7 @@ static enum exit_code run(const struct options *given, const struct profiles *pr
         dashboard.watch = session_watch_source(&options, profiles, open_source, source_options);
     else
         dashboard.watch = session_watch_fleet(&options, profiles, ui_prompter(dashboard.ui),
-                                              (struct appetite){0});
+                                              (struct collect_scope){0});
     if (dashboard.watch)
         code = show(&dashboard, options.on_change);
     session_end(dashboard.watch);

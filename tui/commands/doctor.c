@@ -3,7 +3,7 @@
 
 #include "core/base/format.h"
 #include "core/base/mem.h"
-#include "core/doctor/examination.h"
+#include "core/doctor/host_check.h"
 #include "tui/cli/tty_prompter.h"
 #include "tui/commands/commands.h"
 #include "tui/commands/session.h"
@@ -11,7 +11,7 @@
 static const int ending_signals[] = {SIGINT, SIGTERM};
 
 struct round {
-    struct examination *examinations;
+    struct host_check *host_checks;
     size_t count;
     size_t printed;
     size_t hosts_by_grade[GRADE_UNREACHABLE + 1];
@@ -20,13 +20,13 @@ struct round {
     int caught_signal;
 };
 
-static void print_host(struct round *round, const struct examination *examination)
+static void print_host(struct round *round, const struct host_check *host_check)
 {
     static const char *const marks[] = {"ok", "note", "FAIL", "FAIL"};
     enum grade worst = GRADE_OK;
-    printf("%s\n", examination->host->name);
-    for (size_t i = 0; i < examination->count; i++) {
-        const struct observation *seen = &examination->observations[i];
+    printf("%s\n", host_check->host->name);
+    for (size_t i = 0; i < host_check->count; i++) {
+        const struct observation *seen = &host_check->observations[i];
         printf("  %-4s  %-10s  %s\n", marks[seen->grade], seen->step, seen->text);
         if (seen->fix)
             printf("%20sfix: %s\n", "", seen->fix);
@@ -41,9 +41,9 @@ static void print_host(struct round *round, const struct examination *examinatio
 static void on_finished(void *context)
 {
     struct round *round = context;
-    while (round->printed < round->count && round->examinations[round->printed].done &&
+    while (round->printed < round->count && round->host_checks[round->printed].done &&
            !tty_prompter_is_asking(round->prompter))
-        print_host(round, &round->examinations[round->printed++]);
+        print_host(round, &round->host_checks[round->printed++]);
     if (round->printed == round->count)
         uv_stop(uv_default_loop());
 }
@@ -66,20 +66,20 @@ static void examine(struct round *round, const struct fleet_spec *fleet, const c
         uv_signal_start(&round->signals[i], on_signal, ending_signals[i]);
     }
     round->count = fleet->host_count;
-    round->examinations = mem_alloc(round->count, sizeof *round->examinations);
+    round->host_checks = mem_alloc(round->count, sizeof *round->host_checks);
     for (size_t i = 0; i < round->count; i++)
-        examination_start(&round->examinations[i], transport, &fleet->hosts[i], on_finished, round);
+        host_check_start(&round->host_checks[i], transport, &fleet->hosts[i], on_finished, round);
 
     uv_run(loop, UV_RUN_DEFAULT);
 
     for (size_t i = 0; i < round->count; i++)
-        examination_clear(&round->examinations[i]);
+        host_check_clear(&round->host_checks[i]);
     for (size_t i = 0; i < COUNT_OF(ending_signals); i++)
         uv_close((uv_handle_t *)&round->signals[i], NULL);
     transport_close(transport);
     tty_prompter_close(round->prompter);
     session_end(NULL);
-    free(round->examinations);
+    free(round->host_checks);
 }
 
 enum exit_code command_doctor(const struct options *options, const struct profiles *profiles)

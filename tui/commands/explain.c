@@ -25,7 +25,7 @@ struct explanation {
 
 static enum state state_of(const struct saved_log *log)
 {
-    const struct summary *summary = reading_summary(log->reading);
+    const struct summary *summary = log_parser_summary(log->parser);
     if (!summary->recognised)
         return STATE_UNKNOWN;
     switch (summary->outcome) {
@@ -103,7 +103,7 @@ static void describe(const struct service_status *status, const struct summary *
 
 static void add_findings(struct explanation *explanation, const struct saved_log *log)
 {
-    const struct summary *summary = reading_summary(log->reading);
+    const struct summary *summary = log_parser_summary(log->parser);
     struct service_status *status = &explanation->status;
     status->findings = explanation->findings;
     for (size_t i = 0; i < summary->finding_count; i++) {
@@ -119,13 +119,13 @@ static void add_findings(struct explanation *explanation, const struct saved_log
              "It failed %" PRId64 " times in a row.", failures);
     explanation->findings[status->finding_count++] =
         (struct finding){FINDING_CRASH_LOOP, explanation->crash_loop,
-                         reading_summary(log->previous)->cause_line.text};
+                         log_parser_summary(log->previous)->cause_line.text};
 }
 
 static void explain(struct explanation *explanation, const struct saved_log *log,
                     const struct profiles *profiles)
 {
-    const struct summary *summary = reading_summary(log->reading);
+    const struct summary *summary = log_parser_summary(log->parser);
     enum state state = state_of(log);
     bool known = summary->engine && state != STATE_UNKNOWN;
     bool has_bar = state == STATE_STARTING && is_known(summary->bar.total);
@@ -150,7 +150,7 @@ static void explain(struct explanation *explanation, const struct saved_log *log
     if (state == STATE_FAILED) {
         status->cause = summary->cause;
         status->cause_line = summary->cause_line.text;
-        reading_advise(log->reading, summary->cause, &explanation->advice);
+        log_parser_advise(log->parser, summary->cause, &explanation->advice);
         status->advice = explanation->advice.data;
     }
     if (state == STATE_UNKNOWN)
@@ -165,7 +165,7 @@ static void explain(struct explanation *explanation, const struct saved_log *log
     add_findings(explanation, log);
     for (size_t i = 0; i < explanation->spec.expect_count; i++)
         *ARRAY_PUSH(explanation->checks, status->check_count) =
-            check_evaluate(log->reading, &explanation->spec.expect[i], state != STATE_STARTING);
+            check_evaluate(log->parser, &explanation->spec.expect[i], state != STATE_STARTING);
     status->checks = explanation->checks;
 }
 
@@ -177,9 +177,9 @@ static void add_duration(cJSON *object, const char *key, int64_t ms)
 
 static void print_json(const struct saved_log *log, const struct explanation *explanation)
 {
-    const struct summary *summary = reading_summary(log->reading);
+    const struct summary *summary = log_parser_summary(log->parser);
     struct host host = {0};
-    struct run run = {.reading = log->reading, .summary = summary};
+    struct run run = {.parser = log->parser, .summary = summary};
     struct service service = {.host = &host, .spec = explanation->spec, .run = &run};
     struct service_status status = explanation->status;
     status.service = &service;

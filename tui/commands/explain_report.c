@@ -103,7 +103,7 @@ static void print_headline(const struct page *page, const struct saved_log *log,
         [STATE_FAILED] = {"✖", "x", "FAILED", red},
         [STATE_STOPPED] = {"■", "-", "STOPPED", bold},
     };
-    const struct summary *summary = reading_summary(log->reading);
+    const struct summary *summary = log_parser_summary(log->parser);
     set_style(page, looks[status->state].style);
     printf("%s %s", page->unicode ? looks[status->state].glyph : looks[status->state].ascii,
            looks[status->state].word);
@@ -123,11 +123,11 @@ static void print_headline(const struct page *page, const struct saved_log *log,
     putchar('\n');
 }
 
-static void print_cause(const struct page *page, const char *title, const struct reading *reading)
+static void print_cause(const struct page *page, const char *title, const struct log_parser *parser)
 {
-    const struct summary *summary = reading_summary(reading);
+    const struct summary *summary = log_parser_summary(parser);
     struct strbuf advice = {0};
-    reading_advise(reading, summary->cause, &advice);
+    log_parser_advise(parser, summary->cause, &advice);
     heading(page, title);
     row(page, red, cause_names[summary->cause], strbuf_text(&advice));
     quote_row(page, &summary->cause_line);
@@ -264,10 +264,10 @@ void explain_report(const struct saved_log *log, const struct service_status *st
                     bool with_args)
 {
     const struct page page = open_page();
-    const struct summary *summary = reading_summary(log->reading);
+    const struct summary *summary = log_parser_summary(log->parser);
     print_headline(&page, log, status);
     if (status->state == STATE_FAILED)
-        print_cause(&page, "Cause", log->reading);
+        print_cause(&page, "Cause", log->parser);
     else if (status->state == STATE_STARTING && log->failures_in_a_row)
         print_cause(&page, "The run before it failed", log->previous);
     if (status->state == STATE_STARTING && summary->last_line) {

@@ -1,8 +1,8 @@
 /* `explain` as text for people. */
 #ifndef CW_COMMANDS_EXPLAIN_REPORT_H
 #define CW_COMMANDS_EXPLAIN_REPORT_H
-#include "core/engines/saved/saved_log.h"
 #include "core/judge/judge.h"
+#include "core/sources/saved/saved_log.h"
 
 void explain_report(const struct saved_log *log, const struct service_status *status,
                     bool with_args);

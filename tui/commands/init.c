@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "core/base/mem.h"
-#include "core/collect/collector.h"
+#include "core/sources/live/collector.h"
 #include "tui/cli/tty_prompter.h"
 #include "tui/commands/commands.h"
 #include "tui/commands/session.h"
@@ -112,7 +112,7 @@ static void inquire(struct init *init, struct fleet_spec *fleet, const struct op
                                                        .profiles = profiles,
                                                        .host = spec,
                                                        .host_index = i,
-                                                       .appetite.tail_lines = 1,
+                                                       .scope.tail_lines = 1,
                                                        .sink = {take_event, init}});
     }
     if (init->unanswered)

@@ -197,13 +197,12 @@ enum exit_code command_logs(const struct options *options, const struct profiles
         return command_fail(EXIT_USAGE, "--grep: %s", error.text);
     size_t reach = logs.grep && logs.lines < SEARCHED_LINES ? SEARCHED_LINES : logs.lines;
     logs.merger = log_merger_new();
-    enum exit_code code =
-        runner_run(options, profiles,
-                   &(struct task){.appetite = {reach ? reach : 1, .logs_only = true},
-                                  .changed = changed,
-                                  .event = on_event,
-                                  .end = end,
-                                  .context = &logs});
+    enum exit_code code = runner_run(options, profiles,
+                                     &(struct task){.scope = {reach ? reach : 1, .logs_only = true},
+                                                    .changed = changed,
+                                                    .event = on_event,
+                                                    .end = end,
+                                                    .context = &logs});
     log_merger_free(logs.merger);
     per_service_free(&logs.streams, NULL);
     pattern_free(logs.grep);

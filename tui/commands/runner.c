@@ -130,7 +130,7 @@ enum exit_code runner_run(const struct options *options, const struct profiles *
 {
     struct runner runner = {.task = task, .code = EXIT_USAGE};
     runner.prompter = tty_prompter_open(uv_default_loop());
-    runner.watch = session_watch_fleet(options, profiles, runner.prompter, task->appetite);
+    runner.watch = session_watch_fleet(options, profiles, runner.prompter, task->scope);
     if (runner.watch) {
         run_loop(&runner, options);
         watch_close(runner.watch);

@@ -8,7 +8,7 @@ struct runner;
 
 /* Only `changed` is required. */
 struct task {
-    struct appetite appetite;
+    struct collect_scope scope;
     void (*changed)(struct runner *runner, void *context);
     void (*event)(struct runner *runner, void *context, const struct event *event);
     void (*timed_out)(struct runner *runner, void *context); /* --timeout; the code is set. */

@@ -1,6 +1,6 @@
 #include "tui/commands/session.h"
 
-#include "core/watch/live.h"
+#include "core/sources/live/live.h"
 #include "tui/commands/commands.h"
 
 struct watch *session_watch_source(const struct options *options, const struct profiles *profiles,
@@ -22,14 +22,14 @@ struct watch *session_watch_source(const struct options *options, const struct p
 }
 
 struct watch *session_watch_fleet(const struct options *options, const struct profiles *profiles,
-                                  struct prompter prompter, struct appetite appetite)
+                                  struct prompter prompter, struct collect_scope scope)
 {
     if (options->record || options->on_change)
-        appetite.logs_only = false; /* These two pass on the whole state. */
+        scope.logs_only = false; /* These two pass on the whole state. */
     struct live_options live = {
         .selection = &options->selection,
         .transport = {.ssh_config = options->ssh_config, .prompter = prompter},
-        .appetite = appetite,
+        .scope = scope,
     };
     return session_watch_source(options, profiles, live_open, &live);
 }

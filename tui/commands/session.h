@@ -1,7 +1,7 @@
 /* A watch on the default loop, set up from the command line. */
 #ifndef CW_COMMANDS_SESSION_H
 #define CW_COMMANDS_SESSION_H
-#include "core/collect/appetite.h"
+#include "core/collect/collect_scope.h"
 #include "core/transport/prompt.h"
 #include "core/watch/watch.h"
 #include "tui/cli/options.h"
@@ -9,7 +9,7 @@
 /* These two print why and give NULL if they cannot; the exit code is then EXIT_USAGE. Nothing is
  * asked of the prompter before the loop runs. */
 struct watch *session_watch_fleet(const struct options *options, const struct profiles *profiles,
-                                  struct prompter prompter, struct appetite appetite);
+                                  struct prompter prompter, struct collect_scope scope);
 struct watch *session_watch_source(const struct options *options, const struct profiles *profiles,
                                    source_open_fn *open_source, const void *source_options);
 

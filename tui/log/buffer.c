@@ -31,9 +31,9 @@ static struct held_line **splice(struct log_buffer *buffer, size_t first, size_t
 }
 
 static struct held_line *hold(struct log_buffer *buffer, const struct log_entry *entry,
-                              const struct reading *reading)
+                              const struct log_parser *parser)
 {
-    struct held_line *line = held_line_new(entry, reading);
+    struct held_line *line = held_line_new(entry, parser);
     line->serial = ++buffer->last_serial;
     buffer->bytes += cost(line);
     return line;
@@ -123,7 +123,7 @@ bool log_buffer_sync(struct log_buffer *buffer, const struct run *run)
     for (; buffer->next_entry < end; buffer->next_entry++) {
         const struct log_entry *entry = logring_get(run->log, buffer->next_entry);
         if (entry->kind != ENTRY_NOT_FETCHED || !is_gap(buffer, buffer->count - 1))
-            *splice(buffer, buffer->count, buffer->count, 1) = hold(buffer, entry, run->reading);
+            *splice(buffer, buffer->count, buffer->count, 1) = hold(buffer, entry, run->parser);
     }
     return true;
 }
@@ -265,14 +265,14 @@ static struct slice slice_between(const struct log_page *page, const struct log_
 }
 
 static struct held_line *hold_fetched(struct log_buffer *buffer, const struct log_line *line,
-                                      const struct reading *reading)
+                                      const struct log_parser *parser)
 {
     struct log_entry entry = log_entry_of_line(line);
-    return hold(buffer, &entry, reading);
+    return hold(buffer, &entry, parser);
 }
 
 static void close_gaps_within(struct log_buffer *buffer, const struct log_page *page,
-                              const struct reading *reading)
+                              const struct log_parser *parser)
 {
     for (size_t gap = buffer->count; page->count && gap-- > 0;) {
         if (!is_gap(buffer, gap))
@@ -286,12 +286,12 @@ static void close_gaps_within(struct log_buffer *buffer, const struct log_page *
         size_t end = end_before(page, edges.after);
         struct held_line **slot = splice(buffer, gap, gap + 1, end > first ? end - first : 0);
         for (size_t i = first; i < end; i++)
-            *slot++ = hold_fetched(buffer, &page->lines[i], reading);
+            *slot++ = hold_fetched(buffer, &page->lines[i], parser);
     }
 }
 
 bool log_buffer_fill(struct log_buffer *buffer, size_t gap, const struct log_request *request,
-                     const struct log_page *page, const struct reading *reading)
+                     const struct log_page *page, const struct log_parser *parser)
 {
     struct gap_edges edges = log_buffer_edges(buffer, gap);
     struct slice slice = slice_between(page, request, edges);
@@ -314,17 +314,17 @@ bool log_buffer_fill(struct log_buffer *buffer, size_t gap, const struct log_req
     if (open_before)
         *slot++ = hold_gap(buffer, older && lost ? GAP_LOST : GAP_NOT_FETCHED);
     for (size_t i = first; i < first + count; i++)
-        *slot++ = hold_fetched(buffer, &page->lines[i], reading);
+        *slot++ = hold_fetched(buffer, &page->lines[i], parser);
     if (open_after)
         *slot = hold_gap(buffer, !older && lost ? GAP_LOST : GAP_NOT_FETCHED);
-    close_gaps_within(buffer, page, reading);
+    close_gaps_within(buffer, page, parser);
     return !open_before && !open_after;
 }
 
 struct sifting {
     const struct log_request *request;
     const struct log_page *page;
-    const struct reading *reading;
+    const struct log_parser *parser;
     const struct log_sieve *sieve;
 };
 
@@ -356,7 +356,7 @@ static bool sift_gap(struct log_buffer *buffer, size_t *gap, const struct siftin
     size_t count = 0;
     bool skipped = true;
     for (size_t i = first; i < end; i++) {
-        struct held_line *line = hold_fetched(buffer, &page->lines[i], sifting->reading);
+        struct held_line *line = hold_fetched(buffer, &page->lines[i], sifting->parser);
         bool is_edge = !through && i == (older ? first : end - 1);
         if (!is_edge && !sifting->sieve->keeps(sifting->sieve->context, line)) {
             buffer->bytes -= cost(line);
@@ -377,10 +377,10 @@ static bool sift_gap(struct log_buffer *buffer, size_t *gap, const struct siftin
 }
 
 void log_buffer_sift(struct log_buffer *buffer, size_t gap, const struct log_request *request,
-                     const struct log_page *page, const struct reading *reading,
+                     const struct log_page *page, const struct log_parser *parser,
                      const struct log_sieve *sieve)
 {
-    struct sifting sifting = {request, page, reading, sieve};
+    struct sifting sifting = {request, page, parser, sieve};
     bool older = request->direction == LOG_OLDER;
     uint64_t asked = buffer->lines[gap]->serial;
     for (; gap < buffer->count; gap = older ? gap - 1 : gap + 1) {

@@ -56,7 +56,7 @@ struct gap_edges log_buffer_edges(const struct log_buffer *buffer, size_t gap);
 /* Puts what the page has of a gap in its place; what is still missing stays a gap. Other gaps
  * that lie within the page are closed too. True if nothing is left of this one. */
 bool log_buffer_fill(struct log_buffer *buffer, size_t gap, const struct log_request *request,
-                     const struct log_page *page, const struct reading *reading);
+                     const struct log_page *page, const struct log_parser *parser);
 
 struct log_sieve {
     bool (*keeps)(const void *context, struct held_line *line);
@@ -67,6 +67,6 @@ struct log_sieve {
 /* Takes only the lines that the sieve keeps, into that gap and each later one that the page
  * reaches. The request must have begun at the gap's edge. */
 void log_buffer_sift(struct log_buffer *buffer, size_t gap, const struct log_request *request,
-                     const struct log_page *page, const struct reading *reading,
+                     const struct log_page *page, const struct log_parser *parser,
                      const struct log_sieve *sieve);
 #endif

@@ -199,19 +199,19 @@ bool reader_peek(struct log_reader *reader, const struct pattern *pattern, size_
 }
 
 static bool is_wanted(const struct log_reader *reader, const struct log_line *line,
-                      const struct reading *reading)
+                      const struct log_parser *parser)
 {
     if (reader->hunt.pattern && !pattern_find(reader->hunt.pattern, line->text, line->length, 0))
         return false;
     struct log_entry entry = log_entry_of_line(line);
-    struct held_line *held = held_line_new(&entry, reading);
+    struct held_line *held = held_line_new(&entry, parser);
     bool wanted = matches(&reader->hunt, held) && !digest_filters_out(&reader->options, held);
     free(held);
     return wanted;
 }
 
 static void scan_page(struct log_reader *reader, size_t gap, const struct log_page *page,
-                      const struct reading *reading)
+                      const struct log_parser *parser)
 {
     struct fetch fetch = reader->fetch;
     const struct log_buffer *buffer = &reader->buffers[fetch.gap.source];
@@ -225,7 +225,7 @@ static void scan_page(struct log_reader *reader, size_t gap, const struct log_pa
         bool late = edges.after && line->position >= edges.after->entry.position;
         bool at_edge = (early && line->position == edges.before->entry.position) ||
                        (late && line->position == edges.after->entry.position);
-        if ((at_edge || (!early && !late)) && is_wanted(reader, line, reading) &&
+        if ((at_edge || (!early && !late)) && is_wanted(reader, line, parser) &&
             !(at_edge && log_buffer_holding(buffer, line->position, line->text) == HOLDS_LINE)) {
             reader_go_to(reader, fetch.gap.source, line->position, line->text);
             return;
@@ -251,7 +251,7 @@ static bool passes(const void *options, struct held_line *line)
 /* A match that shares its position with lines in memory may come before them or after. All the
  * lines of that position will tell. False if there is no such match. */
 static bool begin_to_place(struct log_reader *reader, const struct log_page *page,
-                           const struct reading *reading)
+                           const struct log_parser *parser)
 {
     size_t source = reader->fetch.gap.source;
     const struct log_buffer *buffer = &reader->buffers[source];
@@ -261,7 +261,7 @@ static bool begin_to_place(struct log_reader *reader, const struct log_page *pag
             log_buffer_holding(buffer, line->position, line->text) != HOLDS_NEIGHBOURS)
             continue;
         struct log_entry entry = log_entry_of_line(line);
-        struct held_line *held = held_line_new(&entry, reading);
+        struct held_line *held = held_line_new(&entry, parser);
         bool wanted = passes(&reader->options, held);
         size_t gap = log_buffer_gap_at(buffer, line->position, false);
         free(held);
@@ -278,7 +278,7 @@ static bool begin_to_place(struct log_reader *reader, const struct log_page *pag
 
 /* A page that begins at a position also has what follows the last line in memory of it. */
 static void fill_after_position(struct log_reader *reader, const struct log_page *page,
-                                const struct reading *reading)
+                                const struct log_parser *parser)
 {
     const struct fetch *fetch = &reader->fetch;
     struct log_buffer *buffer = &reader->buffers[fetch->gap.source];
@@ -289,7 +289,7 @@ static void fill_after_position(struct log_reader *reader, const struct log_page
     const struct log_line *last = page->count ? &page->lines[page->count - 1] : NULL;
     if (before && last && before->entry.position == fetch->request.position &&
         !text_equal(before->text, last->text))
-        log_buffer_fill(buffer, gap, &fetch->request, page, reading);
+        log_buffer_fill(buffer, gap, &fetch->request, page, parser);
 }
 
 static void take_page(struct log_reader *reader, const struct log_page *page)
@@ -301,25 +301,25 @@ static void take_page(struct log_reader *reader, const struct log_page *page)
     if (gap == LOG_NO_INDEX || !service)
         return;
     const struct run *run = log_buffer_run(buffer, service);
-    const struct reading *reading = (run ? run : service->run)->reading;
+    const struct log_parser *parser = (run ? run : service->run)->parser;
     if (fetch.purpose == FETCH_TO_SEARCH) {
-        scan_page(reader, gap, page, reading);
+        scan_page(reader, gap, page, parser);
         return;
     }
     reader->stale = true;
     if (fetch.purpose == FETCH_TO_FILTER) {
-        if (begin_to_place(reader, page, reading))
+        if (begin_to_place(reader, page, parser))
             return;
         log_buffer_sift(
-            buffer, gap, &fetch.request, page, reading,
+            buffer, gap, &fetch.request, page, parser,
             &(struct log_sieve){passes, &reader->options, reader->options.filter_epoch});
         reader->fetch.leads_on = true;
         return;
     }
-    reader->fetch.leads_on = log_buffer_fill(buffer, gap, &fetch.request, page, reading);
+    reader->fetch.leads_on = log_buffer_fill(buffer, gap, &fetch.request, page, parser);
     if (fetch.purpose == FETCH_TO_READ)
         return;
-    fill_after_position(reader, page, reading);
+    fill_after_position(reader, page, parser);
     if (fetch.purpose == FETCH_TO_PLACE) {
         reader->fetch.leads_on = true;
         return;

@@ -19,13 +19,13 @@ static uint32_t hash_of(const char *text)
     return hash;
 }
 
-struct held_line *held_line_new(const struct log_entry *entry, const struct reading *reading)
+struct held_line *held_line_new(const struct log_entry *entry, const struct log_parser *parser)
 {
     struct held_line *line = mem_alloc(1, sizeof *line + entry->length + 1);
     memcpy(line->text, entry->text, entry->length);
     line->entry = *entry;
     line->entry.text = line->text;
-    line->marks = held_line_is_text(line) ? reading_marks(reading, line->text, entry->length)
+    line->marks = held_line_is_text(line) ? log_parser_marks(parser, line->text, entry->length)
                                           : (struct line_marks){.level = LEVEL_INFO, .rank = -1};
     line->body_hash = hash_of(held_line_body(line));
     line->plain = text_is_plain(line->text, entry->length);

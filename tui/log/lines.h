@@ -1,7 +1,7 @@
 /* One line of a log, as a reader holds it. */
 #ifndef CW_LOG_LINES_H
 #define CW_LOG_LINES_H
-#include "core/engines/reading.h"
+#include "core/engines/run/log_parser.h"
 #include "core/model/logring.h"
 
 struct held_line {
@@ -17,7 +17,7 @@ struct held_line {
 };
 
 /* reading may be NULL for an entry that is no text of the log. Free it with free. */
-struct held_line *held_line_new(const struct log_entry *entry, const struct reading *reading);
+struct held_line *held_line_new(const struct log_entry *entry, const struct log_parser *parser);
 bool held_line_is_text(const struct held_line *line); /* Not a note that lines are missing. */
 const char *held_line_body(const struct held_line *line);
 

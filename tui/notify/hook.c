@@ -9,8 +9,8 @@ enum { RUNNING_MAX = 8, QUEUED_MAX = 4096, TIME_LIMIT_S = 60 };
 
 extern char **environ; // NOLINT(readability-redundant-declaration): macOS declares it nowhere.
 
-struct job {
-    struct job *next;
+struct hook_run {
+    struct hook_run *next;
     struct hook *hook;
     char **variables;
     size_t variable_count;
@@ -24,10 +24,10 @@ struct hook {
     const char *command;
     void (*warn)(void *context, const char *text);
     void *context;
-    struct job *queue;
-    struct job **queue_end;
+    struct hook_run *queue;
+    struct hook_run **queue_end;
     size_t queued;
-    struct job *running[RUNNING_MAX];
+    struct hook_run *running[RUNNING_MAX];
     size_t jobs; /* Those not freed yet: the last one frees a closed hook. */
     bool closed;
 };
@@ -42,7 +42,7 @@ static void complain(const struct hook *hook, const struct error *problem)
 
 static void on_handle_closed(uv_handle_t *handle)
 {
-    struct job *job = handle->data;
+    struct hook_run *job = handle->data;
     struct hook *hook = job->hook;
     if (--job->open_handles > 0)
         return;
@@ -52,7 +52,7 @@ static void on_handle_closed(uv_handle_t *handle)
         free(hook);
 }
 
-static void release(struct job *job)
+static void release(struct hook_run *job)
 {
     for (size_t i = 0; i < RUNNING_MAX; i++)
         if (job->hook->running[i] == job)
@@ -64,7 +64,7 @@ static void release(struct job *job)
 
 static void on_exit_of(uv_process_t *process, int64_t status, int signal)
 {
-    struct job *job = process->data;
+    struct hook_run *job = process->data;
     struct error problem;
     if (signal)
         error_write(&problem, "the --on-change command was ended by signal %d (it may take %d s)",
@@ -80,11 +80,11 @@ static void on_exit_of(uv_process_t *process, int64_t status, int signal)
 
 static void on_overdue(uv_timer_t *timer)
 {
-    const struct job *job = timer->data;
+    const struct hook_run *job = timer->data;
     uv_kill(-job->process.pid, SIGKILL);
 }
 
-static bool is_set_by(const struct job *job, const char *variable)
+static bool is_set_by(const struct hook_run *job, const char *variable)
 {
     for (size_t i = 0; i < job->variable_count; i++)
         if (strncmp(job->variables[i], variable, strcspn(job->variables[i], "=") + 1) == 0)
@@ -93,7 +93,7 @@ static bool is_set_by(const struct job *job, const char *variable)
 }
 
 /* In a session of its own and with no terminal, so that it cannot write over the screen. */
-static int spawn(struct job *job)
+static int spawn(struct hook_run *job)
 {
     char **environment = NULL;
     size_t count = 0;
@@ -116,7 +116,7 @@ static int spawn(struct job *job)
 
 static void start_next(struct hook *hook, size_t slot)
 {
-    struct job *job = hook->queue;
+    struct hook_run *job = hook->queue;
     hook->queue = job->next;
     if (--hook->queued == 0)
         hook->queue_end = &hook->queue;
@@ -161,8 +161,8 @@ void hook_run(struct hook *hook, char **variables, size_t count)
         mem_free_strings(variables, count);
         return;
     }
-    struct job *job = mem_alloc(1, sizeof *job);
-    *job = (struct job){.hook = hook, .variables = variables, .variable_count = count};
+    struct hook_run *job = mem_alloc(1, sizeof *job);
+    *job = (struct hook_run){.hook = hook, .variables = variables, .variable_count = count};
     *hook->queue_end = job;
     hook->queue_end = &job->next;
     hook->queued++;

@@ -4,9 +4,9 @@
 #include "core/base/mem.h"
 
 /* A plan that waits for its answer, or the action that came of it. */
-struct errand {
+struct pending_action {
     struct prompt prompt;
-    struct errand *next;
+    struct pending_action *next;
     struct control *control;
     char *question;
     struct plan *plan;
@@ -14,53 +14,53 @@ struct errand {
     size_t step_count;
 };
 
-static void finish(struct errand *errand)
+static void finish(struct pending_action *pending)
 {
-    struct errand **link = &errand->control->errands;
-    while (*link != errand)
+    struct pending_action **link = &pending->control->pendings;
+    while (*link != pending)
         link = &(*link)->next;
-    *link = errand->next;
-    plan_free(errand->plan);
-    free(errand->question);
-    free(errand);
+    *link = pending->next;
+    plan_free(pending->plan);
+    free(pending->question);
+    free(pending);
 }
 
 static void on_done(void *context, bool succeeded, const char *report)
 {
-    struct errand *errand = context;
-    ui_say(errand->control->ui, succeeded ? TONE_GOOD : TONE_BAD, "%s", report);
-    finish(errand);
+    struct pending_action *pending = context;
+    ui_say(pending->control->ui, succeeded ? TONE_GOOD : TONE_BAD, "%s", report);
+    finish(pending);
 }
 
-static void begin(struct errand *errand)
+static void begin(struct pending_action *pending)
 {
-    struct ui *ui = errand->control->ui;
-    struct action_listener listener = {ui_prompter(ui), on_done, errand};
+    struct ui *ui = pending->control->ui;
+    struct action_listener listener = {ui_prompter(ui), on_done, pending};
     struct error error;
-    errand->action = action_begin(ui_watch(ui), errand->plan, &listener, &error);
-    errand->plan = NULL;
-    if (!errand->action)
-        on_done(errand, false, error.text);
+    pending->action = action_begin(ui_watch(ui), pending->plan, &listener, &error);
+    pending->plan = NULL;
+    if (!pending->action)
+        on_done(pending, false, error.text);
 }
 
 static void on_answer(struct prompt *prompt, const char *reply)
 {
-    struct errand *errand = (struct errand *)prompt;
+    struct pending_action *pending = (struct pending_action *)prompt;
     if (reply)
-        begin(errand);
+        begin(pending);
     else
-        finish(errand);
+        finish(pending);
 }
 
-static void ask(struct errand *errand)
+static void ask(struct pending_action *pending)
 {
     struct strbuf text = {0};
-    strbuf_printf(&text, "%s\n", errand->plan->question);
-    for (size_t i = 0; i < errand->plan->detail_count; i++)
-        strbuf_printf(&text, "\n%s", errand->plan->details[i]);
-    errand->question = strbuf_take(&text);
-    errand->prompt = (struct prompt){PROMPT_CONFIRM, errand->question, on_answer};
-    dialogs_ask(errand->control->dialogs, &errand->prompt, true);
+    strbuf_printf(&text, "%s\n", pending->plan->question);
+    for (size_t i = 0; i < pending->plan->detail_count; i++)
+        strbuf_printf(&text, "\n%s", pending->plan->details[i]);
+    pending->question = strbuf_take(&text);
+    pending->prompt = (struct prompt){PROMPT_CONFIRM, pending->question, on_answer};
+    dialogs_ask(pending->control->dialogs, &pending->prompt, true);
 }
 
 void control_request(struct control *control, const struct frame *frame, enum action_verb verb,
@@ -72,32 +72,34 @@ void control_request(struct control *control, const struct frame *frame, enum ac
         ui_say(control->ui, TONE_BAD, "%s", error.text);
         return;
     }
-    struct errand *errand = mem_alloc(1, sizeof *errand);
-    *errand = (struct errand){
-        .next = control->errands, .control = control, .plan = plan, .step_count = plan->step_count};
-    control->errands = errand;
+    struct pending_action *pending = mem_alloc(1, sizeof *pending);
+    *pending = (struct pending_action){.next = control->pendings,
+                                       .control = control,
+                                       .plan = plan,
+                                       .step_count = plan->step_count};
+    control->pendings = pending;
     if (plan->needs_consent || always_ask)
-        ask(errand);
+        ask(pending);
     else
-        begin(errand);
+        begin(pending);
 }
 
 bool control_is_midway(const struct control *control)
 {
-    for (const struct errand *errand = control->errands; errand; errand = errand->next)
-        if (errand->action && errand->step_count > 1)
+    for (const struct pending_action *pending = control->pendings; pending; pending = pending->next)
+        if (pending->action && pending->step_count > 1)
             return true;
     return false;
 }
 
 void control_abandon(struct control *control)
 {
-    for (struct errand *errand = control->errands, *next; errand; errand = next) {
-        next = errand->next;
-        if (errand->action)
-            action_abandon(errand->action);
+    for (struct pending_action *pending = control->pendings, *next; pending; pending = next) {
+        next = pending->next;
+        if (pending->action)
+            action_abandon(pending->action);
         else
-            dialogs_withdraw(control->dialogs, &errand->prompt);
-        finish(errand);
+            dialogs_withdraw(control->dialogs, &pending->prompt);
+        finish(pending);
     }
 }

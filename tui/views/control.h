@@ -7,7 +7,7 @@
 struct control {
     struct ui *ui;
     struct dialogs *dialogs;
-    struct errand *errands;
+    struct pending_action *pendings;
 };
 
 /* always_ask: even where the plan needs no consent. */

@@ -4,7 +4,7 @@
 #include <stddef.h>
 
 #include "core/base/mem.h"
-#include "tui/views/fleet_view.h"
+#include "tui/views/fleet/fleet_view.h"
 
 enum { STEP_MS = 10000, LEAP_MS = 60000, SPEED_LIMIT = 1024 };
 

@@ -2,7 +2,7 @@
 
 #include "core/base/mem.h"
 #include "core/base/text.h"
-#include "tui/views/fleet_view.h"
+#include "tui/views/fleet/fleet_view.h"
 #include "tui/views/header.h"
 
 enum { IDLE_FRAME_MS = 1000, KEY_REPEAT_MS = 700 }; /* A held key repeats sooner than that. */

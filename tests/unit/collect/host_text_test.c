@@ -6,13 +6,13 @@
 #include "core/base/mem.h"
 #include "core/base/random.h"
 #include "core/base/unknown.h"
-#include "core/collect/candidates.h"
-#include "core/collect/container_info.h"
-#include "core/collect/container_log.h"
-#include "core/collect/journal_entry.h"
-#include "core/collect/process_table.h"
-#include "core/collect/unit_show.h"
-#include "core/collect/wrapper.h"
+#include "core/collect/host/process_table.h"
+#include "core/kinds/candidates.h"
+#include "core/kinds/container/container_info.h"
+#include "core/kinds/container/container_log.h"
+#include "core/kinds/container/wrapper.h"
+#include "core/kinds/systemd/journal_entry.h"
+#include "core/kinds/systemd/unit_show.h"
 
 #define ENTRY(message)                                                                             \
     "{\"__CURSOR\":\"s=1;i=1f;b=2\",\"MESSAGE\":" message ",\"__MONOTONIC_TIMESTAMP\":\"5\","      \
@@ -109,12 +109,12 @@ static void keep_length(void *context, struct log_line *line)
 static void the_pieces_of_a_long_docker_line_are_joined(void **state)
 {
     size_t length = 0;
-    struct line_outlet outlet;
-    line_outlet_init(&outlet, *state, keep_length, &length);
+    struct line_pipeline pipeline;
+    line_pipeline_init(&pipeline, *state, keep_length, &length);
     char *line = mem_printf("2026-01-01T00:00:00.1Z %016384d2026-01-01T00:00:00.1Z end", 0);
-    assert_true(container_line_feed(line, strlen(line), &(struct watched_host){0}, &outlet));
+    assert_true(container_line_feed(line, strlen(line), &(struct watched_host){0}, &pipeline));
     assert_int_equal(length, 16384 + strlen("end"));
-    line_splitter_clear(&outlet.splitter);
+    line_splitter_clear(&pipeline.splitter);
     free(line);
 }
 

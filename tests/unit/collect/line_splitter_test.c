@@ -5,8 +5,8 @@
 #include "core/base/mem.h"
 #include "core/base/random.h"
 #include "core/base/text.h"
-#include "core/collect/line_splitter.h"
 #include "core/event/service_events.h"
+#include "core/logtext/line_splitter.h"
 
 static void note(void *context, const struct split_line *line)
 {

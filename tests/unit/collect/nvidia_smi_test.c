@@ -1,8 +1,8 @@
 #include "tests/support/test.h"
 
 #include "core/base/unknown.h"
-#include "core/collect/amd_gpus.h"
-#include "core/collect/nvidia_smi.h"
+#include "core/collect/gpu/amd_gpus.h"
+#include "core/collect/gpu/nvidia_smi.h"
 
 #define ROW(index, count, used, state, reasons, ecc, recovery)                                     \
     index ", " count ", GPU-" index ", 00000000:A" index ":00.0, " used ", 81559, [N/A], 631.95, " \

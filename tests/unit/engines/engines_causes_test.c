@@ -2,7 +2,7 @@
 
 #include "core/base/mem.h"
 #include "core/base/text.h"
-#include "tests/support/log_reading.h"
+#include "tests/support/log_parsing.h"
 #include "tests/support/test.h"
 
 #define FRAMES                                                                                     \
@@ -21,9 +21,9 @@ static void expect_failures(void **state, const char *engine, const char *lead,
                             const struct failure *failures, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        struct reading *reading = reading_new(*state, engine, NULL);
-        log_reading_say(reading, lead);
-        const struct summary *summary = log_reading_say(reading, failures[i].lines);
+        struct log_parser *parser = log_parser_new(*state, engine, NULL);
+        log_parsing_say(parser, lead);
+        const struct summary *summary = log_parsing_say(parser, failures[i].lines);
         if (summary->outcome != OUTCOME_FAILED ||
             !text_equal(cause_names[summary->cause], failures[i].cause))
             fail_msg("outcome %d, cause %d for: %s", summary->outcome, summary->cause,
@@ -32,11 +32,11 @@ static void expect_failures(void **state, const char *engine, const char *lead,
         assert_contains(summary->cause_line.text,
                         failures[i].quoted ? failures[i].quoted : end - 8);
         struct strbuf advice = {0};
-        reading_advise(reading, summary->cause, &advice);
+        log_parser_advise(parser, summary->cause, &advice);
         assert_true(text_ends_with(strbuf_text(&advice), "."));
         assert_null(strpbrk(strbuf_text(&advice), "{}"));
         strbuf_free(&advice);
-        reading_free(reading);
+        log_parser_free(parser);
     }
 }
 
@@ -233,42 +233,42 @@ static void harmless_errors_leave_no_trace(void **state)
         {"vllm", "[W306 14:02:11.1 socket.cpp:1] [c10d] The client socket has failed to connect"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct reading *reading = reading_new(*state, cases[i][0], NULL);
-        const struct summary *summary = log_reading_say(reading, cases[i][1]);
-        reading_end(reading);
+        struct log_parser *parser = log_parser_new(*state, cases[i][0], NULL);
+        const struct summary *summary = log_parsing_say(parser, cases[i][1]);
+        log_parser_end(parser);
         if (summary->outcome != OUTCOME_STARTING || summary->cause)
             fail_msg("not harmless: %s", cases[i][1]);
-        reading_free(reading);
+        log_parser_free(parser);
     }
 }
 
 static void a_bare_traceback_is_a_candidate_until_the_start_moves_on(void **state)
 {
-    struct reading *reading = reading_new(*state, "sglang", NULL);
-    const struct summary *summary = log_reading_say(reading, FRAMES "KeyError: 'x'");
+    struct log_parser *parser = log_parser_new(*state, "sglang", NULL);
+    const struct summary *summary = log_parsing_say(parser, FRAMES "KeyError: 'x'");
     assert_int_equal(summary->outcome, OUTCOME_STARTING);
     assert_string_equal(summary->cause_line.text, "KeyError: 'x'");
     assert_int_equal(summary->cause_line.position, 4);
-    log_reading_say(reading, "[2026-03-06 14:02:11] Load weight begin.");
+    log_parsing_say(parser, "[2026-03-06 14:02:11] Load weight begin.");
     assert_int_equal(summary->cause, CAUSE_NONE);
-    log_reading_say(reading, SGLANG_CRASH);
+    log_parsing_say(parser, SGLANG_CRASH);
     assert_int_equal(summary->outcome, OUTCOME_STARTING); /* Until it can say why. */
-    log_reading_say(reading, "KeyError: 'y'\n[2026-03-06 14:02:12] Memory pool end.\n"
-                             "[2026-03-06 14:02:13] The server is fired up and ready to roll!");
+    log_parsing_say(parser, "KeyError: 'y'\n[2026-03-06 14:02:12] Memory pool end.\n"
+                            "[2026-03-06 14:02:13] The server is fired up and ready to roll!");
     assert_int_equal(summary->outcome, OUTCOME_FAILED);
     assert_int_equal(summary->phase, PHASE_WEIGHTS);
-    reading_free(reading);
+    log_parser_free(parser);
 }
 
 static void a_critical_line_does_not_outlive_an_error(void **state)
 {
-    struct reading *reading = reading_new(*state, "vllm", NULL);
+    struct log_parser *parser = log_parser_new(*state, "vllm", NULL);
     const struct summary *summary =
-        log_reading_say(reading, FRAMES "RuntimeError: CUDA out of memory\n"
-                                        "CRITICAL 03-06 14:02:11 [c.py:1] giving up");
-    reading_end(reading);
+        log_parsing_say(parser, FRAMES "RuntimeError: CUDA out of memory\n"
+                                       "CRITICAL 03-06 14:02:11 [c.py:1] giving up");
+    log_parser_end(parser);
     assert_int_equal(summary->outcome, OUTCOME_FAILED);
-    reading_free(reading);
+    log_parser_free(parser);
 }
 
 int main(void)
@@ -282,5 +282,5 @@ int main(void)
         cmocka_unit_test(harmless_errors_leave_no_trace),
         cmocka_unit_test(a_bare_traceback_is_a_candidate_until_the_start_moves_on),
     };
-    return cmocka_run_group_tests(tests, log_reading_load_profiles, log_reading_free_profiles);
+    return cmocka_run_group_tests(tests, log_parsing_load_profiles, log_parsing_free_profiles);
 }

@@ -4,9 +4,9 @@
 
 #include "core/base/mem.h"
 #include "core/base/random.h"
-#include "core/engines/checks.h"
-#include "core/engines/literals.h"
-#include "tests/support/log_reading.h"
+#include "core/engines/match/literals.h"
+#include "core/engines/settings/checks.h"
+#include "tests/support/log_parsing.h"
 #include "tests/support/test.h"
 
 static struct profiles *load_with(const char *json, struct error *error)
@@ -40,17 +40,16 @@ static void a_user_file_goes_before_the_built_in_one(void **state)
     const struct engine *engine = profiles_find(profiles, "sglang", &error);
     assert_string_equal(engine->title, "SGLang");
     assert_int_equal(engine->default_port, 9);
-    struct reading *reading = reading_new(profiles, NULL, NULL);
-    const struct summary *summary =
-        log_reading_say(reading, "Load weight begin.\nSIGQUIT received");
+    struct log_parser *parser = log_parser_new(profiles, NULL, NULL);
+    const struct summary *summary = log_parsing_say(parser, "Load weight begin.\nSIGQUIT received");
     assert_int_equal(summary->outcome, OUTCOME_STARTING);
-    log_reading_say(reading, "over the quota of scratch");
+    log_parsing_say(parser, "over the quota of scratch");
     assert_int_equal(summary->outcome, OUTCOME_FAILED);
     struct strbuf advice = {0};
-    reading_advise(reading, summary->cause, &advice);
+    log_parser_advise(parser, summary->cause, &advice);
     assert_string_equal(advice.data, "Free scratch.");
     strbuf_free(&advice);
-    reading_free(reading);
+    log_parser_free(parser);
     profiles_free(profiles);
 }
 
@@ -145,12 +144,12 @@ static void facts_past_the_limit_are_told(void **state)
     struct error error;
     struct profiles *profiles = load_with(json.data, &error);
     assert_non_null(profiles);
-    struct reading *reading = reading_new(profiles, "sglang", NULL);
-    assert_int_equal(log_reading_say(reading, "many")->drops, DROP_FACTS);
+    struct log_parser *parser = log_parser_new(profiles, "sglang", NULL);
+    assert_int_equal(log_parsing_say(parser, "many")->drops, DROP_FACTS);
     struct expectation last = {(char[]){"f99"}, (char[]){"1"}};
-    struct check check = check_evaluate(reading, &last, true);
+    struct check check = check_evaluate(parser, &last, true);
     assert_contains(check.note, "too many to keep");
-    reading_free(reading);
+    log_parser_free(parser);
     profiles_free(profiles);
     strbuf_free(&json);
 }
@@ -179,5 +178,5 @@ int main(void)
         cmocka_unit_test(landmarks_keep_what_matters_and_drop_traffic),
         cmocka_unit_test(the_index_finds_what_strstr_finds),
     };
-    return cmocka_run_group_tests(tests, log_reading_load_profiles, log_reading_free_profiles);
+    return cmocka_run_group_tests(tests, log_parsing_load_profiles, log_parsing_free_profiles);
 }

@@ -3,7 +3,7 @@
 #include "core/base/files.h"
 #include "core/base/mem.h"
 #include "core/base/text.h"
-#include "core/judge/kernel.h"
+#include "core/judge/service/kernel.h"
 #include "tests/support/test.h"
 
 static void every_labelled_line_gets_its_severity(void **state)

@@ -6,8 +6,8 @@
 
 #include "core/base/mem.h"
 #include "core/base/text.h"
+#include "core/sources/replay/replay.h"
 #include "core/store/event_codec.h"
-#include "core/store/replay.h"
 #include "core/watch/watch.h"
 #include "tests/support/scratch.h"
 #include "tests/support/show.h"

@@ -1,7 +1,0 @@
-/* Sends one start, stop or restart to a real host, and records it in the audit file. */
-#ifndef CW_ACTIONS_REMOTE_CONTROL_H
-#define CW_ACTIONS_REMOTE_CONTROL_H
-#include "core/actions/errand.h"
-
-void remote_control(struct remote remote, enum action_verb verb, control_fn *done, void *context);
-#endif

@@ -1,0 +1,14 @@
+/* How much a command wants to know of a host. {0} is everything, as the dashboard shows it. */
+#ifndef CW_COLLECT_COLLECT_SCOPE_H
+#define CW_COLLECT_COLLECT_SCOPE_H
+#include <stdbool.h>
+#include <stddef.h>
+
+struct collect_scope {
+    size_t tail_lines; /* How much of a run's end to fetch at attach; 0 for the default. */
+
+    /* Logs, and the state of what writes them. No GPUs, processes, sockets, earlier kernel lines,
+     * probes or history, and a run's beginning is thinned out as its middle is. */
+    bool logs_only;
+};
+#endif

@@ -1,0 +1,18 @@
+/* Puts together the shell that runs on a host, from the files in remote/. */
+#ifndef CW_COLLECT_SHELL_REMOTE_H
+#define CW_COLLECT_SHELL_REMOTE_H
+#include <stdint.h>
+
+#include "core/base/strbuf.h"
+
+/* Appends common.sh and these files, named with a space between them, less their comments. */
+void remote_include(struct strbuf *out, const char *names);
+
+void remote_agent(struct strbuf *out); /* Appends the whole script of the long-lived channel. */
+
+/* These append a space and one argument, which stays on one line whatever it holds. */
+void remote_word(struct strbuf *out, const char *word);
+void remote_number(struct strbuf *out, int64_t number);
+__attribute__((format(printf, 2, 3))) void remote_wordf(struct strbuf *out, const char *format,
+                                                        ...);
+#endif

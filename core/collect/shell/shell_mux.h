@@ -1,0 +1,86 @@
+/* Many jobs over the one long-lived shell (agent.sh). No I/O: requests gather in `requests`,
+ * and what comes back is fed in. That is frames, each a line: the job's id, a sign, and text.
+ *
+ *   "7 text"  a line of output, or its last piece     "7@123"  the process that `stop` ends
+ *   "7+text"  a piece of a longer line                "7=0"    the exit status
+ *   "0 text"  from the shell itself                   "7."     the end of the output
+ */
+#ifndef CW_COLLECT_SHELL_SHELL_MUX_H
+#define CW_COLLECT_SHELL_SHELL_MUX_H
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "core/base/strbuf.h"
+
+enum {
+    MUX_LINE_MAX_BYTES = 1 << 20,   /* A longer line loses its middle. */
+    MUX_OUTPUT_MAX_BYTES = 8 << 20, /* A job that gathers more ends with no status. */
+    JOB_NO_STATUS = -1,
+};
+
+/* Output goes to `piece` or `line` as it comes, and then `ended` is called; or it goes to `done`,
+ * whole. Text may be changed in place. A handler may start and stop any job. */
+struct job_handlers {
+    void (*piece)(void *context, const char *bytes, size_t length, bool ends_line);
+    void (*line)(void *context, char *text, size_t length);
+    void (*ended)(void *context, int status);
+    void (*done)(void *context, char *output, int status);
+};
+
+/* Lives in its owner, starting as {0}, and can be run again and again. */
+struct shell_job {
+    uint32_t id; /* 0 unless it runs. */
+    int64_t started_ms;
+    int quiet_ticks; /* Since it began or last said anything. */
+
+    const struct job_handlers *handlers;
+    void *context;
+    int64_t pid;
+    int status;
+    bool is_interrupted;
+    bool has_overflowed;
+    struct strbuf text;
+};
+
+/* Start it as {.control = ..., .context = ...}. */
+struct shell_mux {
+    void (*control)(void *context, char *text);
+    void *context;
+    int64_t now_ms; /* Kept current by the owner. */
+    struct strbuf requests;
+
+    struct shell_job **jobs;
+    size_t job_count;
+    uint32_t last_id;
+    struct strbuf frame;
+};
+
+/* Each of these begins a request and gives the buffer, for remote_word to add arguments to. */
+struct strbuf *mux_request(struct shell_mux *mux, const char *command);
+struct strbuf *mux_job(struct shell_mux *mux, struct shell_job *job,
+                       const struct job_handlers *handlers, void *context, const char *command);
+
+/* A job whose output comes at every `batch` lines, while guard_pid lives or if that is 0. With a
+ * negated pid it goes on, and the line "gone" comes before the first that finds the process dead.
+ */
+struct strbuf *mux_stream(struct shell_mux *mux, struct shell_job *job,
+                          const struct job_handlers *handlers, void *context, size_t batch,
+                          int64_t guard_pid, const char *command);
+
+void mux_interrupt(struct shell_mux *mux, struct shell_job *job); /* Its end is still heard. */
+void mux_stop(struct shell_mux *mux, struct shell_job *job);      /* No handler is called again. */
+
+void mux_feed(struct shell_mux *mux, const char *bytes, size_t length);
+void mux_tick(struct shell_mux *mux);  /* The shell has answered a tick. */
+void mux_reset(struct shell_mux *mux); /* The shell is gone: forgets all, calls nothing. */
+
+static inline bool job_runs(const struct shell_job *job)
+{
+    return job->id != 0;
+}
+
+static inline bool job_hangs(const struct shell_job *job, int ticks)
+{
+    return job_runs(job) && job->quiet_ticks >= ticks;
+}
+#endif

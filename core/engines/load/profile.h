@@ -1,0 +1,163 @@
+/* A profile as the matcher uses it. Private to core/engines; docs/engines.md has the format. */
+#ifndef CW_ENGINES_LOAD_PROFILE_H
+#define CW_ENGINES_LOAD_PROFILE_H
+#include "core/base/jsonfile.h"
+#include "core/base/pattern.h"
+#include "core/engines/load/profiles.h"
+#include "core/engines/match/literals.h"
+
+enum { PROFILE_RULES_MAX = 1024, PROFILE_TRACK_MAX = 16 };
+/* A rule with no text is tried on every line, and so takes one of each line's hits. */
+enum { PROFILE_BARE_PATTERNS_MAX = LITERAL_HITS_MAX * 2 / 3 };
+
+/* The words of a rule's "is", in the order of their names in rules.c. */
+enum trait {
+    IS_OPENER = 1 << 0,
+    IS_REOPENER = 1 << 1,
+    IS_RELOAD = 1 << 2,
+    IS_PER_RANK = 1 << 3,
+    IS_RESUME = 1 << 4,
+    IS_PROGRESS = 1 << 5,
+    IS_BAR = 1 << 6,
+    IS_READY = 1 << 7,
+    IS_TRAFFIC = 1 << 8,
+    IS_STOPPING = 1 << 9,
+    IS_STOPPED = 1 << 10,
+    IS_FATAL = 1 << 11,
+    IS_DOOM = 1 << 12,
+    IS_DECISIVE = 1 << 13,
+    IS_RETRY = 1 << 14,
+    IS_WRAPPER = 1 << 15,
+    IS_WEAK = 1 << 16,
+    IS_VAGUE = 1 << 17,
+    IS_CONTINUED = 1 << 18,
+    IS_HARMLESS = 1 << 19,
+    IS_EXCUSE = 1 << 20,
+    IS_NOISE = 1 << 21,
+    IS_PROBE = 1 << 22,
+    IS_FINAL = 1 << 23,
+    IS_MANAGER = 1 << 24,
+    IS_FRAME = 1 << 25,
+    IS_ADDITIVE = 1 << 26,
+    IS_WARNING = 1 << 27,
+    IS_TRACEBACK = 1 << 28,
+};
+
+enum dump_style { DUMP_NONE, DUMP_COMMAS, DUMP_SPACES, DUMP_NEXT_LINE, DUMP_BLOCK };
+enum figure_kind {
+    FIGURE_NONE,
+    FIGURE_TOKENS_PER_S,
+    FIGURE_RUNNING,
+    FIGURE_QUEUED,
+    FIGURE_KV_USAGE,
+    FIGURE_TIME_PER_TOKEN,
+};
+
+/* Strings and JSON items are borrowed from the file. What was not given is NULL or 0. */
+struct rule {
+    const cJSON *texts; /* A string or a list. */
+    struct pattern *match;
+    unsigned traits;
+    unsigned during; /* These two have a bit for each phase. */
+    unsigned ends;
+    const char *id;
+    const char *only_if;
+    const char *unless;
+    enum phase phase;
+    enum phase again;
+    const char *unit;
+    enum cause cause;
+    const char *detail;
+    const cJSON *facts;
+    int finding; /* An enum finding_id, or -1. */
+    enum dump_style dump;
+    enum figure_kind figure;
+    bool is_eventful; /* It can change a run's state, phase, facts or cause. */
+};
+
+enum prefix_group {
+    GROUP_TIME,
+    GROUP_UPTIME,
+    GROUP_LEVEL,
+    GROUP_RANK,
+    GROUP_STAGE,
+    GROUP_REPLICA,
+    GROUP_COUNT,
+};
+
+struct prefix {
+    struct pattern *pattern;
+    int groups[GROUP_COUNT];
+};
+
+/* How a fact follows from an argument. */
+struct derivation {
+    const char *fact;
+    const char *arg;
+    struct pattern *match;
+    const char *value;
+    const char *fallback;
+    bool needs_log; /* The flag only asks for it. */
+};
+
+struct rule_list {
+    struct rule *items;
+    size_t count;
+};
+
+/* One file. */
+struct layer {
+    struct jsonfile *file;
+    const cJSON *root;
+    const char *name;
+    struct pattern *command;
+    struct pattern *per_node;
+    struct rule_list rules;
+    struct rule_list signs; /* "detect" */
+    struct rule_list secrets;
+    struct prefix *prefixes;
+    size_t prefix_count;
+    struct derivation *derivations;
+    size_t derivation_count;
+};
+
+/* Rules of several files, in the order in which they apply. */
+struct rule_set {
+    const struct rule **rules;
+    size_t count;
+    struct literals *literals; /* Their owners are indices of rules. */
+};
+
+struct profile {
+    struct engine engine;
+    enum phase track[PROFILE_TRACK_MAX];
+    const struct layer **layers; /* The user's first, the shared ones last. */
+    size_t layer_count;
+    struct rule_set rules;
+    struct literals *openers; /* Only the rules that begin a run. */
+};
+
+struct profiles {
+    struct layer **layers;
+    size_t layer_count;
+    struct profile **engines;
+    size_t engine_count;
+    struct profile *generic; /* For a service of no known engine. */
+    struct rule_set signs;
+    const struct profile **sign_owners;
+    size_t sign_owner_count;
+    struct rule_set secrets;
+};
+
+/* Takes the file, even when it fails. */
+struct layer *layer_new(struct jsonfile *file, struct error *error);
+void layer_free(struct layer *layer);
+
+/* The first of the profile's files to have this key, or this key within that section. */
+const cJSON *profile_item(const struct profile *profile, const char *key);
+const char *profile_text(const struct profile *profile, const char *section, const char *key);
+
+/* The profile whose command this is, with where its arguments begin. */
+const struct profile *profile_for_command(const struct profiles *profiles, const char *command_line,
+                                          size_t *arguments_at);
+#endif

@@ -1,0 +1,191 @@
+#include "core/engines/match/literals.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+#include "core/base/mem.h"
+
+/* Wherever a text of WINDOW bytes lies, one of its STRIDE grams starts on a multiple of STRIDE. */
+enum {
+    GRAM = 4,
+    STRIDE = 4,
+    WINDOW = GRAM + STRIDE - 1,
+    HASH_BITS = 15,
+    BUCKETS = 4096,
+    BATCH = 64
+};
+
+struct entry {
+    const char *text;
+    uint32_t length;
+    uint32_t offset; /* Of the gram in the text; for a short text, of its rarest byte. */
+    uint32_t gram;
+    uint32_t owner;
+    uint32_t next; /* In the bucket, counted from 1. */
+};
+
+struct literals {
+    uint8_t present[1 << HASH_BITS];
+    uint32_t buckets[BUCKETS];
+    struct entry *entries;
+    size_t entry_count;
+    struct entry *shorts;
+    size_t short_count;
+};
+
+struct search {
+    const char *line;
+    size_t length;
+    struct literal_hit *hits;
+    size_t count;
+};
+
+struct literals *literals_new(void)
+{
+    return mem_alloc(1, sizeof(struct literals));
+}
+
+void literals_free(struct literals *literals)
+{
+    if (!literals)
+        return;
+    free(literals->entries);
+    free(literals->shorts);
+    free(literals);
+}
+
+static uint32_t gram_at(const char *bytes)
+{
+    uint32_t gram;
+    memcpy(&gram, bytes, GRAM);
+    return gram;
+}
+
+static uint32_t hash_of(uint32_t gram)
+{
+    return gram * 0x9e3779b1U >> (32 - HASH_BITS);
+}
+
+static size_t commonness(char byte)
+{
+    static const char rare_to_common[] = "ywvfbmgdl/-.:,hpcuisra0123456789kone t";
+    const char *place = strchr(rare_to_common, byte);
+    return place ? (size_t)(place - rare_to_common) + 1 : 0;
+}
+
+/* Where the width bytes begin that logs are least likely to hold by chance. */
+static size_t rarest_part(const char *text, size_t length, size_t width)
+{
+    size_t best = 0;
+    size_t best_score = SIZE_MAX;
+    for (size_t end = 1, score = 0; end <= length; end++) {
+        score += commonness(text[end - 1]);
+        if (end < width)
+            continue;
+        if (score < best_score) {
+            best = end - width;
+            best_score = score;
+        }
+        score -= commonness(text[end - width]);
+    }
+    return best;
+}
+
+void literals_add(struct literals *literals, const char *text, size_t owner)
+{
+    size_t length = strlen(text);
+    struct entry entry = {.text = text, .length = (uint32_t)length, .owner = (uint32_t)owner};
+    if (length < WINDOW) {
+        entry.offset = (uint32_t)rarest_part(text, length, 1);
+        *ARRAY_PUSH(literals->shorts, literals->short_count) = entry;
+        return;
+    }
+    size_t window = rarest_part(text, length, WINDOW);
+    for (size_t shift = 0; shift < STRIDE; shift++) {
+        entry.offset = (uint32_t)(window + shift);
+        entry.gram = gram_at(text + entry.offset);
+        uint32_t hash = hash_of(entry.gram);
+        entry.next = literals->buckets[hash % BUCKETS];
+        *ARRAY_PUSH(literals->entries, literals->entry_count) = entry;
+        literals->buckets[hash % BUCKETS] = (uint32_t)literals->entry_count;
+        literals->present[hash] = 1;
+    }
+}
+
+static void record(struct search *search, struct literal_hit hit)
+{
+    size_t place = search->count;
+    while (place > 0 && search->hits[place - 1].owner > hit.owner)
+        place--;
+    if (place > 0 && search->hits[place - 1].owner == hit.owner) {
+        if (hit.start < search->hits[place - 1].start)
+            search->hits[place - 1] = hit;
+        return;
+    }
+    if (search->count == LITERAL_HITS_MAX)
+        return;
+    for (size_t i = search->count++; i > place; i--)
+        search->hits[i] = search->hits[i - 1];
+    search->hits[place] = hit;
+}
+
+static inline bool confirm(struct search *search, const struct entry *entry, size_t at)
+{
+    if (at < entry->offset)
+        return false;
+    size_t start = at - entry->offset;
+    const char *text = search->line + start;
+    size_t last = entry->length - 1;
+    if (last >= search->length - start || text[0] != entry->text[0] ||
+        text[last] != entry->text[last] || memcmp(text, entry->text, entry->length) != 0)
+        return false;
+    record(search, (struct literal_hit){entry->owner, start, start + entry->length});
+    return true;
+}
+
+static void find_short(struct search *search, const struct entry *entry)
+{
+    if (entry->length == 0) {
+        record(search, (struct literal_hit){entry->owner, 0, 0});
+        return;
+    }
+    const char *end = search->line + search->length;
+    for (const char *at = search->line;
+         (at = memchr(at, entry->text[entry->offset], (size_t)(end - at))); at++)
+        if (confirm(search, entry, (size_t)(at - search->line)))
+            return;
+}
+
+static void find_gram(const struct literals *literals, struct search *search, size_t at)
+{
+    uint32_t gram = gram_at(search->line + at);
+    for (uint32_t next = literals->buckets[hash_of(gram) % BUCKETS]; next;) {
+        const struct entry *entry = &literals->entries[next - 1];
+        if (entry->gram == gram)
+            confirm(search, entry, at);
+        next = entry->next;
+    }
+}
+
+size_t literals_find(const struct literals *literals, const char *line, size_t length,
+                     struct literal_hit hits[LITERAL_HITS_MAX])
+{
+    struct search search = {line, length, hits, 0};
+    /* Grams are sifted in batches with no branch, since which of them pass cannot be predicted. */
+    for (size_t left = length / STRIDE, from = 0; left > 0;) {
+        size_t batch = left < BATCH ? left : BATCH;
+        uint8_t passed[BATCH] = {0};
+        size_t count = 0;
+        for (size_t i = 0; i < batch; i++) {
+            passed[count] = (uint8_t)i;
+            count += literals->present[hash_of(gram_at(line + from + i * STRIDE))];
+        }
+        for (size_t i = 0; i < count; i++)
+            find_gram(literals, &search, from + (size_t)passed[i] * STRIDE);
+        from += batch * STRIDE;
+        left -= batch;
+    }
+    for (size_t i = 0; i < literals->short_count; i++)
+        find_short(&search, &literals->shorts[i]);
+    return search.count;
+}

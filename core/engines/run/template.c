@@ -1,0 +1,81 @@
+/* Fills a profile's sentences and values with a run's figures. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "core/base/text.h"
+#include "core/engines/run/state.h"
+
+/* field is NAME or NAME|FALLBACK. */
+static bool add_field(const struct log_parser *parser, char *field, const struct pattern *pattern,
+                      const char *subject, struct strbuf *out)
+{
+    char *fallback = strchr(field, '|');
+    if (fallback)
+        *fallback++ = '\0';
+    struct span span;
+    if (pattern && field[0] >= '0' && field[0] <= '9' && !field[1] &&
+        pattern_group(pattern, field[0] - '0', &span)) {
+        strbuf_add(out, subject + span.start, span.length);
+        return true;
+    }
+    const char *value =
+        text_equal(field, "detail") ? parser->blame.detail : facts_lookup(parser, field);
+    if (!value || text_equal(value, "null"))
+        value = fallback;
+    if (value)
+        strbuf_puts(out, value);
+    return value != NULL;
+}
+
+/* field is a field, or the product of two whole numbers: FIELD*FIELD. */
+static bool add_product(const struct log_parser *parser, char *field, const struct pattern *pattern,
+                        const char *subject, struct strbuf *out)
+{
+    size_t first_length = strcspn(field, "*|");
+    if (field[first_length] != '*')
+        return add_field(parser, field, pattern, subject, out);
+    field[first_length] = '\0';
+    char *const factors[] = {field, field + first_length + 1};
+    int64_t product = 1;
+    for (size_t i = 0; i < 2; i++) {
+        size_t before = out->length;
+        add_field(parser, factors[i], pattern, subject, out);
+        int64_t factor = text_to_int(strbuf_text(out) + before);
+        strbuf_truncate(out, before);
+        if (factor < 0 || factor > INT32_MAX)
+            return false;
+        product *= factor;
+    }
+    strbuf_printf(out, "%" PRId64, product);
+    return true;
+}
+
+bool template_expand(const struct log_parser *parser, const char *template,
+                     const struct pattern *pattern, const char *subject, struct strbuf *out)
+{
+    bool whole = true;
+    bool optional = false;
+    bool part_known = true;
+    size_t part_at = 0;
+    for (const char *at = template; *at; at++) {
+        char field[128];
+        size_t length = *at == '{' ? strcspn(at + 1, "}") : sizeof field;
+        if (length < sizeof field && at[1 + length]) {
+            memcpy(field, at + 1, length);
+            field[length] = '\0';
+            if (!add_product(parser, field, pattern, subject, out))
+                *(optional ? &part_known : &whole) = false;
+            at += length + 1;
+        } else if (*at == '[') {
+            optional = part_known = true;
+            part_at = out->length;
+        } else if (*at == ']' && optional) {
+            if (!part_known)
+                strbuf_truncate(out, part_at);
+            optional = false;
+        } else {
+            strbuf_putc(out, *at);
+        }
+    }
+    return whole;
+}

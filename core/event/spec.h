@@ -1,0 +1,89 @@
+/* What to watch: hosts and services, validated, with defaults applied and ranges expanded. */
+#ifndef CW_EVENT_SPEC_H
+#define CW_EVENT_SPEC_H
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum service_kind { SERVICE_UNIT, SERVICE_USER_UNIT, SERVICE_CONTAINER, SERVICE_LOG };
+enum probe_mode { PROBE_AUTO, PROBE_HEALTH, PROBE_COMPLETION, PROBE_NONE };
+enum transport_choice { TRANSPORT_AUTO, TRANSPORT_LIBSSH, TRANSPORT_SSH };
+
+/* As the fleet file spells them. */
+extern const char *const service_kind_names[SERVICE_LOG + 1];
+extern const char *const probe_mode_names[PROBE_NONE + 1];
+extern const char *const transport_choice_names[TRANSPORT_SSH + 1];
+
+struct expectation {
+    char *key;   /* A fact or an engine argument, as the user wrote it. */
+    char *value; /* As text, with its operator if any: "bf16", ">=1000000", "true", "~^Qwen". */
+};
+
+/* A string that was not given is NULL, a number 0. Arrays are grown with ARRAY_PUSH. */
+struct service_spec {
+    char *name;
+    enum service_kind kind;
+    char *source; /* The unit (with its suffix), the container, or the log's path or glob. */
+    char *process;
+    char *start;
+    char *stop;
+    char *engine;
+    int port;
+    char *ready;
+    char *group;
+    struct expectation *expect;
+    size_t expect_count;
+    int64_t stall_after_ms;
+    enum probe_mode probe;
+    char *api_key_env;
+    bool discovered; /* Found on the host and named by nobody: while stopped, it does not count. */
+};
+
+struct host_spec {
+    char *name;
+    char *address; /* NULL: name is the ssh destination. "local": this machine, without ssh. */
+    char *user;
+    int port;
+    char *identity;
+    char *jump;
+    char **via;
+    size_t via_count;
+    bool sudo;
+    enum transport_choice transport;
+    char **tags;
+    size_t tag_count;
+    struct service_spec *services;
+    size_t service_count;
+    bool discover;        /* Look for services, and keep looking. */
+    char **discover_only; /* Globs; with any, only discovered services of such a name count. */
+    size_t discover_only_count;
+    struct expectation *expect; /* For the services that get discovered. */
+    size_t expect_count;
+};
+
+struct fleet_spec {
+    struct host_spec *hosts;
+    size_t host_count;
+    uint32_t *slots; /* A hash table by name: 0, or a host's index plus 1. */
+    size_t slot_count;
+};
+
+struct service_spec service_spec_copy(const struct service_spec *spec);
+struct host_spec host_spec_copy(const struct host_spec *spec);
+
+struct host_spec *fleet_spec_find(const struct fleet_spec *fleet, const char *name); /* Or NULL. */
+
+/* Appends a copy of pattern under a name that the fleet does not have yet. */
+struct host_spec *fleet_spec_add(struct fleet_spec *fleet, const struct host_spec *pattern,
+                                 const char *name);
+
+/* Sets one expectation, replacing any with the same key; - and _ are alike. */
+void expectations_set(struct expectation **items, size_t *count, const char *key,
+                      const char *value);
+
+/* These free what the struct holds, and zero it. */
+void service_spec_clear(struct service_spec *spec);
+void host_spec_clear_services(struct host_spec *spec);
+void host_spec_clear(struct host_spec *spec);
+void fleet_spec_clear(struct fleet_spec *spec);
+#endif

@@ -1,0 +1,281 @@
+#include "core/judge/service/settings.h"
+
+#include <string.h>
+
+#include "core/base/hash.h"
+#include "core/base/mem.h"
+#include "core/base/text.h"
+
+enum { CHANGES_MAX = 12, VALUE_SHOWN_BYTES = 60 };
+
+/* Capacities and free memory come out a little differently at every start. */
+static const double JITTER = 0.05;
+
+uint64_t settings_hash(uint64_t hash, const char *text, size_t length)
+{
+    return hash_mix(hash_bytes(hash, text, length), length);
+}
+
+/* The arguments that do not differ by nature. Unpacking one is dear, so it is done once. */
+struct common_args {
+    struct setting *items;
+    size_t count;
+};
+
+static struct common_args unpack_args(const struct summary *summary)
+{
+    struct common_args args = {0};
+    for (size_t i = 0; i < summary->arg_count; i++) {
+        struct setting arg = summary_arg(summary, i);
+        if (!arg.per_node)
+            *ARRAY_PUSH(args.items, args.count) = arg;
+    }
+    return args;
+}
+
+static uint64_t hash_args(struct common_args args)
+{
+    uint64_t sum = 0;
+    for (size_t i = 0; i < args.count; i++) {
+        const struct setting *arg = &args.items[i];
+        sum += settings_hash(settings_hash(0, arg->key, strlen(arg->key)), arg->value,
+                             strlen(arg->value));
+    }
+    return sum;
+}
+
+static const char *fact_text(const struct summary *summary, const char *key)
+{
+    const struct setting *fact = summary_fact(summary, key);
+    return fact && fact->type != VALUE_NULL && *fact->value ? fact->value : NULL;
+}
+
+static int64_t fact_size(const struct summary *summary, const char *key, int64_t least)
+{
+    int64_t size = summary_fact_int(summary, key);
+    return size >= least && size <= UINT16_MAX ? size : UNKNOWN;
+}
+
+static void read_shape(struct memo *memo, const struct service *service)
+{
+    const struct summary *summary = service->run->summary;
+    int64_t tp_size = fact_size(summary, "tp_size", 1);
+    int64_t pp_size = later_of(fact_size(summary, "pp_size", 1), 1);
+    memo->node_rank = fact_size(summary, "node_rank", 0);
+    memo->node_count = fact_size(summary, "nnodes", 1);
+    memo->local_ranks =
+        is_known(tp_size) ? tp_size * pp_size / later_of(memo->node_count, 1) : UNKNOWN;
+    memo->pipelined = pp_size > 1;
+    memo->rendezvous = fact_text(summary, "rendezvous");
+    memo->engine_version = fact_text(summary, "engine_version");
+    bool stated = service->spec.port || summary->arg_count || summary_fact(summary, "port");
+    memo->port = stated ? service_port(service) : 0;
+    memo->args_dumped = summary->arg_count && is_known(summary_arg(summary, 0).evidence.position);
+}
+
+static bool is_earlier_good(const struct service *service, const struct past_start *start)
+{
+    return start->ready && !text_equal(start->run_id, service->run->id);
+}
+
+const struct past_start *settings_last_good_start(const struct service *service)
+{
+    for (size_t i = service->past_start_count; i-- > 0;)
+        if (is_earlier_good(service, &service->past_starts[i]))
+            return &service->past_starts[i];
+    return NULL;
+}
+
+/* The first with the key from *next on, round the end: lists in the same order cost one pass. */
+static const char *past_value(const struct past_start *start, const char *key, size_t *next)
+{
+    for (size_t step = 0; step < start->setting_count; step++) {
+        size_t i = (*next + step) % start->setting_count;
+        if (strcmp(start->settings[i].key, key) == 0) {
+            *next = i + 1;
+            return start->settings[i].value;
+        }
+    }
+    return NULL;
+}
+
+static bool is_near(double ratio, double target)
+{
+    return fabs(ratio / target - 1) <= JITTER;
+}
+
+static char *describe_change(const struct setting *now, const char *before, bool measured)
+{
+    if (!before || now->per_node || strcmp(now->value, before) == 0 ||
+        text_to_double(now->value) == text_to_double(before))
+        return NULL;
+    double ratio = measured ? text_to_double(now->value) / text_to_double(before) : NAN;
+    if (is_near(ratio, 1))
+        return NULL;
+    if (is_near(ratio, 0.5) || is_near(ratio, 2))
+        return mem_printf("%s %s: %s -> %s", now->key, ratio < 1 ? "halved" : "doubled", before,
+                          now->value);
+    char from[VALUE_SHOWN_BYTES], to[VALUE_SHOWN_BYTES];
+    text_abridge(from, sizeof from, before);
+    text_abridge(to, sizeof to, now->value);
+    return mem_printf("%s %s -> %s", now->key, from, to);
+}
+
+static bool is_measured(const struct setting *fact)
+{
+    return fact->type == VALUE_NUMBER &&
+           (strcmp(fact->key, "kv_tokens") == 0 || strstr(fact->key, "_gb") ||
+            strstr(fact->key, "_gib") || strstr(fact->key, "concurrency"));
+}
+
+struct changes {
+    char **items;
+    size_t count;
+};
+
+static void add_change(struct changes *changes, char *text)
+{
+    if (text && changes->count < CHANGES_MAX)
+        *ARRAY_PUSH(changes->items, changes->count) = text;
+    else
+        free(text);
+}
+
+static struct changes compare_with(const struct summary *summary, struct common_args args,
+                                   const struct past_start *start)
+{
+    struct changes changes = {0};
+    for (size_t i = 0; i < summary->fact_count; i++) {
+        const struct setting *fact = &summary->facts[i];
+        add_change(&changes, describe_change(fact, past_value(start, fact->key, &(size_t){0}),
+                                             is_measured(fact)));
+    }
+    size_t next = 0;
+    for (size_t i = 0; i < args.count; i++) {
+        const struct setting *arg = &args.items[i];
+        const char *before = past_value(start, arg->key, &next);
+        /* History holds what the engine resolved, and lists as it spells them, not as flags do. */
+        bool comparable = arg->type != VALUE_NULL && strcmp(arg->value, "auto") != 0 &&
+                          (is_known(arg->evidence.position) || !strpbrk(arg->value, "[{(,"));
+        if (comparable && !text_equal(before, arg->value) && !summary_fact(summary, arg->key))
+            add_change(&changes, describe_change(arg, before, false));
+    }
+    return changes;
+}
+
+static bool is_alike(const struct summary *summary, const struct past_start *start)
+{
+    static const char *const keys[] = {"model", "tp_size", "pp_size", "nnodes", "cuda_graph"};
+    if (summary->engine && start->engine && !text_equal(summary->engine->name, start->engine))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        const char *now = fact_text(summary, keys[i]);
+        const char *before = past_value(start, keys[i], &(size_t){0});
+        if (now && before && strcmp(now, before) != 0)
+            return false;
+    }
+    return true;
+}
+
+static void read_history(struct memo *memo, const struct service *service, struct common_args args)
+{
+    const struct past_start *last_good = settings_last_good_start(service);
+    for (size_t i = 0; i < service->past_start_count; i++) {
+        const struct past_start *start = &service->past_starts[i];
+        if (!is_earlier_good(service, start))
+            continue;
+        struct changes changes = compare_with(service->run->summary, args, start);
+        if (is_alike(service->run->summary, start)) {
+            memo->like_starts |= 1U << i;
+            memo->same_starts |= changes.count ? 0 : 1U << i;
+        }
+        if (start == last_good) {
+            memo->changes = changes.items;
+            memo->change_count = changes.count;
+        } else {
+            mem_free_strings(changes.items, changes.count);
+        }
+    }
+}
+
+const struct memo *settings_memo(const struct service *service)
+{
+    const struct summary *summary = service->run->summary;
+    struct memo *memo = service->run->memo;
+    uint64_t inputs = hash_mix(hash_mix(0, summary->settings_revision), (uintptr_t)summary->engine);
+    for (size_t i = 0; i < service->past_start_count; i++)
+        inputs = hash_mix(inputs, (uint64_t)service->past_starts[i].started_wall_ms);
+    if (memo->inputs != inputs) {
+        memo_clear(memo);
+        memo->inputs = inputs;
+        read_shape(memo, service);
+        struct common_args args = unpack_args(summary);
+        memo->args_hash = hash_args(args);
+        read_history(memo, service, args);
+        free(args.items);
+    }
+    return memo;
+}
+
+static const struct check *current_checks(const struct service_analysis *analysis, bool settled)
+{
+    const struct service_spec *spec = &analysis->service->spec;
+    struct memo *memo = analysis->run->memo;
+    uint64_t inputs = hash_mix(hash_mix(hash_mix(0, settled), analysis->summary->span_count),
+                               analysis->summary->outcome * 2U + analysis->run->has_gap);
+    if (memo->check_inputs != inputs) {
+        memo->check_inputs = inputs;
+        memo->checks = mem_resize(memo->checks, spec->expect_count, sizeof *memo->checks);
+        for (size_t i = 0; i < spec->expect_count; i++)
+            memo->checks[i] = check_evaluate(analysis->run->parser, &spec->expect[i], settled);
+    }
+    return memo->checks;
+}
+
+static void report_checks(struct service_analysis *analysis)
+{
+    const struct service_spec *spec = &analysis->service->spec;
+    struct service_status *status = analysis->status;
+    struct check *checks;
+    status->checks = ARENA_ARRAY(analysis->arena, checks, spec->expect_count);
+    status->check_count = spec->expect_count;
+    bool stopped = status->state == STATE_STOPPED;
+    if (status->state != STATE_UNKNOWN && !stopped) {
+        memcpy(checks, current_checks(analysis, !analysis->starting),
+               spec->expect_count * sizeof *checks);
+        return;
+    }
+    for (size_t i = 0; i < spec->expect_count; i++) {
+        checks[i].expected = &spec->expect[i];
+        checks[i].status = status->settled ? CHECK_UNKNOWN : CHECK_PENDING;
+        if (status->settled)
+            text_copy(checks[i].note, sizeof checks[i].note,
+                      stopped ? "the service is stopped" : "the service cannot be seen");
+    }
+}
+
+void settings_report(struct service_analysis *analysis)
+{
+    struct service_status *status = analysis->status;
+    if (analysis->service->spec.expect_count)
+        report_checks(analysis);
+    if (status->state == STATE_UNKNOWN)
+        return;
+    status->changes = (const char *const *)analysis->memo->changes;
+    status->change_count = analysis->memo->change_count;
+}
+
+void settings_borrow_checks(struct service_analysis *worker, const struct service_status *head)
+{
+    struct check *checks = (struct check *)worker->status->checks; /* Ours, in the arena. */
+    for (size_t i = 0; i < worker->status->check_count; i++) {
+        for (size_t j = 0; j < head->check_count && !checks[i].actual; j++) {
+            const struct check *theirs = &head->checks[j];
+            if (!theirs->actual || theirs->actual->per_node ||
+                !text_equal(theirs->expected->key, checks[i].expected->key) ||
+                !text_equal(theirs->expected->value, checks[i].expected->value))
+                continue;
+            checks[i] = (struct check){checks[i].expected, theirs->status, theirs->actual, ""};
+        }
+    }
+}

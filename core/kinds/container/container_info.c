@@ -1,0 +1,179 @@
+#include "core/kinds/container/container_info.h"
+
+#include <cJSON.h>
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+#include "core/base/mem.h"
+#include "core/base/text.h"
+#include "core/base/unknown.h"
+#include "core/collect/host/process_list.h"
+
+enum {
+    NS_PER_S = 1000000000,
+    SIGNAL_BASE = 128,
+    SIGNAL_INT = 2,
+    SIGNAL_TERM = 15,
+    SIGNAL_MAX = 64
+};
+
+static bool fits(const char *text, const char *shape)
+{
+    for (; *shape; text++, shape++)
+        if (*shape == '9' ? !isdigit((unsigned char)*text) : *text != *shape)
+            return false;
+    return true;
+}
+
+static int two_digits(const char *text)
+{
+    return (text[0] - '0') * 10 + (text[1] - '0');
+}
+
+size_t container_time_parse(const char *text, int64_t *ns)
+{
+    static const char shape[] = "9999-99-99T99:99:99";
+    if (!fits(text, shape))
+        return 0;
+    struct tm parts = {.tm_year = two_digits(text) * 100 + two_digits(text + 2) - 1900,
+                       .tm_mon = two_digits(text + 5) - 1,
+                       .tm_mday = two_digits(text + 8),
+                       .tm_hour = two_digits(text + 11),
+                       .tm_min = two_digits(text + 14),
+                       .tm_sec = two_digits(text + 17)};
+    bool is_set = parts.tm_year > 70 && parts.tm_year < 300;
+    int64_t seconds = (int64_t)timegm(&parts);
+    int64_t fraction = 0;
+    const char *at = text + strlen(shape);
+    at += *at == '.';
+    for (int64_t place = NS_PER_S / 10; isdigit((unsigned char)*at); place /= 10)
+        fraction += (*at++ - '0') * place;
+    if (fits(at, "+99:99") || fits(at, "-99:99")) {
+        seconds -= (*at == '+' ? 60 : -60) * (two_digits(at + 1) * 60 + two_digits(at + 4));
+        at += strlen("+99:99");
+    } else if (*at++ != 'Z') {
+        return 0;
+    }
+    *ns = is_set ? seconds * NS_PER_S + fraction : 0;
+    return (size_t)(at - text);
+}
+
+struct container_time container_time_format(int64_t ns)
+{
+    struct container_time formatted;
+    time_t seconds = (time_t)(ns > 0 ? ns / NS_PER_S : 0);
+    struct tm parts;
+    size_t length = strftime(formatted.text, sizeof formatted.text, "%Y-%m-%dT%H:%M:%S",
+                             gmtime_r(&seconds, &parts));
+    snprintf(formatted.text + length, sizeof formatted.text - length, ".%09dZ",
+             ns > 0 ? (int)(ns % NS_PER_S) : 0);
+    return formatted;
+}
+
+static const cJSON *member(const cJSON *object, const char *key)
+{
+    return cJSON_GetObjectItemCaseSensitive(object, key);
+}
+
+static const char *string(const cJSON *item)
+{
+    return cJSON_IsString(item) ? item->valuestring : "";
+}
+
+static int64_t number(const cJSON *item)
+{
+    return cJSON_IsNumber(item) ? item->valueint : UNKNOWN;
+}
+
+/* A server that is stopped on purpose often dies of the TERM, or of Ctrl-C. */
+static void read_end(struct container_info *info, const cJSON *state)
+{
+    int64_t code = number(member(state, "ExitCode"));
+    bool is_signal = code > SIGNAL_BASE && code <= SIGNAL_BASE + SIGNAL_MAX;
+    info->exit_signal = is_signal ? code - SIGNAL_BASE : UNKNOWN;
+    info->exit_status = is_signal ? UNKNOWN : code;
+    bool is_clean = code == 0 || !is_known(code) || info->exit_signal == SIGNAL_TERM ||
+                    info->exit_signal == SIGNAL_INT || cJSON_IsTrue(member(state, "StoppedByUser"));
+    info->result = cJSON_IsTrue(member(state, "OOMKilled")) ? "oom-kill"
+                   : is_clean                               ? "success"
+                   : is_signal                              ? "signal"
+                                                            : "exit-code";
+    info->activity = text_equal(info->result, "success") ? UNIT_INACTIVE : UNIT_FAILED;
+}
+
+static void read_state(struct container_info *info, const cJSON *state)
+{
+    const char *status = string(member(state, "Status"));
+    container_time_parse(string(member(state, "StartedAt")), &info->started_ns);
+    container_time_parse(string(member(state, "FinishedAt")), &info->finished_ns);
+    info->pid = number(member(state, "Pid"));
+    info->exit_status = info->exit_signal = UNKNOWN;
+    if (text_equal(status, "restarting")) {
+        read_end(info, state);
+        info->activity = UNIT_AWAITING_RESTART;
+    } else if (text_equal(status, "stopping")) {
+        info->activity = UNIT_STOPPING;
+    } else if (text_equal(status, "running") || text_equal(status, "paused") ||
+               cJSON_IsTrue(member(state, "Running"))) {
+        info->activity = UNIT_ACTIVE;
+    } else {
+        read_end(info, state);
+    }
+}
+
+static void read_ports(struct container_info *info, const cJSON *ports)
+{
+    const cJSON *port;
+    cJSON_ArrayForEach(port, ports)
+    {
+        long outside = strtol(string(member(cJSON_GetArrayItem(port, 0), "HostPort")), NULL, 10);
+        if (outside > 0 && port->string && info->port_count < CONTAINER_PORTS_MAX)
+            info->ports[info->port_count++] = (struct container_port){
+                (int)(strtol(port->string, NULL, 10) & UINT16_MAX), (int)(outside & UINT16_MAX)};
+    }
+}
+
+static void read_command(struct container_info *info, const cJSON *root)
+{
+    const cJSON *config = member(root, "Config");
+    const cJSON *item;
+    struct strbuf text = {0};
+    strbuf_printf(&text, "%s %s", string(member(config, "Image")), string(member(root, "Path")));
+    cJSON_ArrayForEach(item, member(root, "Args")) strbuf_printf(&text, " %s", string(item));
+    info->command_line = strbuf_take(&text);
+    cJSON_ArrayForEach(item, member(config, "Env"))
+    {
+        if (variable_is_relevant(string(item)))
+            strbuf_printf(&text, "%s\n", string(item));
+    }
+    info->environment = strbuf_take(&text);
+}
+
+bool container_info_parse(const char *json, struct container_info *info)
+{
+    const char *list = *json == '[' ? json : strstr(json, "\n["); /* Warnings may come first. */
+    cJSON *document = list ? cJSON_Parse(list) : NULL;
+    const cJSON *root = cJSON_GetArrayItem(document, 0);
+    const char *id = string(member(root, "Id"));
+    bool is_container =
+        cJSON_IsObject(member(root, "State")) && *id && !id[strspn(id, "0123456789abcdef")];
+    if (is_container) {
+        container_info_clear(info);
+        text_copy(info->id, sizeof info->id, id);
+        info->restarts = number(member(root, "RestartCount"));
+        read_state(info, member(root, "State"));
+        read_command(info, root);
+        read_ports(info, member(member(root, "NetworkSettings"), "Ports"));
+    }
+    cJSON_Delete(document);
+    return is_container;
+}
+
+void container_info_clear(struct container_info *info)
+{
+    free(info->command_line);
+    free(info->environment);
+    *info = (struct container_info){0};
+}

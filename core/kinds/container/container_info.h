@@ -1,0 +1,38 @@
+/* What `docker inspect` and `podman inspect` say of a container, and the times in their logs. */
+#ifndef CW_KINDS_CONTAINER_CONTAINER_INFO_H
+#define CW_KINDS_CONTAINER_CONTAINER_INFO_H
+#include "core/event/service_events.h"
+
+enum { CONTAINER_PORTS_MAX = 16 };
+
+/* Times are nanoseconds of the host's wall clock, 0 if unset. Text is raw. */
+struct container_info {
+    char id[65];
+    enum unit_activity activity;
+    const char *result; /* In systemd's words; NULL while it runs. */
+    int64_t pid;
+    int64_t exit_status;
+    int64_t exit_signal;
+    int64_t restarts;
+    int64_t started_ns;
+    int64_t finished_ns;
+    char *command_line; /* The image, and then its command. */
+    char *environment;
+    struct container_port {
+        int inside;
+        int outside;
+    } ports[CONTAINER_PORTS_MAX];
+    size_t port_count;
+};
+
+bool container_info_parse(const char *json, struct container_info *info); /* Replaces *info. */
+void container_info_clear(struct container_info *info);
+
+/* Reads an RFC 3339 time at the start of text, and gives its length; 0 if there is none. */
+size_t container_time_parse(const char *text, int64_t *ns);
+
+struct container_time {
+    char text[48];
+};
+struct container_time container_time_format(int64_t ns);
+#endif

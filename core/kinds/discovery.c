@@ -1,0 +1,108 @@
+#include "core/kinds/discovery.h"
+
+#include <fnmatch.h>
+
+#include "core/base/mem.h"
+#include "core/base/text.h"
+#include "core/collect/shell/remote.h"
+#include "core/kinds/candidates.h"
+#include "core/kinds/services.h"
+
+enum { ROUND_TICKS = 10, FULL_ROUND_TICKS = 300, RECENT_SECONDS = 120, DISCOVERED_MAX = 200 };
+
+struct discovery {
+    struct watched_host *host;
+    struct shell_job job;
+    int64_t round_tick;
+    int64_t full_round_tick;
+};
+
+struct discovery *discovery_new(struct watched_host *host)
+{
+    struct discovery *discovery = mem_alloc(1, sizeof *discovery);
+    discovery->host = host;
+    return discovery;
+}
+
+void discovery_free(struct discovery *discovery)
+{
+    free(discovery);
+}
+
+static bool is_wanted(const struct watched_host *host, const struct service_spec *spec)
+{
+    for (size_t i = 0; i < host->service_count; i++)
+        if (host->services[i]->spec.kind == spec->kind &&
+            text_equal(host->services[i]->spec.source, spec->source))
+            return false;
+    bool is_named = host->spec->discover_only_count == 0;
+    for (size_t i = 0; i < host->spec->discover_only_count; i++)
+        is_named |= fnmatch(host->spec->discover_only[i], spec->name, 0) == 0 ||
+                    fnmatch(host->spec->discover_only[i], spec->source, 0) == 0;
+    return is_named && host->service_count < DISCOVERED_MAX;
+}
+
+static bool is_name_taken(const struct watched_host *host, const char *name)
+{
+    for (size_t i = 0; i < host->service_count; i++)
+        if (text_equal(host->services[i]->spec.name, name))
+            return true;
+    return false;
+}
+
+static void adopt(struct watched_host *host, struct service_spec *spec)
+{
+    char *plain_name = mem_strdup(spec->name);
+    for (int number = 2; is_name_taken(host, spec->name); number++) {
+        free(spec->name);
+        spec->name = mem_printf("%s-%d", plain_name, number);
+    }
+    free(plain_name);
+    for (size_t i = 0; i < host->spec->expect_count; i++)
+        expectations_set(&spec->expect, &spec->expect_count, host->spec->expect[i].key,
+                         host->spec->expect[i].value);
+    services_add(host, spec);
+}
+
+static void declare_listed(struct watched_host *host)
+{
+    host->are_services_listed = true;
+    host_send(host, (struct event){.kind = EVENT_SERVICES_LISTED});
+}
+
+static void take_round(void *context, char *output, int status)
+{
+    (void)status;
+    struct watched_host *host = ((struct discovery *)context)->host;
+    struct host_spec found = {0};
+    candidates_find(output, host->profiles, host->login_uid, &found);
+    for (size_t i = 0; i < found.service_count; i++)
+        if (is_wanted(host, &found.services[i]))
+            adopt(host, &found.services[i]);
+    host_spec_clear(&found);
+    if (!host->are_services_listed)
+        declare_listed(host);
+}
+
+void discovery_advance(struct discovery *discovery)
+{
+    static const struct job_handlers handlers = {.done = take_round};
+    struct watched_host *host = discovery->host;
+    bool is_first = !host->are_services_listed;
+    if (is_first && (!host->spec->discover || job_hangs(&discovery->job, 2 * HANG_TICKS)))
+        declare_listed(host);
+    if (!host->spec->discover || job_runs(&discovery->job) ||
+        (!is_first && host->tick < discovery->round_tick + ROUND_TICKS))
+        return;
+    discovery->round_tick = host->tick;
+    struct strbuf *request = mux_job(&host->mux, &discovery->job, &handlers, discovery, "discover");
+    struct strbuf engines = {0};
+    for (size_t i = 0; i < profiles_count(host->profiles); i++)
+        strbuf_printf(&engines, "%s%s", i ? "|" : "", profiles_engine(host->profiles, i)->name);
+    remote_word(request, strbuf_text(&engines));
+    strbuf_free(&engines);
+    if (is_first || host->tick >= discovery->full_round_tick + FULL_ROUND_TICKS)
+        discovery->full_round_tick = host->tick;
+    else
+        remote_number(request, RECENT_SECONDS);
+}

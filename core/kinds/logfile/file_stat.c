@@ -1,0 +1,112 @@
+#include "core/kinds/logfile/file_stat.h"
+
+#include <string.h>
+
+#include "core/base/mem.h"
+#include "core/base/text.h"
+#include "core/collect/shell/remote.h"
+#include "core/collect/shell/tokens.h"
+#include "core/kinds/logfile/log_file.h"
+
+struct file_poller {
+    struct watched_host *host;
+    struct shell_job job;
+    int64_t asked_tick;
+    bool is_hurried;
+};
+
+struct file_poller *file_poller_new(struct watched_host *host)
+{
+    struct file_poller *poller = mem_alloc(1, sizeof *poller);
+    poller->host = host;
+    return poller;
+}
+
+void file_poller_free(struct file_poller *poller)
+{
+    free(poller);
+}
+
+void file_poller_hurry(struct file_poller *poller)
+{
+    poller->is_hurried = true;
+}
+
+bool file_poller_hangs(const struct file_poller *poller)
+{
+    return job_hangs(&poller->job, HANG_TICKS);
+}
+
+static void take_stat(const struct watched_host *host, struct file_stat *stats, size_t count,
+                      char *line)
+{
+    const char *identity = tokens_word(&line);
+    int64_t size = tokens_next_number(&line);
+    int64_t born_wall_ms = tokens_seconds_as_ms(tokens_word(&line));
+    int64_t wall_ms = tokens_seconds_as_ms(tokens_word(&line));
+    tokens_word(&line);
+    const char *second = strrchr(tokens_word(&line), ':');
+    int64_t fraction_ms = second ? tokens_seconds_as_ms(second + 1) : 0;
+    tokens_word(&line);
+    for (struct file_stat *seen = stats; seen < stats + count; seen++) {
+        if (!text_equal(seen->path, line) || size < 0 || !is_known(wall_ms))
+            continue;
+        seen->verdict = FILE_READABLE;
+        seen->size = size;
+        seen->born_ms = host_clock_from_wall(&host->clock, born_wall_ms);
+        seen->modified_ms = host_clock_from_wall(
+            &host->clock, wall_ms + (fraction_ms > 0 ? fraction_ms % 1000 : 0));
+        tokens_copy_clean(seen->identity, sizeof seen->identity, identity);
+    }
+}
+
+/* Service N has the keys 2N, for its pattern, and 2N+1, for the file that it reads now. */
+static void take_look(void *context, char *output, int status)
+{
+    static const char *const verdicts[] = {"missing", "denied", "irregular"};
+    (void)status;
+    struct file_poller *poller = context;
+    struct watched_host *host = poller->host;
+    size_t count = 2 * host->service_count;
+    struct file_stat *stats = mem_alloc(count, sizeof *stats);
+    for (char *line; (line = tokens_line(&output));) {
+        if (tokens_skip(&line, "stat ")) {
+            take_stat(host, stats, count, line);
+        } else if (tokens_skip(&line, "name ")) {
+            size_t key = (size_t)tokens_next_number(&line);
+            int verdict = text_index(tokens_word(&line), verdicts, COUNT_OF(verdicts));
+            if (key < count)
+                stats[key] = (struct file_stat){.verdict = verdict < 0 ? FILE_MISSING
+                                                                       : (enum file_verdict)verdict,
+                                                .path = line,
+                                                .asked_ms = poller->job.started_ms,
+                                                .seen_ms = host_now(host)};
+        }
+    }
+    for (size_t i = 0; i < host->service_count; i++)
+        if (host->services[i]->file && stats[2 * i].path)
+            log_file_take_stat(host->services[i]->file, &stats[2 * i], &stats[2 * i + 1]);
+    free(stats);
+}
+
+void file_poller_advance(struct file_poller *poller)
+{
+    static const struct job_handlers handlers = {.done = take_look};
+    struct watched_host *host = poller->host;
+    if (job_runs(&poller->job) || (host->tick == poller->asked_tick && !poller->is_hurried))
+        return;
+    poller->asked_tick = host->tick;
+    poller->is_hurried = false;
+    struct strbuf *request = NULL;
+    for (size_t i = 0; i < host->service_count; i++) {
+        struct log_file *file = host->services[i]->file;
+        if (!file)
+            continue;
+        if (!request)
+            request = mux_job(&host->mux, &poller->job, &handlers, poller, "look");
+        file->looked_offset = file_reader_offset(&file->reader);
+        remote_wordf(request, "%zu:%s", 2 * i, file->pattern);
+        if (file->reader.path && !text_equal(file->reader.path, file->pattern))
+            remote_wordf(request, "%zu:%s", 2 * i + 1, file->reader.path);
+    }
+}

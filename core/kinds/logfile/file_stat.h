@@ -1,0 +1,25 @@
+/* Looks at all of a host's log files in one job a second: which file each pattern means now, and
+ * how big it is. */
+#ifndef CW_KINDS_LOGFILE_FILE_STAT_H
+#define CW_KINDS_LOGFILE_FILE_STAT_H
+#include "core/collect/watched_host.h"
+
+enum file_verdict { FILE_MISSING, FILE_DENIED, FILE_IRREGULAR, FILE_READABLE };
+
+struct file_stat {
+    enum file_verdict verdict;
+    const char *path;
+    char identity[48]; /* DEVICE:INODE */
+    int64_t size;
+    int64_t modified_ms;
+    int64_t born_ms;  /* May be UNKNOWN. */
+    int64_t asked_ms; /* It was so at some moment between these two. */
+    int64_t seen_ms;
+};
+
+struct file_poller *file_poller_new(struct watched_host *host);
+void file_poller_free(struct file_poller *poller);
+void file_poller_advance(struct file_poller *poller);
+void file_poller_hurry(struct file_poller *poller);
+bool file_poller_hangs(const struct file_poller *poller);
+#endif

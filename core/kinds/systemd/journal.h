@@ -1,0 +1,18 @@
+/* Reads the journal for all of a host's units, and for the kernel, with one journalctl.
+ *
+ * Whenever it must begin (a connect, a new unit, a follower that died) it marks the journal's end,
+ * catches up from where it left off, fetches the backlog of the units that have none, and follows
+ * from the mark. These overlap, and each reader drops what it has had. */
+#ifndef CW_KINDS_SYSTEMD_JOURNAL_H
+#define CW_KINDS_SYSTEMD_JOURNAL_H
+#include "core/kinds/systemd/unit_source.h"
+
+struct journal *journal_new(struct watched_host *host);
+void journal_free(struct journal *journal);
+void journal_connect(struct journal *journal);
+void journal_advance(struct journal *journal);
+
+bool journal_is_readable(const struct journal *journal,
+                         const struct unit_source *unit); /* Wholly. */
+const char *journal_problem(const struct journal *journal, const struct unit_source *unit);
+#endif

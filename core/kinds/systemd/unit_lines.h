@@ -1,0 +1,18 @@
+/* Journal entries -> the log lines of one unit, each once and in its own run. */
+#ifndef CW_KINDS_SYSTEMD_UNIT_LINES_H
+#define CW_KINDS_SYSTEMD_UNIT_LINES_H
+#include "core/kinds/systemd/unit_source.h"
+
+/* Appends journalctl's matches for what its manager says, or for that and all of its own lines. */
+void unit_lines_add_manager_match(const struct unit_source *unit, struct strbuf *out);
+void unit_lines_add_matches(const struct unit_source *unit, struct strbuf *out);
+
+void unit_lines_take(struct unit_source *unit, const struct journal_entry *entry); /* If its own. */
+
+int64_t journal_entry_written_ms(const struct journal_entry *entry,
+                                 const struct watched_host *host);
+
+/* Feeds the entry's message, with its times and origin. The run is the pipeline's own affair. */
+void journal_entry_feed(const struct journal_entry *entry, const struct watched_host *host,
+                        struct line_pipeline *pipeline);
+#endif

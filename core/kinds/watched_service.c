@@ -1,0 +1,256 @@
+#include "core/kinds/watched_service.h"
+
+#include <string.h>
+
+#include "core/base/mem.h"
+#include "core/base/text.h"
+#include "core/collect/shell/remote.h"
+#include "core/collect/shell/tokens.h"
+
+enum { LOG_BURST_BYTES = 8 << 20, LOG_BYTES_PER_MS = 1000, SAME_MOMENT_MS = 1000 };
+
+struct unit_state unit_state_blank(enum unit_activity activity)
+{
+    return (struct unit_state){.activity = activity,
+                               .started_ms = UNKNOWN,
+                               .ended_ms = UNKNOWN,
+                               .main_pid = UNKNOWN,
+                               .exit_status = UNKNOWN,
+                               .exit_signal = UNKNOWN,
+                               .restarts = UNKNOWN};
+}
+
+static void send(const struct watched_service *service, struct event event)
+{
+    event.id.service = service->index;
+    host_send(service->host, event);
+}
+
+static void send_state(struct watched_service *service)
+{
+    service->is_state_sent = true;
+    send(service, (struct event){.kind = EVENT_UNIT, .unit = service->state});
+}
+
+/* Takes over text. Says whether that changed anything. */
+static bool replace(const char **slot, char *text)
+{
+    bool differs = !text_equal(*slot, text);
+    free((char *)*slot);
+    *slot = text;
+    return differs;
+}
+
+static char *safe_or_null(const struct watched_service *service, const char *text)
+{
+    return text && *text ? host_safe_text(service->host, text) : NULL;
+}
+
+static char *safe_lines(const struct watched_service *service, const char *lines)
+{
+    struct strbuf safe = {0};
+    char *copy = mem_strdup(lines);
+    char *rest = copy;
+    for (char *line; (line = tokens_line(&rest));) {
+        char *safe_line = host_safe_text(service->host, line);
+        strbuf_printf(&safe, "%s\n", safe_line);
+        free(safe_line);
+    }
+    free(copy);
+    return strbuf_take(&safe);
+}
+
+static bool set_description(struct watched_service *service, const char *command_line,
+                            const char *environment)
+{
+    bool changed = false;
+    if (command_line)
+        changed |= replace(&service->state.command_line, safe_or_null(service, command_line));
+    if (environment)
+        changed |= replace(&service->state.environment, safe_lines(service, environment));
+    return changed;
+}
+
+static void clear_place(struct run_place *place)
+{
+    free(place->id);
+    free(place->name);
+}
+
+static void begin_run(struct watched_service *service, const char *id)
+{
+    char *copy = mem_strdup(id);
+    clear_place(&service->previous_run);
+    service->previous_run = service->run;
+    service->run = (struct run_place){.id = copy, .end = UNKNOWN};
+    service->run_serial++;
+    service->state.run_id = copy;
+    service->state.started_ms = service->state.ended_ms = UNKNOWN;
+    replace(&service->state.command_line, NULL);
+    replace(&service->state.environment, NULL);
+}
+
+/* Times are mapped anew at each look, and wobble by a few milliseconds. */
+static bool set_moment(int64_t *slot, int64_t ms)
+{
+    if (*slot == ms || (is_known(*slot) && is_known(ms) && llabs(*slot - ms) < SAME_MOMENT_MS))
+        return false;
+    *slot = ms;
+    return true;
+}
+
+void service_report(struct watched_service *service, const struct unit_state *state)
+{
+    struct unit_state *kept = &service->state;
+    bool is_new_run = state->run_id && !text_equal(state->run_id, service->run.id);
+    if (is_new_run)
+        begin_run(service, state->run_id);
+    bool changed = is_new_run || !service->is_state_sent || kept->activity != state->activity ||
+                   kept->main_pid != state->main_pid || kept->exit_status != state->exit_status ||
+                   kept->exit_signal != state->exit_signal || kept->restarts != state->restarts ||
+                   kept->needs_reload != state->needs_reload || kept->edited != state->edited;
+    kept->activity = state->activity;
+    kept->main_pid = state->main_pid;
+    kept->exit_status = state->exit_status;
+    kept->exit_signal = state->exit_signal;
+    kept->restarts = state->restarts;
+    kept->needs_reload = state->needs_reload;
+    kept->edited = state->edited;
+    if (is_known(state->started_ms))
+        changed |= set_moment(&kept->started_ms, host_past(service->host, state->started_ms));
+    changed |= set_moment(&kept->ended_ms, host_past(service->host, state->ended_ms));
+    changed |= replace(&kept->problem, safe_or_null(service, state->problem));
+    changed |= replace(&kept->result, safe_or_null(service, state->result));
+    changed |= set_description(service, kept->command_line ? NULL : state->command_line,
+                               kept->environment ? NULL : state->environment);
+    if (changed)
+        send_state(service);
+}
+
+void service_report_problem(struct watched_service *service, const char *format, ...)
+{
+    struct strbuf problem = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    strbuf_vprintf(&problem, format, arguments);
+    va_end(arguments);
+    struct unit_state state = unit_state_blank(UNIT_UNREADABLE);
+    state.problem = problem.data;
+    service_report(service, &state);
+    strbuf_free(&problem);
+}
+
+void service_describe(struct watched_service *service, const char *command_line,
+                      const char *environment)
+{
+    if (set_description(service, command_line, environment) && service->is_state_sent)
+        send_state(service);
+}
+
+bool service_has_processes(const struct watched_service *service)
+{
+    return service->state.activity == UNIT_ACTIVE || service->state.activity == UNIT_STOPPING;
+}
+
+void service_send_line(void *service, struct log_line *line)
+{
+    send(service, (struct event){.kind = EVENT_LOG, .log = *line});
+}
+
+void service_send_gap(const struct watched_service *service, const char *run_id,
+                      enum log_gap_kind kind, int64_t lines)
+{
+    send(service, (struct event){.kind = EVENT_LOG_GAP, .log_gap = {run_id, kind, lines}});
+}
+
+void service_send_access(struct watched_service *service, const char *problem)
+{
+    if (service->is_access_sent && text_equal(problem, service->access_problem))
+        return;
+    service->is_access_sent = true;
+    mem_set_string(&service->access_problem, problem);
+    char *safe = safe_or_null(service, problem);
+    send(service, (struct event){.kind = EVENT_LOG_ACCESS, .log_access = {safe}});
+    free(safe);
+}
+
+void service_set_scope(struct watched_service *service, int slot, const char *kind, char *value)
+{
+    free(service->scopes[slot].value);
+    service->scopes[slot].kind = kind;
+    service->scopes[slot].value = value;
+}
+
+bool service_add_scopes(const struct watched_service *service, struct strbuf *out)
+{
+    size_t before = out->length;
+    for (size_t i = 0; i < SCOPE_COUNT; i++) {
+        if (!service->scopes[i].kind)
+            continue;
+        strbuf_printf(out, " %zu %s", service->index, service->scopes[i].kind);
+        remote_word(out, service->scopes[i].value);
+    }
+    return out->length > before;
+}
+
+/* A pid that has gone and is still reported is one that this login cannot see. */
+void service_watch_pid(struct watched_service *service, int64_t pid)
+{
+    service->watched_pid = pid > 0 && pid != service->gone_pid ? pid : 0;
+}
+
+int64_t service_log_allowance(struct watched_service *service, size_t spent)
+{
+    int64_t now = host_now(service->host);
+    int64_t earned = is_known(service->log_allowance_ms)
+                         ? (now - service->log_allowance_ms) * LOG_BYTES_PER_MS
+                         : LOG_BURST_BYTES;
+    service->log_allowance_ms = now;
+    service->log_allowance += earned;
+    if (service->log_allowance > LOG_BURST_BYTES)
+        service->log_allowance = LOG_BURST_BYTES;
+    service->log_allowance -= (int64_t)spent;
+    return service->log_allowance;
+}
+
+/* The plain stretches of the `ready` pattern: a line that matches it most likely holds one. */
+void service_add_landmarks(const struct watched_service *service, struct strbuf *out)
+{
+    struct strbuf words = {0};
+    for (const char *rest = service->spec.ready; rest && *rest;) {
+        size_t length = strcspn(rest, "\\^$.|?*+()[]{}");
+        size_t certain = length - (length && rest[length] && strchr("?*{", rest[length]));
+        if (certain >= 4)
+            strbuf_printf(&words, "\n%.*s", (int)certain, rest);
+        rest += length;
+        rest += *rest == '\\' && rest[1] ? 2 : *rest != '\0';
+    }
+    remote_word(out, strbuf_text(&words));
+    strbuf_free(&words);
+}
+
+struct log_parser *service_new_parser(const struct watched_service *service)
+{
+    return log_parser_new(service->host->profiles, service->spec.engine, service->spec.ready);
+}
+
+const struct run_place *service_run_place(const struct watched_service *service, const char *id)
+{
+    if (!id || text_equal(id, service->run.id))
+        return service->run.id ? &service->run : NULL;
+    return text_equal(id, service->previous_run.id) ? &service->previous_run : NULL;
+}
+
+void service_clear(struct watched_service *service)
+{
+    service_spec_clear(&service->spec);
+    replace(&service->state.problem, NULL);
+    replace(&service->state.result, NULL);
+    replace(&service->state.command_line, NULL);
+    replace(&service->state.environment, NULL);
+    free(service->access_problem);
+    clear_place(&service->run);
+    clear_place(&service->previous_run);
+    for (int i = 0; i < SCOPE_COUNT; i++)
+        service_set_scope(service, i, NULL, NULL);
+}

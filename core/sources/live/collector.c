@@ -1,0 +1,350 @@
+#include "core/sources/live/collector.h"
+
+#include "core/base/clamp.h"
+#include "core/base/clock.h"
+#include "core/base/format.h"
+#include "core/base/mem.h"
+#include "core/base/timer.h"
+#include "core/collect/gpu/gpu_sampler.h"
+#include "core/collect/host/process_sampler.h"
+#include "core/collect/host/vitals.h"
+#include "core/collect/shell/remote.h"
+#include "core/collect/shell/tokens.h"
+#include "core/kinds/container/container_source.h"
+#include "core/kinds/discovery.h"
+#include "core/kinds/fetch.h"
+#include "core/kinds/logfile/file_stat.h"
+#include "core/kinds/logfile/log_process.h"
+#include "core/kinds/services.h"
+#include "core/kinds/systemd/journal.h"
+#include "core/kinds/systemd/unit_poller.h"
+
+enum { TICK_MS = 1000, SILENT_TICKS = 7, STARTING_TICKS = 30, DEFAULT_TAIL_LINES = 500 };
+
+enum { LEASE_MS = 20000 }; /* The longest that agent.sh waits for a tick. */
+
+enum shell_stage { SHELL_NONE, SHELL_STARTING, SHELL_GREETED, SHELL_UP };
+
+struct collector {
+    struct watched_host host;
+    uv_loop_t *loop;
+    struct link *link;
+    struct command *shell;
+    enum shell_stage stage;
+    struct timer *timer;
+    int silent_ticks; /* Ticks, not time: while this program is stopped or blocked, none pass. */
+    int64_t ticked_ms;
+    bool has_booted;
+    struct fetch *fetches;
+    bool is_in_use; /* A callback is under way, from whose events it may be closed. */
+    bool is_closed;
+};
+
+static void release(struct collector *collector)
+{
+    struct watched_host *host = &collector->host;
+    mux_reset(&host->mux);
+    services_free(host);
+    vitals_sampler_free(host->vitals);
+    gpu_sampler_free(host->gpus);
+    process_sampler_free(host->process_sampler);
+    unit_poller_free(host->units);
+    journal_free(host->journal);
+    file_poller_free(host->files);
+    process_finder_free(host->finder);
+    discovery_free(host->discovery);
+    free(collector);
+}
+
+static void enter(struct collector *collector)
+{
+    collector->is_in_use = true;
+    collector->host.mux.now_ms = clock_now_ms(collector->loop);
+}
+
+static void leave(struct collector *collector)
+{
+    struct strbuf *requests = &collector->host.mux.requests;
+    collector->is_in_use = false;
+    if (collector->is_closed) {
+        release(collector);
+    } else if (requests->length && collector->shell) {
+        strbuf_putc(requests, '\n');
+        command_write(collector->shell, requests->data, requests->length);
+        strbuf_free(requests);
+    }
+}
+
+static void advance(struct watched_host *host)
+{
+    discovery_advance(host->discovery);
+    journal_advance(host->journal);
+    services_advance(host);
+    unit_poller_advance(host->units);
+    file_poller_advance(host->files);
+    process_finder_advance(host->finder);
+    if (host->logs_only)
+        return;
+    gpu_sampler_advance(host->gpus);
+    process_sampler_advance(host->process_sampler);
+    vitals_advance(host->vitals);
+}
+
+static void drop_shell(struct collector *collector)
+{
+    if (collector->shell)
+        command_cancel(collector->shell);
+    collector->shell = NULL;
+    collector->stage = SHELL_NONE;
+}
+
+static void come_up(struct collector *collector)
+{
+    struct watched_host *host = &collector->host;
+    collector->stage = SHELL_UP;
+    host->are_services_listed = host->has_landmarks = false;
+    services_connect(host);
+    journal_connect(host->journal);
+    gpu_sampler_connect(host->gpus, collector->has_booted);
+    process_sampler_connect(host->process_sampler);
+    host_send(host, (struct event){.kind = EVENT_LINK,
+                                   .link = {.state = LINK_UP, .retry_in_ms = UNKNOWN}});
+}
+
+static void take_control(void *context, char *text)
+{
+    struct collector *collector = context;
+    struct watched_host *host = &collector->host;
+    struct host_sample sample;
+    if (collector->stage == SHELL_STARTING && tokens_skip(&text, "hello ")) {
+        collector->stage = SHELL_GREETED;
+        collector->has_booted = vitals_take_hello(host->vitals, text);
+        vitals_ask(host->vitals);
+        timer_set(collector->timer, TICK_MS, 0);
+    } else if (collector->stage >= SHELL_GREETED && tokens_skip(&text, "tick ") &&
+               vitals_take_tick(host->vitals, text, &sample)) {
+        if (collector->stage == SHELL_GREETED)
+            come_up(collector);
+        host->tick++;
+        host_send(host, (struct event){.kind = EVENT_HOST_SAMPLE, .host_sample = sample});
+        mux_tick(&host->mux);
+    }
+}
+
+static void take_output(void *context, const char *bytes, size_t length)
+{
+    struct collector *collector = context;
+    uv_update_time(collector->loop); /* The host's clock is set by when its answers come. */
+    enter(collector);
+    collector->silent_ticks = 0;
+    mux_feed(&collector->host.mux, bytes, length);
+    if (collector->stage == SHELL_UP)
+        advance(&collector->host);
+    leave(collector);
+}
+
+static void take_end(void *context, const struct command_result *result)
+{
+    struct collector *collector = context;
+    bool was_up = collector->stage == SHELL_UP;
+    collector->shell = NULL;
+    drop_shell(collector);
+    char *said = host_safe_text(&collector->host, result->errors ? result->errors : "");
+    char *error =
+        was_up ? mem_strdup("the shell that watches this host has ended")
+        : result->end == COMMAND_NOT_STARTED && *said
+            ? mem_strdup(said)
+            : mem_printf("the shell cannot watch this host: %s", *said ? said : "it ended at once");
+    link_fail(collector->link,
+              was_up || result->end == COMMAND_LOST ? LINK_FAILURE_LOST : LINK_FAILURE_SHELL,
+              error);
+    free(error);
+    free(said);
+}
+
+/* The shell has left by now, and after a sleep no network may be there to tell us so. */
+static bool has_overslept(struct collector *collector)
+{
+    int64_t away_ms = clock_now_ms(collector->loop) - collector->ticked_ms;
+    if (away_ms <= LEASE_MS)
+        return false;
+    char *error = mem_printf("coldwatch was asleep or stopped for %s", format_span(away_ms).text);
+    drop_shell(collector);
+    link_fail(collector->link, LINK_FAILURE_LOST, error);
+    free(error);
+    return true;
+}
+
+/* Each host is eased toward a moment of its own in the second. Plain repeating timers bunch up
+ * after every stall of the loop, and a key would wait behind the bunch. */
+static int64_t next_tick_ms(const struct collector *collector)
+{
+    enum { SPREAD_MS = 617, EASE_MS = 100 }; /* The golden section leaves no wide gap. */
+    uint64_t moment = uv_now(collector->loop) + collector->host.index * SPREAD_MS;
+    int64_t late_ms = (int64_t)(moment % TICK_MS) - TICK_MS / 2;
+    return TICK_MS - clamp(late_ms, -EASE_MS, EASE_MS);
+}
+
+static void tick(void *context)
+{
+    struct collector *collector = context;
+    timer_set(collector->timer, next_tick_ms(collector), 0);
+    if (collector->stage == SHELL_NONE || has_overslept(collector))
+        return;
+    collector->ticked_ms = clock_now_ms(collector->loop);
+    bool is_starting = collector->stage == SHELL_STARTING;
+    if (++collector->silent_ticks > (is_starting ? STARTING_TICKS : SILENT_TICKS)) {
+        drop_shell(collector);
+        link_fail(collector->link, is_starting ? LINK_FAILURE_SHELL : LINK_FAILURE_LOST,
+                  is_starting
+                      ? "logged in, but the shell does not answer"
+                      : "the host has stopped answering: it, its sshd or the network is down");
+    } else if (!is_starting) {
+        enter(collector);
+        vitals_ask(collector->host.vitals);
+        leave(collector);
+    }
+}
+
+static void take_link_status(void *context, const struct link_status *status)
+{
+    struct collector *collector = context;
+    enter(collector);
+    drop_shell(collector);
+    mux_reset(&collector->host.mux);
+    if (status->state == LINK_UP) {
+        struct strbuf script = {0};
+        remote_agent(&script);
+        collector->stage = SHELL_STARTING;
+        collector->silent_ticks = 0;
+        collector->ticked_ms = host_now(&collector->host);
+        collector->shell =
+            link_run(collector->link, &(struct command_request){.script = script.data,
+                                                                .keep_input = true,
+                                                                .output = take_output,
+                                                                .done = take_end,
+                                                                .context = collector});
+        strbuf_free(&script);
+        timer_set(collector->timer, TICK_MS, 0);
+    } else {
+        host_send(&collector->host, (struct event){.kind = EVENT_LINK, .link = *status});
+    }
+    leave(collector);
+}
+
+static void declare_host(const struct watched_host *host)
+{
+    const struct host_spec *spec = host->spec;
+    struct strbuf wrapper = {0};
+    strbuf_puts(&wrapper, spec->sudo ? "sudo -n" : "");
+    for (size_t i = 0; i < spec->via_count; i++) {
+        strbuf_puts(&wrapper, wrapper.length ? " " : "");
+        strbuf_shell_word(&wrapper, spec->via[i]);
+    }
+    char *safe = host_safe_text(host, wrapper.data);
+    host_send(host, (struct event){.kind = EVENT_HOST,
+                                   .host = {.name = spec->name,
+                                            .tags = spec->tags,
+                                            .tag_count = spec->tag_count,
+                                            .wrapper = *safe ? safe : NULL}});
+    free(safe);
+    strbuf_free(&wrapper);
+}
+
+struct collector *collector_open(const struct collector_options *options)
+{
+    struct collector *collector = mem_alloc(1, sizeof *collector);
+    struct watched_host *host = &collector->host;
+    size_t tail_lines = options->scope.tail_lines;
+    *host = (struct watched_host){
+        .profiles = options->profiles,
+        .spec = options->host,
+        .index = options->host_index,
+        .tail_lines = tail_lines ? tail_lines : DEFAULT_TAIL_LINES,
+        .logs_only = options->scope.logs_only,
+        .sink = options->sink,
+        .mux = {.control = take_control,
+                .context = collector,
+                .now_ms = clock_now_ms(options->loop)},
+        .ram_total_mib = UNKNOWN,
+        .vitals = vitals_sampler_new(host),
+        .gpus = gpu_sampler_new(host),
+        .process_sampler = process_sampler_new(host),
+        .units = unit_poller_new(host),
+        .journal = journal_new(host),
+        .files = file_poller_new(host),
+        .finder = process_finder_new(host),
+        .discovery = discovery_new(host),
+    };
+    collector->loop = options->loop;
+    collector->timer = timer_new(options->loop, tick, collector);
+    declare_host(host);
+    for (size_t i = 0; i < options->host->service_count; i++)
+        services_add(host, &options->host->services[i]);
+    collector->link = link_open(options->transport, options->host, take_link_status, collector);
+    return collector;
+}
+
+void collector_close(struct collector *collector)
+{
+    collector->is_closed = true;
+    collector->host.sink.take = NULL;
+    fetch_cancel_all(&collector->fetches);
+    drop_shell(collector);
+    link_close(collector->link);
+    timer_free(collector->timer);
+    if (!collector->is_in_use)
+        release(collector);
+}
+
+struct link *collector_link(const struct collector *collector)
+{
+    return collector->link;
+}
+
+void collector_set_busy(struct collector *collector, size_t service, bool busy)
+{
+    collector->host.services[service]->is_busy = busy;
+}
+
+void collector_check(struct collector *collector, size_t service)
+{
+    collector->host.services[service]->wants_check = true;
+}
+
+int collector_host_port(const struct collector *collector, size_t service, int port)
+{
+    const struct container_source *container = collector->host.services[service]->container;
+    return container ? container_host_port(container, port) : port;
+}
+
+const char *collector_container_engine(const struct collector *collector, size_t service)
+{
+    const struct container_source *container = collector->host.services[service]->container;
+    return container ? container_engine(container) : NULL;
+}
+
+void collector_fetch_log(struct collector *collector, size_t service,
+                         const struct log_request *request, log_page_fn *done, void *context)
+{
+    fetch_log(&collector->fetches, collector->link, collector->host.services[service], request,
+              done, context);
+}
+
+void collector_fetch_earlier_runs(struct collector *collector, size_t service, size_t max_runs,
+                                  void (*each)(void *context, const struct earlier_run *run),
+                                  void *context)
+{
+    fetch_earlier_runs(&collector->fetches, collector->link, collector->host.services[service],
+                       max_runs, each, context);
+}
+
+void collector_pids_script(const struct collector *collector, size_t service, struct strbuf *out)
+{
+    struct strbuf body = {0};
+    remote_include(&body, "processes.sh proc.awk trees.awk");
+    strbuf_puts(&body, "trees pids");
+    service_add_scopes(collector->host.services[service], &body);
+    strbuf_printf(out, "service_pids() (\n%s\n)\n", body.data);
+    strbuf_free(&body);
+}

@@ -1,0 +1,64 @@
+/* Watches one host over its link, and turns what comes back into events. */
+#ifndef CW_SOURCES_LIVE_COLLECTOR_H
+#define CW_SOURCES_LIVE_COLLECTOR_H
+#include "core/base/strbuf.h"
+#include "core/collect/collect_scope.h"
+#include "core/engines/load/profiles.h"
+#include "core/event/event.h"
+#include "core/transport/transport.h"
+
+struct collector;
+
+struct collector_options {
+    uv_loop_t *loop; /* clock_now_ms is the local timeline. */
+    struct transport *transport;
+    const struct profiles *profiles;
+    const struct host_spec *host; /* Borrowed until collector_close. */
+    size_t host_index;
+    struct collect_scope scope;
+    struct event_sink sink;
+};
+
+/* Sends EVENT_HOST and an EVENT_SERVICE for each listed service before it returns, and opens the
+ * link. After each connect come EVENT_LINK (up only once the collector runs there), host samples,
+ * EVENT_GPUS, EVENT_SOCKETS, EVENT_SERVICES_LISTED and for each service EVENT_UNIT, its backlog and
+ * EVENT_LOG_ACCESS. A host that falls silent is reported down within 10 s. */
+struct collector *collector_open(const struct collector_options *options);
+void collector_close(struct collector *collector); /* No event or callback follows. */
+
+struct link *collector_link(const struct collector *collector); /* For short commands. */
+
+/* While a service starts or is acted on, its processes, the GPUs' processes and the sockets are
+ * sampled every second or two; else rarely. Every service begins as busy. */
+void collector_set_busy(struct collector *collector, size_t service, bool busy);
+
+/* After an action: its state is looked at within a second, not at its turn. */
+void collector_check(struct collector *collector, size_t service);
+
+/* For a container: the port at which the host reaches this one of its own, else the same port; and
+ * "docker" or "podman", or NULL while that is not known. */
+int collector_host_port(const struct collector *collector, size_t service, int port);
+const char *collector_container_engine(const struct collector *collector, size_t service);
+
+/* Calls done once, later. */
+void collector_fetch_log(struct collector *collector, size_t service,
+                         const struct log_request *request, log_page_fn *done, void *context);
+
+/* The beginning of one earlier run, for history. Borrowed for the call. */
+struct earlier_run {
+    const char *run_id;
+    int64_t started_ms;
+    int64_t started_wall_ms;
+    const struct log_line *lines;
+    size_t count;
+};
+
+/* Calls each for up to max_runs runs before the current one, oldest first, and then with NULL. */
+void collector_fetch_earlier_runs(struct collector *collector, size_t service, size_t max_runs,
+                                  void (*each)(void *context, const struct earlier_run *run),
+                                  void *context);
+
+/* Appends shell that defines `service_pids`, which prints the pids of the current run, one a line,
+ * for scripts that act on it. */
+void collector_pids_script(const struct collector *collector, size_t service, struct strbuf *out);
+#endif

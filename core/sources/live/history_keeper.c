@@ -1,0 +1,242 @@
+#include "core/sources/live/history_keeper.h"
+
+#include <stdio.h>
+
+#include "core/base/clock.h"
+#include "core/base/mem.h"
+#include "core/model/per_service.h"
+#include "core/store/history.h"
+
+enum { EARLIER_RUNS = 5, STUDIES_AT_ONCE = 8 };
+
+enum load_stage { LOAD_NOT_BEGUN, LOAD_RUNNING, LOAD_DONE };
+
+struct history_keeper {
+    const struct source_context *context;
+    struct event_sink sink;
+    struct per_service records;
+    size_t jobs;
+    size_t loads;
+    size_t studies;
+    size_t awaited_studies;
+    bool closed;
+};
+
+struct record {
+    struct history_keeper *history_keeper;
+    const struct service *service;
+    enum load_stage load;
+    bool first_sight; /* Nothing was stored of it. */
+    bool studied;
+    bool study_is_awaited;
+    uint64_t stored_serial;
+    struct history learnt; /* Of the study that is under way. */
+};
+
+/* File work on the pool. It may outlive the model, so it has its own copy of the names. */
+struct history_task {
+    uv_work_t work;
+    struct record *record;
+    char *host;
+    char *service;
+    bool is_load;
+    struct history history;
+};
+
+static void clear_record(void *record)
+{
+    history_clear(&((struct record *)record)->learnt);
+}
+
+static void free_if_idle(struct history_keeper *history_keeper)
+{
+    if (!history_keeper->closed || history_keeper->jobs)
+        return;
+    per_service_free(&history_keeper->records, clear_record);
+    free(history_keeper);
+}
+
+static void work(uv_work_t *request)
+{
+    struct history_task *job = request->data;
+    struct history *history = &job->history;
+    if (job->is_load)
+        *history = history_load(job->host, job->service);
+    else
+        history->warning = history_append(job->host, job->service, history->starts, history->count);
+}
+
+static void announce(const struct record *record, const struct history *history)
+{
+    const struct history_keeper *history_keeper = record->history_keeper;
+    for (size_t i = 0; i < history->count; i++)
+        event_send(history_keeper->sink, &(struct event){
+                                             .kind = EVENT_PAST_START,
+                                             .at_ms = clock_now_ms(history_keeper->context->loop),
+                                             .id = record->service->id,
+                                             .past_start = &history->starts[i],
+                                         });
+}
+
+static void after_work(uv_work_t *request, int status)
+{
+    (void)status;
+    struct history_task *job = request->data;
+    struct record *record = job->record;
+    struct history_keeper *history_keeper = record->history_keeper;
+    if (job->is_load) {
+        record->load = LOAD_DONE;
+        record->first_sight = job->history.count == 0;
+        history_keeper->loads--;
+    }
+    if (!history_keeper->closed)
+        announce(record, &job->history);
+    if (job->history.warning && history_keeper->closed)
+        fprintf(stderr, "coldwatch: %s\n", job->history.warning);
+    else if (job->history.warning)
+        history_keeper->context->warn(history_keeper->context->sink.context, job->history.warning);
+    history_clear(&job->history);
+    free(job->host);
+    free(job->service);
+    free(job);
+    history_keeper->jobs--;
+    free_if_idle(history_keeper);
+}
+
+/* Stores the starts and takes them over; with NULL, loads. */
+static void queue_job(struct record *record, struct history *to_store)
+{
+    struct history_task *job = mem_alloc(1, sizeof *job);
+    job->work.data = job;
+    job->record = record;
+    job->host = mem_strdup(record->service->host->name);
+    job->service = mem_strdup(record->service->spec.name);
+    job->is_load = !to_store;
+    if (to_store) {
+        job->history = *to_store;
+        *to_store = (struct history){0};
+    }
+    record->history_keeper->jobs++;
+    uv_queue_work(record->history_keeper->context->loop, &job->work, work, after_work);
+}
+
+static void add_start(struct history *history, const struct start_outcome *outcome,
+                      const struct summary *summary)
+{
+    struct past_start start;
+    if (history_describe_start(outcome, summary, &start))
+        *ARRAY_PUSH(history->starts, history->count) = start;
+}
+
+static void learn_run(struct record *record, const struct earlier_run *run)
+{
+    const struct service_spec *spec = &record->service->spec;
+    struct log_parser *parser =
+        log_parser_new(record->history_keeper->context->profiles, spec->engine, spec->ready);
+    for (size_t i = 0; i < run->count; i++)
+        log_parser_feed(parser, &run->lines[i]);
+    const struct summary *summary = log_parser_summary(parser);
+    bool ready = is_known(summary->ready_ms);
+    add_start(&record->learnt,
+              &(struct start_outcome){run->run_id, run->started_ms, run->started_wall_ms,
+                                      ready ? summary->ready_ms : summary->failed_ms, ready},
+              summary);
+    log_parser_free(parser);
+}
+
+static void on_earlier_run(void *context, const struct earlier_run *run)
+{
+    struct record *record = context;
+    if (run) {
+        learn_run(record, run);
+        return;
+    }
+    record->history_keeper->studies--;
+    record->history_keeper->awaited_studies -= record->study_is_awaited;
+    announce(record, &record->learnt);
+    if (record->learnt.count)
+        queue_job(record, &record->learnt);
+}
+
+static void consider_study(struct record *record, struct collector *collector,
+                           const struct service_status *status)
+{
+    struct history_keeper *history_keeper = record->history_keeper;
+    bool lacks_basis = status->state == STATE_STARTING && !status->previous_start;
+    if (record->studied || record->load != LOAD_DONE || !status->counts || !status->settled ||
+        status->state == STATE_UNKNOWN || !(lacks_basis || record->first_sight) ||
+        (history_keeper->studies >= STUDIES_AT_ONCE && !lacks_basis))
+        return;
+    record->studied = true;
+    record->study_is_awaited = lacks_basis;
+    history_keeper->studies++;
+    history_keeper->awaited_studies += lacks_basis;
+    collector_fetch_earlier_runs(collector, status->service->id.service, EARLIER_RUNS,
+                                 on_earlier_run, record);
+}
+
+/* UNKNOWN if the moment was not seen: a probe may pass long after a server became ready. */
+static int64_t ready_time(const struct run *run)
+{
+    if (is_known(run->summary->ready_ms))
+        return run->summary->ready_ms;
+    return run->summary->headless && !run->has_gap ? run->summary->last_progress_ms : UNKNOWN;
+}
+
+static void consider_storing(struct record *record, const struct judgement *judgement,
+                             const struct service_status *status)
+{
+    const struct run *run = status->service->run;
+    bool ready = status->state == STATE_READY;
+    if (run->serial == record->stored_serial || !status->settled || !is_known(run->started_ms) ||
+        !(ready || status->state == STATE_FAILED))
+        return;
+    record->stored_serial = run->serial;
+    if (!ready && is_known(run->summary->ready_ms))
+        return; /* It is not the start that failed. */
+    int64_t failed_ms =
+        is_known(run->summary->failed_ms) ? run->summary->failed_ms : run->unit.ended_ms;
+    struct history seen = {0};
+    add_start(&seen,
+              &(struct start_outcome){run->id, run->started_ms,
+                                      run->started_ms + judgement->fleet->wall_offset_ms,
+                                      ready ? ready_time(run) : failed_ms, ready},
+              run->summary);
+    if (seen.count)
+        queue_job(record, &seen);
+}
+
+void history_keeper_consider(struct history_keeper *history_keeper, struct collector *collector,
+                             const struct judgement *judgement, const struct service_status *status)
+{
+    struct record *record =
+        per_service_get(&history_keeper->records, status->service->id, sizeof *record);
+    if (record->load == LOAD_NOT_BEGUN) {
+        *record = (struct record){history_keeper, status->service, .load = LOAD_RUNNING};
+        history_keeper->loads++;
+        queue_job(record, NULL);
+    }
+    consider_study(record, collector, status);
+    if (record->load == LOAD_DONE)
+        consider_storing(record, judgement, status);
+}
+
+bool history_keeper_is_learning(const struct history_keeper *history_keeper)
+{
+    return history_keeper->loads || history_keeper->awaited_studies;
+}
+
+struct history_keeper *history_keeper_new(const struct source_context *context,
+                                          struct event_sink sink)
+{
+    struct history_keeper *history_keeper = mem_alloc(1, sizeof *history_keeper);
+    history_keeper->context = context;
+    history_keeper->sink = sink;
+    return history_keeper;
+}
+
+void history_keeper_close(struct history_keeper *history_keeper)
+{
+    history_keeper->closed = true;
+    free_if_idle(history_keeper);
+}

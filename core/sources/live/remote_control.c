@@ -1,0 +1,96 @@
+#include "core/sources/live/remote_control.h"
+
+#include "core/actions/audit.h"
+#include "core/actions/wording.h"
+#include "core/base/mem.h"
+#include "core/collect/shell/remote.h"
+
+enum { CONTROL_TIMEOUT_MS = 180000 };
+
+static const char *const scripts[] = {
+    [SERVICE_UNIT] = "control_unit.sh",
+    [SERVICE_USER_UNIT] = "control_unit.sh",
+    [SERVICE_CONTAINER] = "control_container.sh",
+    [SERVICE_LOG] = "control_log.sh",
+};
+
+struct request {
+    struct remote remote;
+    enum action_verb verb;
+    control_fn *done;
+    void *context;
+};
+
+static void audit(const struct request *request, const char *result, const char *detail)
+{
+    struct error error;
+    const struct source_context *context = request->remote.context;
+    if (!audit_append(request->remote.service, request->verb, result, detail, &error))
+        context->warn(context->sink.context, error.text);
+}
+
+static enum control_end interpret(const struct service *service,
+                                  const struct remote_script_result *result, struct strbuf *why)
+{
+    if (result->end == COMMAND_LOST || result->end == COMMAND_TIMED_OUT) {
+        strbuf_printf(why, "%s, so the command may or may not have run; it is not sent again",
+                      result->end == COMMAND_LOST ? "the link broke" : "the host did not answer");
+        return CONTROL_UNCERTAIN;
+    }
+    if (result->end == COMMAND_EXITED && result->exit_status == 0) {
+        if (service->spec.kind == SERVICE_LOG && *result->output)
+            strbuf_puts(why, result->output);
+        return CONTROL_DONE;
+    }
+    if (*result->output)
+        strbuf_puts(why, result->output);
+    else
+        strbuf_printf(why, "the command exited with status %d", result->exit_status);
+    wording_missing_right(service, result->output, why);
+    return CONTROL_FAILED;
+}
+
+static void on_done(void *state, const struct remote_script_result *result)
+{
+    static const char *const results[] = {[CONTROL_DONE] = "accepted",
+                                          [CONTROL_FAILED] = "failed",
+                                          [CONTROL_UNCERTAIN] = "uncertain"};
+    const struct request *request = state;
+    struct strbuf why = {0};
+    enum control_end end = interpret(request->remote.service, result, &why);
+    collector_check(request->remote.collector, request->remote.service->id.service);
+    audit(request, results[end], why.data);
+    request->done(request->context, &(struct control_result){end, why.data});
+    strbuf_free(&why);
+}
+
+void remote_control(struct remote remote, enum action_verb verb, control_fn *done, void *context)
+{
+    const struct service_spec *spec = &remote.service->spec;
+    struct request *request = mem_alloc(1, sizeof *request);
+    *request = (struct request){remote, verb, done, context};
+
+    struct strbuf commands = {0};
+    wording_commands(remote.context->profiles, remote.service, verb, &commands);
+    audit(request, "sent", commands.data);
+    strbuf_free(&commands);
+
+    const char *tool = collector_container_engine(remote.collector, remote.service->id.service);
+    struct strbuf settings = {0};
+    remote_include(&settings, "");
+    remote_script_set(&settings, "verb", verb_words[verb].plain);
+    remote_script_set(&settings, "scope", spec->kind == SERVICE_USER_UNIT ? "user" : "system");
+    remote_script_set(&settings, "tool", tool ? tool : "docker");
+    remote_script_set(&settings, "source", spec->source);
+    remote_script_set(&settings, "start", spec->start);
+    remote_script_set(&settings, "stop", spec->stop);
+    remote_script_run(remote, &(struct remote_script){
+                                  .script = scripts[spec->kind],
+                                  .settings = settings.data,
+                                  .needs_pids = spec->kind == SERVICE_LOG,
+                                  .timeout_ms = CONTROL_TIMEOUT_MS,
+                                  .done = on_done,
+                                  .state = request,
+                              });
+    strbuf_free(&settings);
+}

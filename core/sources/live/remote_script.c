@@ -1,0 +1,114 @@
+#include "core/sources/live/remote_script.h"
+
+#include <string.h>
+#include <sys/queue.h>
+
+#include "core/base/embedded.h"
+#include "core/base/mem.h"
+#include "core/base/text.h"
+#include "core/engines/match/secrets.h"
+
+enum { OUTPUT_MAX_BYTES = 1 << 20 };
+
+struct running {
+    LIST_ENTRY(running) link;
+    const struct profiles *profiles;
+    struct command *command;
+    struct strbuf output;
+    void (*done)(void *state, const struct remote_script_result *result);
+    void *state;
+};
+
+struct remote_scripts {
+    LIST_HEAD(, running) running;
+};
+
+static void free_running(struct running *running)
+{
+    strbuf_free(&running->output);
+    free(running->state);
+    free(running);
+}
+
+struct remote_scripts *remote_scripts_new(void)
+{
+    struct remote_scripts *scripts = mem_alloc(1, sizeof *scripts);
+    LIST_INIT(&scripts->running);
+    return scripts;
+}
+
+void remote_scripts_free(struct remote_scripts *scripts)
+{
+    struct running *next = NULL;
+    for (struct running *running = LIST_FIRST(&scripts->running); running; running = next) {
+        next = LIST_NEXT(running, link);
+        command_cancel(running->command);
+        free_running(running);
+    }
+    free(scripts);
+}
+
+static void on_output(void *context, const char *bytes, size_t length)
+{
+    struct running *running = context;
+    if (running->output.length < OUTPUT_MAX_BYTES)
+        strbuf_add(&running->output, bytes, length);
+}
+
+static void add_masked_lines(struct strbuf *out, const struct profiles *profiles, const char *text)
+{
+    struct secrets_state secrets = {0};
+    struct strbuf line = {0};
+    while (*text) {
+        size_t length = strcspn(text, "\n");
+        strbuf_clear(&line);
+        text_clean(&line, text, length);
+        secrets_mask(profiles, &secrets, &line);
+        strbuf_printf(out, "%s%s", out->length ? "\n" : "", strbuf_text(&line));
+        text += length + (text[length] == '\n');
+    }
+    strbuf_free(&line);
+}
+
+static void on_done(void *context, const struct command_result *result)
+{
+    struct running *running = context;
+    LIST_REMOVE(running, link);
+    struct strbuf text = {0};
+    add_masked_lines(&text, running->profiles, strbuf_text(&running->output));
+    add_masked_lines(&text, running->profiles, result->errors ? result->errors : "");
+    running->done(running->state, &(struct remote_script_result){result->end, result->exit_status,
+                                                                 strbuf_text(&text)});
+    strbuf_free(&text);
+    free_running(running);
+}
+
+void remote_script_run(struct remote remote, const struct remote_script *request)
+{
+    struct strbuf script = {0};
+    if (request->needs_pids)
+        collector_pids_script(remote.collector, remote.service->id.service, &script);
+    strbuf_printf(&script, "\n%s%s", request->settings, embedded_text(request->script));
+
+    struct running *running = mem_alloc(1, sizeof *running);
+    running->profiles = remote.context->profiles;
+    running->done = request->done;
+    running->state = request->state;
+    LIST_INSERT_HEAD(&remote.scripts->running, running, link);
+    running->command =
+        link_run(collector_link(remote.collector), &(struct command_request){
+                                                       .script = script.data,
+                                                       .timeout_ms = request->timeout_ms,
+                                                       .output = on_output,
+                                                       .done = on_done,
+                                                       .context = running,
+                                                   });
+    strbuf_free(&script);
+}
+
+void remote_script_set(struct strbuf *settings, const char *name, const char *value)
+{
+    strbuf_printf(settings, "%s=", name);
+    strbuf_shell_word(settings, value ? value : "");
+    strbuf_putc(settings, '\n');
+}

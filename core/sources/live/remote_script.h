@@ -1,0 +1,39 @@
+/* Short scripts run on a service's host, with their output gathered. */
+#ifndef CW_SOURCES_LIVE_REMOTE_SCRIPT_H
+#define CW_SOURCES_LIVE_REMOTE_SCRIPT_H
+#include "core/sources/live/collector.h"
+#include "core/watch/source.h"
+
+struct remote_scripts; /* Those that are under way. */
+
+/* A service, and the way to it. */
+struct remote {
+    const struct source_context *context;
+    struct remote_scripts *scripts;
+    struct collector *collector;
+    const struct service *service;
+};
+
+struct remote_script_result {
+    enum command_end end;
+    int exit_status;
+    const char *output; /* stdout and stderr as clean, masked lines: the first 1 MiB. */
+};
+
+struct remote_script {
+    const char *script;   /* The name of an embedded file. */
+    const char *settings; /* Shell to put before it; see remote_script_set. */
+    bool needs_pids;      /* Define service_pids. */
+    int64_t timeout_ms;
+    void (*done)(void *state, const struct remote_script_result *result);
+    void *state; /* Freed after done, or when the script is cancelled. */
+};
+
+struct remote_scripts *remote_scripts_new(void);
+void remote_scripts_free(struct remote_scripts *scripts); /* Cancels them. */
+
+void remote_script_run(struct remote remote, const struct remote_script *request);
+
+/* Appends an assignment to a shell variable. A NULL value is an empty one. */
+void remote_script_set(struct strbuf *settings, const char *name, const char *value);
+#endif

@@ -1,0 +1,217 @@
+#include "core/transport/prompt_queue.h"
+
+#include <openssl/crypto.h>
+#include <string.h>
+
+#include "core/base/mem.h"
+#include "core/base/text.h"
+#include "core/base/timer.h"
+#include "core/transport/list.h"
+
+enum { MAX_WRONG_REPLIES = 3 };
+
+struct prompt_queue {
+    struct prompter prompter;
+    struct timer *timer;
+    struct list topics;
+    struct topic *open;
+};
+
+struct topic {
+    struct prompt prompt;
+    struct prompt_queue *prompt_queue;
+    struct list_node node;
+    struct list askings; /* Those that wait for the user. */
+    char *name;
+    char *text;
+    bool settled;
+    char *reply;
+    int wrong_replies;
+};
+
+struct asking {
+    struct question question;
+    struct topic *topic; /* NULL once the reply is on its way. */
+    struct list_node node;
+    struct timer *timer;
+    char *reply;
+};
+
+void secret_free(char *secret)
+{
+    if (secret)
+        OPENSSL_cleanse(secret, strlen(secret));
+    free(secret);
+}
+
+static void free_topic(struct topic *topic)
+{
+    list_remove(&topic->prompt_queue->topics, &topic->node);
+    free(topic->name);
+    free(topic->text);
+    secret_free(topic->reply);
+    free(topic);
+}
+
+static void show_next(void *context)
+{
+    struct prompt_queue *prompt_queue = context;
+    for (struct list_node *node = prompt_queue->topics.first; node && !prompt_queue->open;
+         node = node->next)
+        if (((struct topic *)node->item)->askings.first)
+            prompt_queue->open = node->item;
+    if (prompt_queue->open)
+        prompt_queue->prompter.ask(prompt_queue->prompter.context, &prompt_queue->open->prompt);
+}
+
+static void schedule(struct prompt_queue *prompt_queue)
+{
+    if (!prompt_queue->open)
+        timer_call(prompt_queue->timer, show_next, 0);
+}
+
+static void deliver(void *context)
+{
+    struct asking *asking = context;
+    timer_free_then(asking->timer, free);
+    asking->question.answered(asking->question.context, asking->reply);
+    secret_free(asking->reply);
+}
+
+static void send_reply(struct asking *asking, const char *reply)
+{
+    asking->topic = NULL;
+    asking->reply = mem_strdup(reply);
+    timer_call(asking->timer, deliver, 0);
+}
+
+static void take_answer(struct prompt *prompt, const char *reply)
+{
+    struct topic *topic = (struct topic *)prompt;
+    if (reply && topic->name && !*reply)
+        reply = NULL;
+    if (prompt->kind == PROMPT_CONFIRM && !text_equal(reply, "yes"))
+        reply = NULL;
+    topic->prompt_queue->open = NULL;
+    schedule(topic->prompt_queue);
+    topic->settled = true;
+    topic->reply = mem_strdup(reply);
+    for (struct asking *asking; (asking = list_first(&topic->askings));) {
+        list_remove(&topic->askings, &asking->node);
+        send_reply(asking, reply);
+    }
+    if (!topic->name)
+        free_topic(topic);
+}
+
+struct prompt_queue *prompt_queue_new(uv_loop_t *loop, const struct prompter *prompter)
+{
+    struct prompt_queue *prompt_queue = mem_alloc(1, sizeof *prompt_queue);
+    prompt_queue->prompter = *prompter;
+    prompt_queue->timer = timer_new(loop, NULL, prompt_queue);
+    return prompt_queue;
+}
+
+void prompt_queue_close(struct prompt_queue *prompt_queue)
+{
+    while (prompt_queue->topics.first)
+        free_topic(list_first(&prompt_queue->topics));
+    timer_free_then(prompt_queue->timer, free);
+}
+
+bool prompt_queue_have_user(const struct prompt_queue *prompt_queue)
+{
+    return prompt_queue->prompter.ask != NULL;
+}
+
+static struct topic *find_topic(const struct prompt_queue *prompt_queue, const char *name)
+{
+    for (struct list_node *node = prompt_queue->topics.first; node && name; node = node->next)
+        if (text_equal(((struct topic *)node->item)->name, name))
+            return node->item;
+    return NULL;
+}
+
+static void word_prompt(struct topic *topic, const struct question *question)
+{
+    struct strbuf text = {0};
+    strbuf_puts(&text, topic->wrong_replies ? "That was not accepted.\n" : "");
+    text_clean_lines(&text, question->text, strlen(question->text));
+    while (text.length && strchr(" \n", text.data[text.length - 1]))
+        strbuf_truncate(&text, text.length - 1);
+    free(topic->text);
+    topic->text = strbuf_take(&text);
+    topic->prompt = (struct prompt){question->kind, topic->text, take_answer};
+}
+
+struct asking *prompt_queue_ask(struct prompt_queue *prompt_queue, const struct question *question)
+{
+    struct asking *asking = mem_alloc(1, sizeof *asking);
+    asking->question = *question;
+    asking->timer = timer_new(timer_loop(prompt_queue->timer), NULL, asking);
+    struct topic *topic = find_topic(prompt_queue, question->topic);
+    if (!prompt_queue_have_user(prompt_queue) || (topic && topic->settled)) {
+        send_reply(asking, topic ? topic->reply : NULL);
+        return asking;
+    }
+    if (!topic) {
+        topic = mem_alloc(1, sizeof *topic);
+        *topic = (struct topic){.prompt_queue = prompt_queue, .name = mem_strdup(question->topic)};
+        list_append(&prompt_queue->topics, &topic->node, topic);
+    }
+    if (!topic->askings.first)
+        word_prompt(topic, question);
+    asking->topic = topic;
+    list_append(&topic->askings, &asking->node, asking);
+    schedule(prompt_queue);
+    return asking;
+}
+
+void asking_cancel(struct asking *asking)
+{
+    if (!asking)
+        return;
+    struct topic *topic = asking->topic;
+    secret_free(asking->reply);
+    timer_free_then(asking->timer, free);
+    if (!topic)
+        return;
+    list_remove(&topic->askings, &asking->node);
+    if (topic->askings.first)
+        return;
+    struct prompt_queue *prompt_queue = topic->prompt_queue;
+    if (prompt_queue->open == topic) {
+        prompt_queue->open = NULL;
+        if (prompt_queue->prompter.withdraw)
+            prompt_queue->prompter.withdraw(prompt_queue->prompter.context, &topic->prompt);
+        schedule(prompt_queue);
+    }
+    free_topic(topic);
+}
+
+void prompt_queue_reject(struct prompt_queue *prompt_queue, const char *name, const char *reply)
+{
+    struct topic *topic = find_topic(prompt_queue, name);
+    if (!topic || !reply || !text_equal(topic->reply, reply))
+        return;
+    secret_free(topic->reply);
+    topic->reply = NULL;
+    topic->settled = ++topic->wrong_replies >= MAX_WRONG_REPLIES;
+}
+
+void prompt_queue_forget_refusals(struct prompt_queue *prompt_queue)
+{
+    for (struct list_node *node = prompt_queue->topics.first, *next; node; node = next) {
+        struct topic *topic = node->item;
+        next = node->next;
+        if (topic->settled && !topic->reply)
+            free_topic(topic);
+    }
+}
+
+char *prompt_queue_topic_for(const char *account, const char *text)
+{
+    if (strcasestr(text, "password") && !strcasestr(text, "one-time") && !strstr(text, "OTP"))
+        return mem_printf("%s %s", account, text);
+    return NULL;
+}

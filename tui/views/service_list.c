@@ -1,0 +1,293 @@
+#include "tui/views/service_list.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+
+#include "core/base/mem.h"
+#include "tui/widgets/status.h"
+
+struct memory {
+    bool marked;
+    int urgency; /* As of the last update that did not hold the order. */
+};
+
+/* What a host, or a whole group, is sorted by. Only one of urgency and name is ever set. */
+struct rank {
+    int urgency;
+    const char *name;
+    size_t position;
+};
+
+struct sortable {
+    struct service_list_entry entry;
+    struct rank cluster;
+    struct rank host;
+};
+
+static struct memory *memory_of(struct service_list *service_list, struct service_id id)
+{
+    id.service = id.service == NO_SERVICE ? 0 : id.service;
+    return per_service_get(&service_list->memories, id, sizeof(struct memory));
+}
+
+bool service_list_is_marked(const struct service_list *service_list, struct service_id id)
+{
+    const struct memory *memory = per_service_find(&service_list->memories, id);
+    return memory && memory->marked;
+}
+
+void service_list_mark(struct service_list *service_list, struct service_id id, bool marked)
+{
+    if (id.service == NO_SERVICE || marked == service_list_is_marked(service_list, id))
+        return;
+    memory_of(service_list, id)->marked = marked;
+    service_list->marked_count =
+        marked ? service_list->marked_count + 1 : service_list->marked_count - 1;
+}
+
+void service_list_unmark_all(struct service_list *service_list)
+{
+    for (size_t h = 0; h < service_list->memories.host_count; h++)
+        for (struct service_id id = {h, 0}; per_service_find(&service_list->memories, id);
+             id.service++)
+            service_list_mark(service_list, id, false);
+}
+
+static bool has_word(const struct service_list_entry *entry, const char *word)
+{
+    const struct service_status *status = entry->status;
+    const struct host *host = entry->host->host;
+    bool only_labels = word[0] == '@';
+    word += only_labels;
+    for (size_t i = 0; i < host->tag_count; i++)
+        if (strcasestr(host->tags[i], word))
+            return true;
+    if (status && status->group && strcasestr(status->group->name, word))
+        return true;
+    if (only_labels)
+        return false;
+    if (strcasestr(host->name, word))
+        return true;
+    const char *state = status ? state_names[status->state] : entry->host->current ? "" : "unknown";
+    return strncasecmp(state, word, strlen(word)) == 0 ||
+           (strcasecmp(word, "problem") == 0 && status_is_problem(entry->host, status)) ||
+           (status && (strcasestr(status->service->spec.name, word) ||
+                       (status->engine && strcasecmp(status->engine->name, word) == 0)));
+}
+
+/* Every word must hold; one that begins with ! must not. A slash is a space, for HOST/SERVICE. */
+static bool passes(const struct service_list_entry *entry, const char *filter)
+{
+    char word[FIELD_BYTES];
+    while (*filter && *(filter += strspn(filter, " /"))) {
+        size_t length = strcspn(filter, " /");
+        memcpy(word, filter, length);
+        word[length] = '\0';
+        filter += length;
+        bool negated = word[0] == '!';
+        if (word[negated] && has_word(entry, word + negated) == negated)
+            return false;
+    }
+    return true;
+}
+
+/* gpu2 comes before gpu10. */
+static int compare_names(const char *a, const char *b)
+{
+    for (; *a && *b; a++, b++) {
+        size_t digits_a = strspn(a, "0123456789");
+        size_t digits_b = strspn(b, "0123456789");
+        if (digits_a && digits_b && digits_a != digits_b)
+            return digits_a < digits_b ? -1 : 1;
+        if (tolower((unsigned char)*a) != tolower((unsigned char)*b))
+            break;
+    }
+    return tolower((unsigned char)*a) - tolower((unsigned char)*b);
+}
+
+static int compare_ranks(const struct rank *a, const struct rank *b)
+{
+    int by_name = a->name && a->name != b->name ? compare_names(a->name, b->name) : 0;
+    if (a->urgency != b->urgency)
+        return b->urgency - a->urgency;
+    return by_name ? by_name : (a->position > b->position) - (a->position < b->position);
+}
+
+static int compare(const void *first, const void *second)
+{
+    const struct sortable *a = *(const struct sortable *const *)first;
+    const struct sortable *b = *(const struct sortable *const *)second;
+    int order = compare_ranks(&a->cluster, &b->cluster);
+    if (!order)
+        order = compare_ranks(&a->host, &b->host);
+    if (!order)
+        order = a->entry.id.service < b->entry.id.service ? -1 : 1;
+    return order;
+}
+
+static struct service_list_entry entry_of(const struct host_status *host, size_t service)
+{
+    bool bare = host->service_count == 0;
+    return (struct service_list_entry){{host->host->index, bare ? NO_SERVICE : service},
+                                       host,
+                                       bare ? NULL : &host->services[service]};
+}
+
+static const struct group *group_of(const struct service_list_entry *entry, bool by_host)
+{
+    for (size_t i = 0; by_host && i < entry->host->service_count; i++)
+        if (entry->host->services[i].group)
+            return entry->host->services[i].group;
+    return entry->status ? entry->status->group : NULL;
+}
+
+/* Appends the host's entries that are shown, each ranked as the host is. */
+static void gather(struct service_list *service_list, const struct host_status *host,
+                   struct service_list_update how)
+{
+    struct sortable *items = service_list->items;
+    size_t first = service_list->count;
+    struct rank rank = {.name = service_list->order == ORDER_BY_NAME ? host->host->name : NULL,
+                        .position = service_list->unfiltered_count};
+    for (size_t s = 0; s == 0 || s < host->service_count; s++) {
+        struct service_list_entry entry = entry_of(host, s);
+        if (service_list->order == ORDER_PROBLEMS_FIRST) {
+            struct memory *memory = memory_of(service_list, entry.id);
+            memory->urgency = how.hold ? memory->urgency : status_urgency(host, entry.status);
+            rank.urgency = int_max(rank.urgency, memory->urgency);
+        }
+        /* The selected service stays even if it no longer passes, lest a key hit another. */
+        if ((!how.refilter && service_list->chosen &&
+             service_id_equal(entry.id, service_list->selected)) ||
+            passes(&entry, service_list->filter.text))
+            items[service_list->count++].entry = entry;
+        service_list->unfiltered_count++;
+    }
+    for (size_t i = first; i < service_list->count; i++)
+        items[i].host = items[i].cluster = rank;
+}
+
+static void rank_groups(const struct judgement *judgement, struct sortable *items, size_t count,
+                        bool by_host)
+{
+    struct rank *ranks = mem_alloc(judgement->group_count + 1, sizeof *ranks);
+    for (size_t i = count; i-- > 0;) {
+        const struct group *group = group_of(&items[i].entry, by_host);
+        if (!group)
+            continue;
+        struct rank *rank = &ranks[group - judgement->groups];
+        size_t service = by_host ? 0 : items[i].entry.id.service;
+        *rank = (struct rank){int_max(rank->urgency, items[i].host.urgency), items[i].host.name,
+                              items[i].host.position + service};
+    }
+    for (size_t i = 0; i < count; i++) {
+        const struct group *group = group_of(&items[i].entry, by_host);
+        if (group)
+            items[i].cluster = ranks[group - judgement->groups];
+        else if (!by_host && items[i].entry.status)
+            items[i].cluster.position += items[i].entry.id.service;
+    }
+    free(ranks);
+}
+
+/* The order seldom changes between frames, so the last one is tried first. */
+static void sort(struct service_list *service_list)
+{
+    bool holds = service_list->sorted_count == service_list->count;
+    for (size_t i = 1; holds && i < service_list->count; i++)
+        holds = compare(&service_list->sorted[i - 1], &service_list->sorted[i]) < 0;
+    if (holds)
+        return;
+    for (size_t i = 0; i < service_list->count; i++)
+        service_list->sorted[i] = &service_list->items[i];
+    service_list->sorted_count = service_list->count;
+    qsort(service_list->sorted, service_list->count, sizeof *service_list->sorted, compare);
+}
+
+static void find_blocks(struct service_list *service_list)
+{
+    service_list->block_count = 0;
+    for (size_t i = 0; i < service_list->count; i++) {
+        if (i == 0 || service_list->entries[i].host != service_list->entries[i - 1].host)
+            service_list->blocks[service_list->block_count++] =
+                (struct service_list_block){&service_list->entries[i], 0};
+        service_list->blocks[service_list->block_count - 1].count++;
+    }
+}
+
+void service_list_select(struct service_list *service_list, size_t entry)
+{
+    service_list->cursor = entry;
+    service_list->selected = service_list->entries[entry].id;
+    service_list->cursor_block = 0;
+    while (service_list->cursor_block + 1 < service_list->block_count &&
+           service_list->blocks[service_list->cursor_block + 1].entries <=
+               &service_list->entries[entry])
+        service_list->cursor_block++;
+}
+
+static size_t find_cursor(const struct service_list *service_list)
+{
+    struct service_id wanted = service_list->selected;
+    for (size_t i = 0; service_list->chosen && i < service_list->count; i++) {
+        struct service_id id = service_list->entries[i].id;
+        if (id.host == wanted.host &&
+            (id.service == wanted.service || wanted.service == NO_SERVICE))
+            return i;
+    }
+    for (size_t i = 0; i < service_list->blocks[0].count; i++)
+        if (service_list->entries[i].status && service_list->entries[i].status->counts)
+            return i;
+    return 0;
+}
+
+static void make_room(struct service_list *service_list, size_t room)
+{
+    if (room <= service_list->room)
+        return;
+    service_list->room = room;
+    service_list->items = mem_resize(service_list->items, room, sizeof *service_list->items);
+    service_list->sorted = mem_resize(service_list->sorted, room, sizeof *service_list->sorted);
+    service_list->sorted_count = 0;
+    service_list->entries = mem_resize(service_list->entries, room, sizeof *service_list->entries);
+    service_list->blocks = mem_resize(service_list->blocks, room, sizeof *service_list->blocks);
+}
+
+void service_list_update(struct service_list *service_list, const struct judgement *judgement,
+                         struct service_list_update how)
+{
+    make_room(service_list, judgement->host_count + judgement->fleet->service_count + 1);
+    service_list->count = service_list->unfiltered_count = 0;
+    for (size_t h = 0; h < judgement->host_count; h++)
+        gather(service_list, &judgement->hosts[h], how);
+    rank_groups(judgement, service_list->items, service_list->count, how.by_host);
+    sort(service_list);
+    for (size_t i = 0; i < service_list->count; i++)
+        service_list->entries[i] = service_list->sorted[i]->entry;
+    find_blocks(service_list);
+    if (service_list->count)
+        service_list_select(service_list, find_cursor(service_list));
+    else if (how.refilter || !service_list->chosen)
+        service_list->selected = (struct service_id){SIZE_MAX, NO_SERVICE};
+}
+
+const struct service_list_entry *service_list_block_worst(const struct service_list_block *block)
+{
+    const struct service_list_entry *worst = block->entries;
+    for (const struct service_list_entry *entry = worst; ++entry < block->entries + block->count;)
+        if ((entry->status->counts && !worst->status->counts) ||
+            status_urgency(entry->host, entry->status) > status_urgency(worst->host, worst->status))
+            worst = entry;
+    return worst;
+}
+
+void service_list_clear(struct service_list *service_list)
+{
+    per_service_free(&service_list->memories, NULL);
+    free(service_list->items);
+    free(service_list->sorted);
+    free(service_list->entries);
+    free(service_list->blocks);
+    *service_list = (struct service_list){0};
+}
