@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "core/event/cause.h"
+
 enum phase {
     PHASE_NONE,
     PHASE_LAUNCH,
@@ -18,33 +20,6 @@ enum phase {
     PHASE_WARMUP,
     PHASE_SERVING,
     PHASE_COUNT,
-};
-
-enum cause {
-    CAUSE_NONE,
-    CAUSE_GPU_OOM,
-    CAUSE_KV_TOO_SMALL,
-    CAUSE_GPU_BUSY,
-    CAUSE_HOST_OOM,
-    CAUSE_PORT_IN_USE,
-    CAUSE_BAD_ARGUMENT,
-    CAUSE_BAD_CONFIG,
-    CAUSE_MODEL_NOT_FOUND,
-    CAUSE_AUTH_REQUIRED,
-    CAUSE_WEIGHTS_CORRUPT,
-    CAUSE_DISK_FULL,
-    CAUSE_SHM_TOO_SMALL,
-    CAUSE_NCCL,
-    CAUSE_RENDEZVOUS,
-    CAUSE_PEER_LOST,
-    CAUSE_DRIVER,
-    CAUSE_KERNEL_UNSUPPORTED,
-    CAUSE_CUDA_ERROR,
-    CAUSE_IMPORT_ERROR,
-    CAUSE_COMPILE_ERROR,
-    CAUSE_WATCHDOG,
-    CAUSE_OTHER,
-    CAUSE_COUNT,
 };
 
 enum finding_id {
@@ -61,8 +36,7 @@ enum finding_id {
     FINDING_COUNT,
 };
 
-/* NULL for PHASE_NONE and CAUSE_NONE. text_index goes the other way. */
+/* NULL for PHASE_NONE. text_index goes the other way. */
 extern const char *const phase_names[PHASE_COUNT];
-extern const char *const cause_names[CAUSE_COUNT];
 extern const char *const finding_names[FINDING_COUNT];
 #endif

@@ -94,17 +94,13 @@ static enum weight weigh(const struct rule *rule)
         return WEIGHT_VAGUE;
     if (rule->traits & IS_WEAK)
         return WEIGHT_LIKELY;
-    switch (rule->cause) {
-    case CAUSE_PEER_LOST:
-        return WEIGHT_VICTIM;
-    case CAUSE_NCCL:
-    case CAUSE_RENDEZVOUS:
-    case CAUSE_WATCHDOG:
-    case CAUSE_OTHER:
-        return WEIGHT_GENERAL;
-    default:
-        return WEIGHT_SPECIFIC;
-    }
+    static const enum weight by_rank[] = {
+        [CAUSE_RANK_LAST_RESORT] = WEIGHT_VAGUE,
+        [CAUSE_RANK_FOLLOWER] = WEIGHT_VICTIM,
+        [CAUSE_RANK_GENERAL] = WEIGHT_GENERAL,
+        [CAUSE_RANK_SPECIFIC] = WEIGHT_SPECIFIC,
+    };
+    return by_rank[cause_kinds[rule->cause].rank];
 }
 
 static struct suspect find_suspect(struct log_parser *parser, const struct line *line,

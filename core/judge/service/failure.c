@@ -10,38 +10,9 @@ enum { SELF_KILL_MS = 15 * SECOND_MS, EXCERPT_BYTES = 140 };
 /* The host's numbers, which need not be this machine's. */
 enum { LINUX_INT = 2, LINUX_KILL = 9, LINUX_TERM = 15, SHELL_SIGNAL_BASE = 128 };
 
-static const char *cause_words(enum cause cause)
-{
-    static const char *const words[CAUSE_COUNT] = {
-        [CAUSE_GPU_OOM] = "out of GPU memory",
-        [CAUSE_KV_TOO_SMALL] = "no room for the KV cache",
-        [CAUSE_GPU_BUSY] = "a GPU is in use",
-        [CAUSE_HOST_OOM] = "out of host memory",
-        [CAUSE_PORT_IN_USE] = "its port is in use",
-        [CAUSE_BAD_ARGUMENT] = "a bad argument",
-        [CAUSE_BAD_CONFIG] = "a bad configuration",
-        [CAUSE_MODEL_NOT_FOUND] = "model not found",
-        [CAUSE_AUTH_REQUIRED] = "the model needs a login",
-        [CAUSE_WEIGHTS_CORRUPT] = "corrupt weights",
-        [CAUSE_DISK_FULL] = "a disk is full",
-        [CAUSE_SHM_TOO_SMALL] = "/dev/shm is too small",
-        [CAUSE_NCCL] = "an NCCL error",
-        [CAUSE_RENDEZVOUS] = "the nodes did not meet",
-        [CAUSE_PEER_LOST] = "lost a peer",
-        [CAUSE_DRIVER] = "a GPU driver error",
-        [CAUSE_KERNEL_UNSUPPORTED] = "no kernel for this GPU",
-        [CAUSE_CUDA_ERROR] = "a CUDA error",
-        [CAUSE_IMPORT_ERROR] = "an import failed",
-        [CAUSE_COMPILE_ERROR] = "a compile failed",
-        [CAUSE_WATCHDOG] = "a watchdog timed out",
-    };
-    return words[cause];
-}
-
 bool failure_is_secondhand(enum cause cause)
 {
-    return cause == CAUSE_PEER_LOST || cause == CAUSE_NCCL || cause == CAUSE_RENDEZVOUS ||
-           cause == CAUSE_WATCHDOG;
+    return cause_kinds[cause].is_fallout;
 }
 
 static int64_t fatal_signal(const struct unit_state *unit)
@@ -117,17 +88,17 @@ struct failure failure_read(struct arena *arena, const struct run *run, struct c
         failure.cause = run->summary->cause ? run->summary->cause : CAUSE_OTHER;
         failure.line = run->summary->cause_line.text;
     }
-    const char *words = cause_words(failure.cause);
+    const char *words = cause_kinds[failure.cause].words;
     failure.unexplained = !words && (!failure.line || is_managers_line(failure.line));
-    bool vague = failure.cause == CAUSE_OTHER || failure.cause == CAUSE_HOST_OOM ||
-                 failure_is_secondhand(failure.cause);
+    bool vague =
+        cause_kinds[failure.cause].rank < CAUSE_RANK_SPECIFIC || failure.cause == CAUSE_HOST_OOM;
     if (vague && (oom_kill.text || text_equal(run->unit.result, "oom-kill"))) {
         if (failure.cause != CAUSE_HOST_OOM) {
             failure.line = oom_kill.evidence;
             failure.from_kernel = true;
         }
         failure.cause = CAUSE_HOST_OOM;
-        words = arena_join(arena, cause_words(CAUSE_HOST_OOM), ": ",
+        words = arena_join(arena, cause_kinds[CAUSE_HOST_OOM].words, ": ",
                            oom_kill.text ? oom_kill.text : "the OOM killer ended it");
     } else if (failure.unexplained && port_taken.text && run->summary->phase != PHASE_SERVING &&
                !is_known(fatal_signal(&run->unit))) {
