@@ -194,6 +194,16 @@ void service_apply(struct service *service, const struct fleet *fleet, const str
     }
 }
 
+static bool listens_on(const struct service *service, int port)
+{
+    const struct host *host = service->host;
+    for (size_t i = 0; i < host->socket_count; i++)
+        if (host->sockets[i].state == SOCKET_LISTENING && host->sockets[i].port == port &&
+            host->sockets[i].owner == (int)service->id.service)
+            return true;
+    return false;
+}
+
 int service_port(const struct service *service)
 {
     if (service->spec.port)
@@ -202,5 +212,9 @@ int service_port(const struct service *service)
     int64_t port = summary_fact_int(summary, "port");
     if (port > 0 && port <= UINT16_MAX)
         return (int)port;
-    return summary->engine ? summary->engine->default_port : 0;
+    const struct engine *engine = summary->engine;
+    if (!engine)
+        return 0;
+    bool moved = engine->other_default_port && listens_on(service, engine->other_default_port);
+    return moved ? engine->other_default_port : engine->default_port;
 }

@@ -52,3 +52,35 @@ def test_ready_with_a_completion_probe_then_a_cut_model_then_a_taken_port(coldwa
     assert (code, service["state"], service["cause"]) == (1, "failed", "port_in_use"), \
         host.sh("journalctl -u llama -n 20") + json.dumps(service)
     assert "port_taken" in service["findings"]
+
+
+def test_a_router_keeps_its_state_while_its_models_come_fail_and_go(coldwatch, host):
+    host.add_unit("llama", "/opt/llama/bin/llama-server --models-dir /srv --port 8000 -t 1 --offline")
+    host.sh("systemctl start llama")
+    fleet = coldwatch.fleet_file(
+        {"name": "gpu01", "services": [{"unit": "llama", "probe": "completion"}]})
+
+    def assert_ready():
+        code, service = outcome(coldwatch, "-c", fleet)
+        assert (code, service["state"], service["facts"]["port"]) == (0, "ready", 8000)
+        assert "400" not in (service["reason"] or "") and "model" not in service["facts"]
+
+    def post(path, model):
+        body = json.dumps({"model": model, "prompt": "Hi", "max_tokens": 1})
+        return host.sh(f"curl -s -o /dev/null -w '%{{http_code}}' 127.0.0.1:8000{path} "
+                       f"-H 'Content-Type: application/json' -d '{body}'").strip()
+
+    assert_ready()
+    assert "spawning server" not in host.sh("journalctl -u llama"), "the probe loaded a model"
+    assert post("/v1/completions", "tiny") == post("/models/unload", "tiny") == "200"
+    assert post("/v1/completions", "cut") == "500"
+    assert_ready()
+
+
+def test_a_silent_server_is_found_on_the_newer_default_port(coldwatch, host):
+    host.sh("cp /opt/llama/bin/llama-server /opt/llama/bin/llama")
+    host.add_unit("llama", "/usr/bin/env LLAMA_ARG_PORT=9931 bash -c 'exec -a \"llama serve\" "
+                           "/opt/llama/bin/llama -m /srv/tiny.gguf -t 1 --offline --log-disable'")
+    host.sh("systemctl start llama")
+    code, service = outcome(coldwatch, "gpu01")
+    assert (code, service["state"], service["engine"]) == (0, "ready", "llamacpp")

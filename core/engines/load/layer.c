@@ -21,8 +21,8 @@ static const char *const text_keys[] = {"title", "ready_path", "health_path", "c
                                         "completion_body"};
 static const char *const derivation_keys[] = {"name",  "arg",     "match",
                                               "value", "default", "needs_log"};
-static const char *const group_names[GROUP_COUNT] = {"time", "uptime", "level",
-                                                     "rank", "stage",  "replica"};
+static const char *const group_names[GROUP_COUNT] = {"time",  "uptime",  "level", "rank",
+                                                     "stage", "replica", "child"};
 
 static void read_prefixes(struct schema *schema, struct layer *layer)
 {
@@ -92,9 +92,14 @@ static void check_identity(struct schema *schema, const struct layer *layer)
              name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_.-")])
         schema_fail(schema, schema_item(layer->root, "name"),
                     "a name is up to 32 small letters, digits, dots, dashes and underscores");
-    const cJSON *port = schema_item(layer->root, "port");
-    if (port && !(cJSON_IsNumber(port) && port->valueint > 0 && port->valueint < 65536))
-        schema_fail(schema, port, "\"port\" must be a number from 1 to 65535");
+    const cJSON *ports = schema_item(layer->root, "port");
+    FOR_EACH_VALUE(port, ports)
+    {
+        if (!(cJSON_IsNumber(port) && port->valueint > 0 && port->valueint < 65536))
+            schema_fail(schema, port, "\"port\" must be a number from 1 to 65535");
+    }
+    if (cJSON_GetArraySize(ports) > 2)
+        schema_fail(schema, ports, "\"port\" lists at most two ports");
 }
 
 /* These are looked up in the JSON when they are needed. */

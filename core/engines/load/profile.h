@@ -82,6 +82,7 @@ enum prefix_group {
     GROUP_RANK,
     GROUP_STAGE,
     GROUP_REPLICA,
+    GROUP_CHILD, /* The line is of another server, which this one started. */
     GROUP_COUNT,
 };
 

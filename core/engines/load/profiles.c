@@ -89,7 +89,9 @@ static void describe_engine(struct profile *profile)
             own = profile->layers[i];
     engine->title = own ? schema_item(own->root, "title")->valuestring : engine->name;
     const cJSON *port = profile_item(profile, "port");
+    port = cJSON_IsArray(port) ? port->child : port;
     engine->default_port = port ? port->valueint : 0;
+    engine->other_default_port = port && !port->string && port->next ? port->next->valueint : 0;
     engine->ready_path = cJSON_GetStringValue(profile_item(profile, "ready_path"));
     engine->health_path = cJSON_GetStringValue(profile_item(profile, "health_path"));
     engine->completion_path = cJSON_GetStringValue(profile_item(profile, "completion_path"));

@@ -14,6 +14,7 @@ struct engine {
     const enum phase *track; /* The phases of a usual start, in order, ending with serving. */
     size_t track_length;
     int default_port;
+    int other_default_port;      /* That of other versions, or 0. */
     const char *ready_path;      /* The cheapest GET whose 200 means that it serves; may be NULL. */
     const char *health_path;     /* For `probe: health`. */
     const char *completion_path; /* For `probe: completion`, with the JSON to post, in which */

@@ -28,11 +28,12 @@ static struct line_marks marks_of(const struct log_parser *parser, const struct 
         names_cause |= rule->cause && !(rule->traits & IS_FRAME);
     }
     enum line_level level = level_of(line, traits, names_cause);
+    bool probe_went_well = traits & IS_PROBE && !(traits & IS_WARNING);
     return (struct line_marks){
         .level = level,
         .rank = ranks_of_line(parser, line),
         .body = (size_t)(line->body - line->text),
-        .noise = level != LEVEL_ERROR && traits & (IS_NOISE | IS_HARMLESS | IS_PROBE),
+        .noise = level != LEVEL_ERROR && (traits & (IS_NOISE | IS_HARMLESS) || probe_went_well),
         .bar = traits & IS_BAR,
     };
 }

@@ -66,10 +66,13 @@ int64_t clock_date(struct log_parser *parser, const struct line *line,
 {
     int64_t written_ms = source->written_ms;
     struct log_clock *clock = &parser->clock;
-    read_stamp(clock, line);
+    bool own = line->groups[GROUP_CHILD].length == 0; /* A child counts from its own launch. */
+    if (own)
+        read_stamp(clock, line);
     if (is_known(written_ms)) {
         bool first = !is_known(clock->offset_ms);
-        bool stamped = line->groups[GROUP_TIME].length + line->groups[GROUP_UPTIME].length > 0;
+        bool stamped =
+            own && line->groups[GROUP_TIME].length + line->groups[GROUP_UPTIME].length > 0;
         if (is_known(clock->stamp_ms) && (first || stamped)) {
             clock->offset_ms =
                 written_ms - clock->stamp_ms - (stamped ? 0 : lag_behind_stamp(clock, source));

@@ -118,8 +118,7 @@ static void detect(struct log_parser *parser, const struct log_line *line)
     }
 }
 
-/* A condition names a rule that has applied in this run, or a fact or argument that is set. */
-static bool holds(const struct log_parser *parser, const char *name)
+bool condition_is_met(const struct log_parser *parser, const char *name)
 {
     const struct rule_set *set = &parser->profile->rules;
     for (size_t i = 0; i < set->count; i++)
@@ -134,8 +133,8 @@ static bool applies(const struct log_parser *parser, const struct rule *rule,
 {
     return (!rule->during || rule->during >> parser->summary.phase & 1) &&
            (!(rule->traits & IS_MANAGER) || origin == LOG_FROM_MANAGER) &&
-           (!rule->only_if || holds(parser, rule->only_if)) &&
-           (!rule->unless || !holds(parser, rule->unless));
+           (!rule->only_if || condition_is_met(parser, rule->only_if)) &&
+           (!rule->unless || !condition_is_met(parser, rule->unless));
 }
 
 /* Leaves the line with the rules that apply at this point of the run. */
@@ -143,11 +142,13 @@ static void select_rules(const struct log_parser *parser, struct line *line, enu
 {
     size_t found = line->hit_count;
     bool quoted = found > 0 && blame_is_source_code(parser, line);
+    bool of_child = line->groups[GROUP_CHILD].length > 0;
     line->hit_count = 0;
     line->traits = 0;
     for (size_t i = 0; i < found && !(line->traits & (IS_FINAL | IS_HARMLESS | IS_PROBE)); i++) {
         const struct rule *rule = rule_of(parser, &line->hits[i]);
-        if ((quoted && !(rule->traits & IS_OPENER)) || !applies(parser, rule, origin))
+        if ((quoted && !(rule->traits & IS_OPENER)) || (of_child && rule->is_eventful) ||
+            !applies(parser, rule, origin))
             continue;
         line->hits[line->hit_count++] = line->hits[i];
         line->traits |= rule->traits;

@@ -120,11 +120,14 @@ static inline bool has_fired(const struct log_parser *parser, size_t rule)
     return parser->fired[rule / 64] >> rule % 64 & 1;
 }
 
-/* clock.c */
+/* log_parser.c: name is a rule that has applied in this run, or a fact or argument that is set. */
+bool condition_is_met(const struct log_parser *parser, const char *name);
+
+/* line_time.c */
 int64_t clock_date(struct log_parser *parser, const struct line *line,
                    const struct log_line *source);
 
-/* course.c */
+/* phase_tracker.c */
 void phase_tracker_begin(struct log_parser *parser, int64_t position);
 void phase_tracker_enter(struct log_parser *parser, enum phase phase, const struct line *line);
 void phase_tracker_follow(struct log_parser *parser, const struct line *line);
@@ -139,7 +142,7 @@ bool ranks_is_behind(const struct log_parser *parser, int rank);
 bool ranks_all_passed(const struct log_parser *parser, size_t step);
 void ranks_publish(struct log_parser *parser);
 
-/* blame.c */
+/* root_cause.c */
 bool blame_is_source_code(const struct log_parser *parser, const struct line *line);
 bool blame_is_idle(const struct log_parser *parser); /* No error or traceback is open. */
 void blame_follow(struct log_parser *parser, const struct line *line);

@@ -5,10 +5,22 @@
 #include "core/base/text.h"
 #include "core/engines/run/state.h"
 
-/* field is NAME or NAME|FALLBACK. */
+/* A field that adds no text, and is known when its condition holds. */
+static bool condition_holds(const struct log_parser *parser, const char *field)
+{
+    const char *name = strchr(field, ':') + 1;
+    if (text_starts_with(field, "has:"))
+        return facts_lookup(parser, name) != NULL;
+    return condition_is_met(parser, name) == text_starts_with(field, "if:");
+}
+
+/* field is NAME, NAME|FALLBACK or a condition. */
 static bool add_field(const struct log_parser *parser, char *field, const struct pattern *pattern,
                       const char *subject, struct strbuf *out)
 {
+    if (text_starts_with(field, "if:") || text_starts_with(field, "unless:") ||
+        text_starts_with(field, "has:"))
+        return condition_holds(parser, field);
     char *fallback = strchr(field, '|');
     if (fallback)
         *fallback++ = '\0';

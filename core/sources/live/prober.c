@@ -108,11 +108,18 @@ static void on_answer(void *state, const struct remote_script_result *result)
     strbuf_free(&detail);
 }
 
+/* A completion would make a server that loads its models on demand load one, and evict another. */
+static bool asks_for_completion(const struct service_status *status)
+{
+    return status->probe_wanted == PROBE_COMPLETION && status->engine &&
+           !summary_fact(status->service->run->summary, "loads_on_demand");
+}
+
 static const char *path_for(const struct service_status *status)
 {
     const struct engine *engine = status->engine;
     const char *path = NULL;
-    if (engine && status->probe_wanted == PROBE_COMPLETION)
+    if (asks_for_completion(status))
         path = engine->completion_path;
     if (engine && !path && status->service->spec.probe == PROBE_AUTO)
         path = engine->ready_path;
@@ -175,7 +182,7 @@ static void send_request(struct request *request, struct collector *collector,
     add_address(&url, service->host,
                 collector_host_port(collector, service->id.service, service_port(service)));
     strbuf_puts(&url, path_for(status));
-    if (request->mode == PROBE_COMPLETION && status->engine && status->engine->completion_body)
+    if (asks_for_completion(status) && status->engine->completion_body)
         add_completion_body(&body, status);
     snprintf(request->what, sizeof request->what, "%s %s", body.length ? "POST" : "GET",
              path_for(status));
