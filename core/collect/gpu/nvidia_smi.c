@@ -125,6 +125,8 @@ static const char *row_fault(char *const *cells)
         return "it requires a reset: stop its processes and run nvidia-smi -r, or reboot";
     if (strstr(cells[GPU_RECOVERY], "Reboot"))
         return "the driver says that it needs a reboot of the host to recover";
+    if (strstr(cells[GPU_RECOVERY], "Drain P2P"))
+        return "its peer-to-peer traffic must be drained: stop the processes that use it";
     return NULL;
 }
 

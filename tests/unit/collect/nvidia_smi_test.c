@@ -39,6 +39,8 @@ static void faults_and_warnings_are_sentences(void **state)
     assert_contains(report.items[1].fault, "reboot");
     assert_contains(report.items[2].warning, "heat");
     assert_contains(report.items[3].warning, "2 uncorrected ECC errors");
+    nvidia_smi_parse_gpus(ROW("0", "4", "1", "P0", "0x0", "0", "Drain P2P"), 0, &report);
+    assert_contains(report.items[0].fault, "peer-to-peer");
 }
 
 static void a_lost_gpu_stands_beside_its_survivors(void **state)
