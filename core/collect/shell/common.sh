@@ -4,6 +4,11 @@ export LC_ALL=C QUOTING_STYLE=literal SYSTEMD_COLORS=0 SYSTEMD_PAGER=cat
 nl='
 '
 
+# A wrapper such as `pct exec` passes on sudo's variables, which then name a user of another host.
+if [ -n "${SUDO_UID:-}" ] && [ "$(id -u -- "${SUDO_USER:-}" 2>/dev/null)" != "$SUDO_UID" ]; then
+    SUDO_UID='' SUDO_GID='' SUDO_USER=''
+fi
+
 have() {
     command -v "$1" >/dev/null
 }
