@@ -15,6 +15,7 @@ struct running {
     const struct profiles *profiles;
     struct command *command;
     struct strbuf output;
+    size_t cut_bytes;
     void (*done)(void *state, const struct remote_script_result *result);
     void *state;
 };
@@ -51,8 +52,10 @@ void remote_scripts_free(struct remote_scripts *scripts)
 static void on_output(void *context, const char *bytes, size_t length)
 {
     struct running *running = context;
-    if (running->output.length < OUTPUT_MAX_BYTES)
-        strbuf_add(&running->output, bytes, length);
+    size_t room = OUTPUT_MAX_BYTES - running->output.length;
+    size_t kept = length < room ? length : room;
+    strbuf_add(&running->output, bytes, kept);
+    running->cut_bytes += length - kept;
 }
 
 static void add_masked_lines(struct strbuf *out, const struct profiles *profiles, const char *text)
@@ -76,6 +79,8 @@ static void on_done(void *context, const struct command_result *result)
     LIST_REMOVE(running, link);
     struct strbuf text = {0};
     add_masked_lines(&text, running->profiles, strbuf_text(&running->output));
+    if (running->cut_bytes)
+        strbuf_printf(&text, "\n[output cut: %zu more bytes]", running->cut_bytes);
     add_masked_lines(&text, running->profiles, result->errors ? result->errors : "");
     running->done(running->state, &(struct remote_script_result){result->end, result->exit_status,
                                                                  strbuf_text(&text)});

@@ -17,7 +17,7 @@ struct remote {
 struct remote_script_result {
     enum command_end end;
     int exit_status;
-    const char *output; /* stdout and stderr as clean, masked lines: the first 1 MiB. */
+    const char *output; /* stdout and stderr as clean, masked lines. A mark ends it at 1 MiB. */
 };
 
 struct remote_script {
