@@ -55,6 +55,13 @@ static inline int64_t host_past(const struct watched_host *host, int64_t ms)
     return ms > host_now(host) ? host_now(host) : ms;
 }
 
+/* Whether lines should be left out so that the newest get through. Not where logs are all that was
+ * asked for. */
+static inline bool host_thins_logs(const struct watched_host *host)
+{
+    return !host->logs_only && mux_is_slow(&host->mux);
+}
+
 void host_send(const struct watched_host *host, struct event event); /* Stamps at_ms and id.host. */
 bool host_is_busy(const struct watched_host *host);
 

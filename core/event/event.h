@@ -33,7 +33,7 @@ enum event_kind {
     EVENT_GPU_PROCESSES,
     EVENT_SOCKETS,
     EVENT_KERNEL_LINE,
-    EVENT_SERVICES_LISTED, /* No payload: every service there is for now has been declared. */
+    EVENT_SERVICES_LISTED, /* Every service there is for now has been declared. */
     /* About one service. */
     EVENT_SERVICE,
     EVENT_UNIT,
@@ -70,6 +70,14 @@ struct gpus_event {
 struct gpu_processes_event {
     const struct gpu_process *items;
     size_t count;
+};
+
+enum { DISCOVERED_MAX = 200 }; /* Services on one host. */
+#define SERVICES_CUT_NOTE                                                                          \
+    "discovery stopped at 200 services, and more were left out: name those that you want"
+
+struct listed_event {
+    bool is_cut; /* Discovery found more than it may add. */
 };
 
 struct sockets_event {
@@ -126,6 +134,7 @@ struct event {
         struct gpu_processes_event gpu_processes;
         struct sockets_event sockets;
         struct kernel_event kernel;
+        struct listed_event listed;
         const struct service_spec *service;
         struct unit_state unit;
         struct log_line log;

@@ -70,6 +70,7 @@ struct log_gap {
 /* After each connect: the backlog has been sent and the log is followed, or it cannot be read. */
 struct log_access {
     const char *problem; /* NULL if all is well, else a sentence with the fix. */
+    bool is_behind;      /* Lines have piled up on the host, which the link has yet to bring. */
 };
 
 enum log_direction { LOG_OLDER, LOG_NEWER };

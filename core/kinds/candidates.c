@@ -13,7 +13,8 @@
 #include "core/engines/run/log_parser.h"
 #include "core/kinds/container/wrapper.h"
 
-enum { SERVICES_MAX = 200, PATTERN_WORDS = 3, ANCESTORS_MAX = 16 };
+/* Far more than are watched, so that one asked for by name is found, and a cut is noticed. */
+enum { SERVICES_MAX = 5000, PATTERN_WORDS = 3, ANCESTORS_MAX = 16 };
 
 struct container_row {
     const char *id;

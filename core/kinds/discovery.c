@@ -8,11 +8,12 @@
 #include "core/kinds/candidates.h"
 #include "core/kinds/services.h"
 
-enum { ROUND_TICKS = 10, FULL_ROUND_TICKS = 300, RECENT_SECONDS = 120, DISCOVERED_MAX = 200 };
+enum { ROUND_TICKS = 10, FULL_ROUND_TICKS = 300, RECENT_SECONDS = 120 };
 
 struct discovery {
     struct watched_host *host;
     struct shell_job job;
+    bool is_cut;
     int64_t round_tick;
     int64_t full_round_tick;
 };
@@ -39,7 +40,7 @@ static bool is_wanted(const struct watched_host *host, const struct service_spec
     for (size_t i = 0; i < host->spec->discover_only_count; i++)
         is_named |= fnmatch(host->spec->discover_only[i], spec->name, 0) == 0 ||
                     fnmatch(host->spec->discover_only[i], spec->source, 0) == 0;
-    return is_named && host->service_count < DISCOVERED_MAX;
+    return is_named;
 }
 
 static bool is_name_taken(const struct watched_host *host, const char *name)
@@ -64,24 +65,32 @@ static void adopt(struct watched_host *host, struct service_spec *spec)
     services_add(host, spec);
 }
 
-static void declare_listed(struct watched_host *host)
+static void declare_listed(const struct discovery *discovery)
 {
+    struct watched_host *host = discovery->host;
     host->are_services_listed = true;
-    host_send(host, (struct event){.kind = EVENT_SERVICES_LISTED});
+    host_send(host, (struct event){.kind = EVENT_SERVICES_LISTED, .listed = {discovery->is_cut}});
 }
 
 static void take_round(void *context, char *output, int status)
 {
     (void)status;
-    struct watched_host *host = ((struct discovery *)context)->host;
+    struct discovery *discovery = context;
+    struct watched_host *host = discovery->host;
+    bool was_cut = discovery->is_cut;
     struct host_spec found = {0};
     candidates_find(output, host->profiles, host->login_uid, &found);
-    for (size_t i = 0; i < found.service_count; i++)
-        if (is_wanted(host, &found.services[i]))
+    for (size_t i = 0; i < found.service_count; i++) {
+        if (!is_wanted(host, &found.services[i]))
+            continue;
+        if (host->service_count < DISCOVERED_MAX)
             adopt(host, &found.services[i]);
+        else
+            discovery->is_cut = true;
+    }
     host_spec_clear(&found);
-    if (!host->are_services_listed)
-        declare_listed(host);
+    if (!host->are_services_listed || discovery->is_cut != was_cut)
+        declare_listed(discovery);
 }
 
 void discovery_advance(struct discovery *discovery)
@@ -90,7 +99,7 @@ void discovery_advance(struct discovery *discovery)
     struct watched_host *host = discovery->host;
     bool is_first = !host->are_services_listed;
     if (is_first && (!host->spec->discover || job_hangs(&discovery->job, 2 * HANG_TICKS)))
-        declare_listed(host);
+        declare_listed(discovery);
     if (!host->spec->discover || job_runs(&discovery->job) ||
         (!is_first && host->tick < discovery->round_tick + ROUND_TICKS))
         return;

@@ -72,10 +72,13 @@ static void settle_log(struct watched_service *service)
     const char *problem = NULL;
     bool is_settled = service->is_state_sent;
     if (is_settled && service->state.activity == UNIT_UNREADABLE) {
-        service_send_access(service, NULL);
+        service_send_access(service, NULL, false);
         return;
     }
+    bool is_behind = service_log_is_behind(service);
     if (unit) {
+        is_behind |= journal_is_behind(service->host->journal) &&
+                     (service_has_processes(service) || service->is_log_behind);
         problem = journal_problem(service->host->journal, unit);
         is_settled &= (unit->is_current || problem) && unit->knows_output;
     }
@@ -84,7 +87,9 @@ static void settle_log(struct watched_service *service)
     if (service->container)
         is_settled &= container_log_is_settled(service->container, &problem);
     if (is_settled && details_are_known(service->details))
-        service_send_access(service, problem);
+        service_send_access(service, problem, is_behind);
+    else if (service->is_access_sent)
+        service_send_access(service, service->access_problem, is_behind);
 }
 
 void services_advance(struct watched_host *host)

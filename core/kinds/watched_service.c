@@ -8,6 +8,7 @@
 #include "core/collect/shell/tokens.h"
 
 enum { LOG_BURST_BYTES = 8 << 20, LOG_BYTES_PER_MS = 1000, SAME_MOMENT_MS = 1000 };
+enum { SLOW_LINK_BURST_BYTES = 32 << 10, JUST_ENDED_MS = 5000 };
 
 struct unit_state unit_state_blank(enum unit_activity activity)
 {
@@ -154,6 +155,7 @@ bool service_has_processes(const struct watched_service *service)
 
 void service_send_line(void *service, struct log_line *line)
 {
+    ((struct watched_service *)service)->recent_log_bytes += line->length;
     send(service, (struct event){.kind = EVENT_LOG, .log = *line});
 }
 
@@ -163,14 +165,31 @@ void service_send_gap(const struct watched_service *service, const char *run_id,
     send(service, (struct event){.kind = EVENT_LOG_GAP, .log_gap = {run_id, kind, lines}});
 }
 
-void service_send_access(struct watched_service *service, const char *problem)
+bool service_log_is_behind(struct watched_service *service)
 {
-    if (service->is_access_sent && text_equal(problem, service->access_problem))
+    const struct watched_host *host = service->host;
+    if (host->tick != service->counted_tick && !host->mux.is_behind)
+        service->recent_log_bytes /= 2;
+    service->counted_tick = host->tick;
+    bool has_just_ended =
+        !service_has_processes(service) &&
+        (service->is_log_behind || (is_known(service->state.ended_ms) &&
+                                    host_now(host) - service->state.ended_ms < JUST_ENDED_MS));
+    return host->mux.is_behind &&
+           (service->recent_log_bytes > SLOW_LINK_BURST_BYTES || has_just_ended);
+}
+
+void service_send_access(struct watched_service *service, const char *problem, bool is_behind)
+{
+    if (service->is_access_sent && text_equal(problem, service->access_problem) &&
+        is_behind == service->is_log_behind)
         return;
+    service->is_log_behind = is_behind;
     service->is_access_sent = true;
-    mem_set_string(&service->access_problem, problem);
     char *safe = safe_or_null(service, problem);
-    send(service, (struct event){.kind = EVENT_LOG_ACCESS, .log_access = {safe}});
+    if (problem != service->access_problem)
+        mem_set_string(&service->access_problem, problem);
+    send(service, (struct event){.kind = EVENT_LOG_ACCESS, .log_access = {safe, is_behind}});
     free(safe);
 }
 
@@ -206,9 +225,11 @@ int64_t service_log_allowance(struct watched_service *service, size_t spent)
                          ? (now - service->log_allowance_ms) * LOG_BYTES_PER_MS
                          : LOG_BURST_BYTES;
     service->log_allowance_ms = now;
-    service->log_allowance += earned;
-    if (service->log_allowance > LOG_BURST_BYTES)
-        service->log_allowance = LOG_BURST_BYTES;
+    bool is_slow = host_thins_logs(service->host);
+    int64_t most = is_slow ? SLOW_LINK_BURST_BYTES : LOG_BURST_BYTES;
+    service->log_allowance += is_slow ? 0 : earned;
+    if (service->log_allowance > most)
+        service->log_allowance = most;
     service->log_allowance -= (int64_t)spent;
     return service->log_allowance;
 }

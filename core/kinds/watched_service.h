@@ -50,6 +50,9 @@ struct watched_service {
 
     int64_t log_allowance; /* Bytes that may still come at once; see service_log_allowance. */
     int64_t log_allowance_ms;
+    size_t recent_log_bytes; /* Halved at each tick at which the link keeps up. */
+    int64_t counted_tick;
+    bool is_log_behind; /* As last sent. */
 
     struct unit_source *unit;
     struct container_source *container;
@@ -72,7 +75,11 @@ bool service_has_processes(const struct watched_service *service); /* By its sta
 void service_send_line(void *service, struct log_line *line); /* A log_line_fn. */
 void service_send_gap(const struct watched_service *service, const char *run_id,
                       enum log_gap_kind kind, int64_t lines);
-void service_send_access(struct watched_service *service, const char *problem); /* If it is news. */
+/* Sends them if they are news. */
+void service_send_access(struct watched_service *service, const char *problem, bool is_behind);
+
+/* Whether the link is behind, and this service's own lines may be among those that wait. */
+bool service_log_is_behind(struct watched_service *service);
 
 /* Takes over value. A NULL kind clears the scope. */
 void service_set_scope(struct watched_service *service, int slot, const char *kind, char *value);

@@ -67,6 +67,7 @@ struct service {
     bool unit_seen; /* These two: since the link last came up. */
     bool log_seen;
     char *log_problem;
+    bool is_log_behind;
     struct run *run;          /* Never NULL. */
     struct run *previous_run; /* NULL if none was seen. */
     struct past_start
@@ -101,6 +102,7 @@ struct host {
     int64_t retry_at_ms;
     bool was_up;
     bool services_listed; /* Since the link last came up. */
+    bool services_cut;    /* It has more than DISCOVERED_MAX. */
     int64_t heard_ms;     /* Anything at all. Time in which we were blind is added to it. */
     struct host_info info;
     struct host_sample sample;

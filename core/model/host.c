@@ -152,6 +152,7 @@ void host_apply(struct host *host, const struct event *event)
         break;
     case EVENT_SERVICES_LISTED:
         host->services_listed = true;
+        host->services_cut = event->listed.is_cut;
         break;
     default:
         break;

@@ -224,7 +224,8 @@ static const struct field gap_fields[] = {
 #undef OF
 
 #define OF struct log_access
-static const struct field access_fields[] = {{LINES("problem", problem)}};
+static const struct field access_fields[] = {{LINES("problem", problem)},
+                                             {FLAG("behind", is_behind)}};
 #undef OF
 
 #define OF struct process_sample
@@ -289,7 +290,9 @@ static const struct field action_fields[] = {
 };
 #undef OF
 
-static const struct field no_fields[1];
+#define OF struct listed_event
+static const struct field listed_fields[] = {{FLAG("cut", is_cut)}};
+#undef OF
 
 const struct event_shape event_shapes[EVENT_KIND_COUNT] = {
     [EVENT_CLOCK] = {"clock", .shape = {SHAPE(struct clock_event, clock_fields)}},
@@ -303,7 +306,8 @@ const struct event_shape event_shapes[EVENT_KIND_COUNT] = {
                              .chained = true},
     [EVENT_SOCKETS] = {"sockets", {SHAPE(struct sockets_event, sockets_fields)}, .chained = true},
     [EVENT_KERNEL_LINE] = {"kernel", .shape = {SHAPE(struct kernel_event, kernel_fields)}},
-    [EVENT_SERVICES_LISTED] = {"services_listed", .shape = {1, no_fields, 0}},
+    [EVENT_SERVICES_LISTED] = {"services_listed",
+                               .shape = {SHAPE(struct listed_event, listed_fields)}},
     [EVENT_SERVICE] = {"service", {SHAPE(struct service_spec, service_fields)}, .indirect = true},
     [EVENT_UNIT] = {"unit", .shape = {SHAPE(struct unit_state, unit_fields)}},
     [EVENT_LOG] = {"log", {SHAPE(struct log_line, log_fields)}, .chained = true},

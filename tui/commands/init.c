@@ -12,6 +12,7 @@
 struct inquiry {
     struct collector *collector;
     bool is_answered;
+    bool is_cut;
     char *error;
     cJSON *services;
 };
@@ -57,6 +58,7 @@ static void take_event(void *context, const struct event *event)
         cJSON_AddItemToArray(host->services, describe_service(event->service));
     if (is_down)
         host->error = mem_strdup(event->link.error ? event->link.error : "it cannot be reached");
+    host->is_cut = event->kind == EVENT_SERVICES_LISTED && event->listed.is_cut;
     host->is_answered = is_down || event->kind == EVENT_SERVICES_LISTED;
     if (host->is_answered && --init->unanswered == 0)
         uv_stop(uv_default_loop());
@@ -146,6 +148,8 @@ enum exit_code command_init(const struct options *options, const struct profiles
         const struct inquiry *host = &init.hosts[i];
         if (host->error)
             code = command_fail(EXIT_UNREACHABLE, "%s: %s", fleet.hosts[i].name, host->error);
+        else if (host->is_cut)
+            command_fail(EXIT_DONE, "%s: " SERVICES_CUT_NOTE, fleet.hosts[i].name);
         else if (!host->services->child)
             command_fail(EXIT_DONE,
                          "%s: no inference server was found; add its \"services\" by hand",

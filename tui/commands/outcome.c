@@ -3,7 +3,8 @@
 enum exit_code outcome_of_state(const struct service_status *status)
 {
     switch (status->state) {
-    case STATE_FAILED:
+    case STATE_FAILED: /* Its cause is worth the few seconds that its log is behind. */
+        return status->service->is_log_behind && !status->settled ? EXIT_DONE : EXIT_FAILED;
     case STATE_UNHEALTHY:
         return EXIT_FAILED;
     case STATE_STUCK:

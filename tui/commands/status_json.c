@@ -204,6 +204,7 @@ static void add_host(cJSON *hosts, const struct host_status *status, bool with_a
     json_add_text(object, "name", host->name);
     json_add_text(object, "link", link_names[host->link]);
     json_add_text(object, "error", host->link == LINK_CONNECTING ? NULL : status->error);
+    json_add_text(object, "discovery_error", host->services_cut ? SERVICES_CUT_NOTE : NULL);
     json_add_text(object, "gpu_error", status->gpu_error);
     json_add_int(object, "ram_used_mib", status->current ? host->sample.ram_used_mib : UNKNOWN);
     json_add_int(object, "ram_total_mib", status->current ? host->sample.ram_total_mib : UNKNOWN);

@@ -117,6 +117,8 @@ static void print_host(const struct host_status *status, int label_width)
         print_empty_host(status, label_width);
     for (size_t i = 0; i < status->service_count; i++)
         print_service(&status->services[i], label_width);
+    if (host->services_cut)
+        printf("    services of %s: " SERVICES_CUT_NOTE "\n", host->name);
     if (status->current && status->gpu_error)
         printf("    GPUs of %s: %s\n", host->name, status->gpu_error);
     for (size_t i = 0; status->gpus_current && i < host->gpu_count; i++) {

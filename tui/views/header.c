@@ -176,6 +176,20 @@ static void draw_unreached(const struct frame *frame, struct rect *rows, int mos
     strbuf_free(&text);
 }
 
+static void draw_cut_discovery(const struct frame *frame, struct rect *rows)
+{
+    for (size_t h = 0; h < frame->judgement->host_count; h++) {
+        const struct host *host = frame->judgement->hosts[h].host;
+        if (!host->services_cut)
+            continue;
+        struct strbuf text = {0};
+        strbuf_printf(&text, "On %s, " SERVICES_CUT_NOTE ".", host->name);
+        draw_sentence(frame->canvas, rows, 1, STATE_UNKNOWN, STYLE_TITLE, text.data);
+        strbuf_free(&text);
+        return;
+    }
+}
+
 /* What to say when no verdict speaks of trouble. Gives the state that the sentence is about. */
 static enum state describe_calm(const struct judgement *judgement, struct strbuf *out)
 {
@@ -215,6 +229,8 @@ void header_draw_verdicts(const struct frame *frame, struct rect area)
     size_t troubles = 0;
     for (size_t i = 0; i < judgement->verdict_count; i++)
         troubles += judgement->verdicts[i].trouble;
+    if (rows.height > 1 || troubles == 0)
+        draw_cut_discovery(frame, &rows);
     if (troubles == 0) {
         struct strbuf calm = {0};
         draw_unreached(frame, &rows, int_max(1, rows.height - 1));

@@ -16,6 +16,7 @@ struct vitals_sampler {
     struct watched_host *host;
     int64_t uptime_error_ms; /* What /proc/uptime lacks in a container that fakes it. */
     int64_t asked;
+    bool has_answered; /* This shell has answered a tick. */
     struct shell_job job;
     int64_t due_tick;
     struct host_info info;
@@ -56,7 +57,7 @@ bool vitals_take_hello(struct vitals_sampler *vitals, char *text)
     host->has_suspended = tokens_next_number(&text) > 0;
     host->has_fast_grep = text_equal(text, "fast");
     vitals->asked = vitals->due_tick = 0;
-    vitals->is_info_sent = false;
+    vitals->is_info_sent = vitals->has_answered = false;
     return has_booted;
 }
 
@@ -91,6 +92,9 @@ bool vitals_take_tick(struct vitals_sampler *vitals, char *text, struct host_sam
     const char *date = tokens_word(&text);
     if (!is_known(sent_ms) || !is_known(uptime_ms) || sent_ms > host_now(host))
         return false;
+    if (!vitals->has_answered)
+        mux_open_window(&host->mux, host_now(host) - sent_ms);
+    vitals->has_answered = true;
     const char *fraction = strchr(date, '.');
     host_clock_observe(&host->clock, sent_ms, host_now(host), uptime_ms + vitals->uptime_error_ms,
                        tokens_seconds_as_ms(date),

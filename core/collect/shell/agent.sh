@@ -1,9 +1,31 @@
 # shellcheck shell=sh disable=SC2154,SC2086,SC2034
-# The one long-lived shell. It runs each line of its input, and writes frames (see channel.h) to
+# The one long-lived shell. It runs each line of its input, and writes frames (see shell_mux.h) to
 # descriptor 3. It ends, with all that it started, at the end of its input or of its lease.
 
+# Ends the processes that have no children, among these and below them.
+end_leaves() { # PID...
+    for pid; do
+        children=''
+        read -r children <"/proc/$pid/task/$pid/children"
+        if [ -n "$children" ]; then end_leaves $children; else stop "$pid"; fi
+    done
+}
+
+# Children go before their parents, which reap them: a container's PID 1 may reap no orphan.
 leave() {
     trap '' TERM HUP PIPE
+    for _ in 1 2 3 4 5 6 7 8; do
+        children=''
+        read -r children <"/proc/$$/task/$$/children"
+        [ -n "$children" ] || break
+        end_leaves $children
+        sleep 0.05 || sleep 1
+    done
+    end_group
+}
+
+end_group() {
+    trap '' TERM
     kill -TERM 0
     sleep 0.2 || sleep 1
     kill -KILL 0
@@ -13,8 +35,10 @@ leave() {
 guard_lease() {
     trap 'missed=0' USR1
     missed=0
-    while [ $((missed += 1)) -le 3 ]; do sleep 5; done
-    leave
+    while [ $((missed += 1)) -le 3 ]; do sleep 5 || return; done
+    kill -TERM $$
+    trap : TERM
+    sleep 2 && end_group
 }
 
 # Runs a command in the background. Its output is sent when it ends or fills a frame.
@@ -22,11 +46,24 @@ job() { # ID COMMAND...
     run_job "$@" | awk -v id="$1" -v batch=0 "$frame_awk" >&3 &
 }
 
-# The same, but output is sent at every BATCH lines. GUARD is as for channel_stream.
+# The same, but output is sent at every BATCH lines. GUARD is as for mux_stream.
 stream() { # BATCH GUARD ID COMMAND...
     batch=$1 guard=$2
     shift 2
-    run_job "$@" | awk $unbuffered -v id="$1" -v batch="$batch" -v guard="$guard" "$frame_awk" >&3 &
+    if [ -z "$folds" ]; then
+        run_job "$@" | awk $unbuffered -v id="$1" -v batch="$batch" -v guard="$guard" "$frame_awk" >&3 &
+    else
+        run_job "$@" | stdbuf -oL sed 's/\x00/\r/g; G' | stdbuf -oL fold -b -w 4000 |
+            awk $unbuffered -v folded=1 -v id="$1" -v batch="$batch" -v guard="$guard" "$frame_awk" >&3 &
+    fi
+}
+
+# Lets jobs send COUNT more chunks of output. Each is a line in the pipe on descriptor 8.
+grant() { # COUNT
+    while [ "$1" -gt 0 ]; do
+        echo >&8
+        set -- $(($1 - 1))
+    done
 }
 
 run_job() {
@@ -50,22 +87,39 @@ stop() { # PID
     [ "$4" != "$group" ] || kill "$1"
 }
 
+# A shell makes a pipe only between two commands. This borrows one from a command that waits.
+open_grants() {
+    # shellcheck disable=SC2216
+    : | sleep 60 &
+    # shellcheck disable=SC3013
+    until [ -p "/proc/$!/fd/0" ] && ! [ "/proc/$!/fd/0" -ef "/proc/$$/fd/0" ]; do
+        kill -0 $! || exit
+    done
+    exec 8<>"/proc/$!/fd/0"
+    kill $!
+    wait
+}
+
 serve() {
     unset COLDWATCH
-    exec 3>&1 >/dev/null 2>&1
+    # containerd ends the input of a command that has closed its stderr, so that is kept open.
+    exec 3>&1 9>&2 >/dev/null 2>&1
+    open_grants
+    read -r stat </proc/$$/stat
+    set -- ${stat##*) }
+    group=$3
     trap '' USR1
     guard_lease 3>&- &
     lease=$!
     trap leave HUP PIPE TERM
 
-    # mawk alone waits for a full buffer of input.
+    # mawk alone waits for a full buffer of input. Told not to, its releases from 20230808 to
+    # 20241213 (Ubuntu 24.04's) stall at a NUL or a line of 4 KiB, so they are given neither.
     case $(awk -W version </dev/null 2>&1) in
-    mawk*) unbuffered='-W interactive' ;;
-    *) unbuffered= ;;
+    'mawk 1.3.4 202'[34]*) unbuffered='-W interactive' folds=1 ;;
+    mawk*) unbuffered='-W interactive' folds='' ;;
+    *) unbuffered='' folds='' ;;
     esac
-    read -r stat </proc/$$/stat
-    set -- ${stat##*) }
-    group=$3
     greet "${20}"
     while IFS= read -r request; do eval "$request"; done
     leave

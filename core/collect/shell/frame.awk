@@ -1,9 +1,19 @@
 # Turns lines into frames. A write of under 4 KiB to a pipe is never mixed with another writer's.
 function send() {
+    if ((spent += length(held)) >= 16384)
+        await_grant()
     printf "%s", held
     fflush()
     held = ""
     lines = 0
+}
+
+# Long output waits here, and not in the link, where every other job would queue behind it.
+function await_grant() {
+    spent -= 16384
+    if (system("read -r a _ </proc/uptime; read -r _ <&8 && read -r b _ </proc/uptime && " \
+               "echo \"" id "~$a $b\""))
+        exit
 }
 
 function frame(text) {
@@ -12,11 +22,28 @@ function frame(text) {
     held = held text "\n"
 }
 
+function frame_line(line,    at, last) {
+    last = length(line) - 3900
+    for (at = 1; at <= last; at += 3900)
+        frame(id "+" substr(line, at, 3900))
+    frame(id " " substr(line, at))
+}
+
 function lives(pid,    file, sizes) {
     file = "/proc/" pid "/statm"
     getline sizes <file
     close(file)
     return sizes ~ /^[1-9]/
+}
+
+# With `folded`, a line comes in pieces, and an empty line follows the last.
+folded {
+    if (!pieces++ || $0 != "") {
+        whole = whole $0
+        next
+    }
+    $0 = whole
+    whole = pieces = ""
 }
 
 guard > 0 && !lives(guard) { exit }
@@ -27,15 +54,14 @@ guard < 0 && !lives(-guard) {
 }
 
 {
-    last = length($0) - 3900
-    for (at = 1; at <= last; at += 3900)
-        frame(id "+" substr($0, at, 3900))
-    frame(id " " substr($0, at))
+    frame_line($0)
     if (++lines == batch)
         send()
 }
 
 END {
+    if (pieces)
+        frame_line(whole)
     frame(id ".")
     send()
 }

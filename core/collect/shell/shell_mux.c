@@ -4,11 +4,24 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "core/base/clamp.h"
 #include "core/base/mem.h"
+#include "core/base/unknown.h"
 #include "core/collect/shell/remote.h"
 #include "core/collect/shell/tokens.h"
 
 enum { FRAME_MAX_BYTES = 4096, KEPT_PIECES_BYTES = 2 * FRAME_MAX_BYTES, LOST_END_TICKS = 5 };
+
+enum {
+    GRANTS_MIN = 4,
+    GRANTS_MAX = 12,
+    GRANT_MS = 16,       /* What one chunk takes at 1 MB/s. */
+    LONG_WAIT_MS = 200,  /* A wait counts for no more: one long one is a hiccup, not a slow link. */
+    BEHIND_WAIT_MS = 30, /* These two are averages: about 500 kB/s and 250 kB/s. */
+    SLOW_WAIT_MS = 60,
+    CALM_TICKS = 3,
+    CATCH_UP_TICKS = 10,
+};
 
 struct strbuf *mux_request(struct shell_mux *mux, const char *command)
 {
@@ -45,6 +58,7 @@ struct strbuf *mux_stream(struct shell_mux *mux, struct shell_job *job,
                           int64_t guard_pid, const char *command)
 {
     enlist(mux, job, handlers, context);
+    job->is_stream = true;
     strbuf_printf(mux_request(mux, "stream"), " %zu %" PRId64 " %" PRIu32 " %s", batch, guard_pid,
                   job->id, command);
     return &mux->requests;
@@ -122,6 +136,29 @@ static void take_piece(struct shell_job *job, char *text, size_t length, bool en
     }
 }
 
+void mux_open_window(struct shell_mux *mux, int64_t round_trip_ms)
+{
+    remote_number(mux_request(mux, "grant"),
+                  clamp(GRANTS_MIN + round_trip_ms / GRANT_MS, GRANTS_MIN, GRANTS_MAX));
+}
+
+static void take_used_grant(struct shell_mux *mux, char *text)
+{
+    mux_request(mux, "grant 1");
+    int64_t asked_ms = tokens_seconds_as_ms(tokens_word(&text));
+    int64_t waited_ms = clamp(span_between(asked_ms, tokens_seconds_as_ms(text)), 0, LONG_WAIT_MS);
+    mux->grant_wait_ms += (waited_ms - mux->grant_wait_ms) / 8;
+    if (mux->grant_wait_ms >= BEHIND_WAIT_MS) {
+        mux->is_behind = true;
+        mux->calm_ticks = 0;
+    }
+}
+
+bool mux_is_slow(const struct shell_mux *mux)
+{
+    return mux->is_behind && mux->grant_wait_ms >= SLOW_WAIT_MS;
+}
+
 static void take_frame(struct shell_mux *mux, char *frame, size_t length)
 {
     uint32_t id = 0;
@@ -139,6 +176,8 @@ static void take_frame(struct shell_mux *mux, char *frame, size_t length)
 
     if (id == 0)
         mux->control(mux->context, text);
+    else if (sign == '~')
+        take_used_grant(mux, text);
     else if (sign == '@' && (!job || job->is_interrupted))
         stop_process(mux, tokens_number(text));
     if (!job)
@@ -172,8 +211,27 @@ void mux_feed(struct shell_mux *mux, const char *bytes, size_t length)
         strbuf_free(&mux->frame); /* A fleet has a thousand of these. */
 }
 
+/* A log that fell behind is searched on the host, during which nothing comes. */
+static bool reads_backlog(const struct shell_mux *mux)
+{
+    for (size_t i = 0; i < mux->job_count; i++)
+        if (!mux->jobs[i]->is_stream && mux->jobs[i]->handlers->ended)
+            return true;
+    return false;
+}
+
 void mux_tick(struct shell_mux *mux)
 {
+    bool is_link_full = mux->is_behind && mux->calm_ticks == 0;
+    if (mux->calm_ticks < CATCH_UP_TICKS)
+        mux->calm_ticks++;
+    if (!is_link_full)
+        mux->grant_wait_ms /= 2;
+    if (mux->calm_ticks > CALM_TICKS && (mux->calm_ticks == CATCH_UP_TICKS || !reads_backlog(mux)))
+        mux->is_behind = false;
+    if (is_link_full)
+        return; /* A job that is silent may only be waiting for its turn. */
+
     struct shell_job *orphan = NULL; /* Its command has exited, and its awk was killed. */
     for (size_t i = 0; i < mux->job_count; i++) {
         struct shell_job *job = mux->jobs[i];
@@ -192,6 +250,8 @@ void mux_reset(struct shell_mux *mux)
         mux_stop(mux, mux->jobs[0]);
     free(mux->jobs);
     mux->jobs = NULL;
+    mux->grant_wait_ms = 0;
+    mux->is_behind = false;
     strbuf_free(&mux->requests);
     strbuf_free(&mux->frame);
 }

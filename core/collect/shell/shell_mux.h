@@ -4,6 +4,10 @@
  *   "7 text"  a line of output, or its last piece     "7@123"  the process that `stop` ends
  *   "7+text"  a piece of a longer line                "7=0"    the exit status
  *   "0 text"  from the shell itself                   "7."     the end of the output
+ *   "7~1.50 1.63"  it has used a grant, for which it waited between these two uptimes
+ *
+ * A job needs a grant for each 16 KiB that it sends, and one is given back for each that is heard
+ * of. So only a few chunks of log are ever in the link, and a short answer never waits long.
  */
 #ifndef CW_COLLECT_SHELL_SHELL_MUX_H
 #define CW_COLLECT_SHELL_SHELL_MUX_H
@@ -37,6 +41,7 @@ struct shell_job {
     void *context;
     int64_t pid;
     int status;
+    bool is_stream;
     bool is_interrupted;
     bool has_overflowed;
     struct strbuf text;
@@ -53,6 +58,9 @@ struct shell_mux {
     size_t job_count;
     uint32_t last_id;
     struct strbuf frame;
+    int64_t grant_wait_ms; /* A moving average. */
+    int calm_ticks;        /* Since a job last waited for a grant. */
+    bool is_behind;        /* Output has piled up on the host, and has not all been read yet. */
 };
 
 /* Each of these begins a request and gives the buffer, for remote_word to add arguments to. */
@@ -69,6 +77,12 @@ struct strbuf *mux_stream(struct shell_mux *mux, struct shell_job *job,
 
 void mux_interrupt(struct shell_mux *mux, struct shell_job *job); /* Its end is still heard. */
 void mux_stop(struct shell_mux *mux, struct shell_job *job);      /* No handler is called again. */
+
+/* Gives a new shell its grants: enough for 1 MB/s on a link with this round trip. */
+void mux_open_window(struct shell_mux *mux, int64_t round_trip_ms);
+
+/* It is behind, and at this rate it would take long to catch up: logs should be thinned. */
+bool mux_is_slow(const struct shell_mux *mux);
 
 void mux_feed(struct shell_mux *mux, const char *bytes, size_t length);
 void mux_tick(struct shell_mux *mux);  /* The shell has answered a tick. */

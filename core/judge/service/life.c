@@ -62,6 +62,8 @@ bool life_is_overdue(const struct service_analysis *analysis, struct motion moti
     int64_t set_ms = analysis->service->spec.stall_after_ms;
     if (analysis->unseen && still_ms < FIRST_SAMPLES_MS)
         return false;
+    if (analysis->service->is_log_behind && !analysis->gpu_dead)
+        return false; /* The lines that show progress may be among those that wait. */
     if (analysis->gpu_dead && still_ms >= QUIET_MS)
         return true;
     /* On a starved host the samples are late first, while the work goes on. */
@@ -171,6 +173,10 @@ static const char *count_processes(struct arena *arena, int count, const char *c
 
 static const char *describe_doubt(const struct service_analysis *analysis)
 {
+    if (analysis->unseen && life_can_be_sampled(analysis))
+        return is_known(analysis->vitals->compared_ms)
+                   ? "little to go by: the samples of its processes are late"
+                   : "its processes have not been measured yet";
     if (analysis->unseen)
         return "little to go by: its processes cannot be seen";
     return analysis->vitals->io_hidden ? "this login cannot see its reads" : NULL;

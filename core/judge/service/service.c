@@ -106,6 +106,20 @@ static int64_t ready_since(const struct summary *summary)
     return summary->spans[summary->span_count - 1].begin_ms;
 }
 
+/* That its log names no error means nothing while the end of that log is still to come. */
+static void withhold_cause(struct service_analysis *analysis)
+{
+    struct service_status *status = analysis->status;
+    if (status->state != STATE_FAILED || status->cause != CAUSE_OTHER || !analysis->died_silently ||
+        analysis->gpu_fault.text || analysis->crash_loop)
+        return;
+    analysis->died_silently = false;
+    status->reason = "it has ended, and the cause is not known yet";
+    status->cause_line = status->advice = NULL;
+    status->cause_run = NULL;
+    status->cause_position = UNKNOWN;
+}
+
 void service_judge(struct service_analysis *analysis)
 {
     const struct service *service = analysis->service;
@@ -124,6 +138,8 @@ void service_judge(struct service_analysis *analysis)
     hardware_examine(analysis);
     readiness_find_port_taken(analysis);
     if (ending_judge(analysis)) {
+        if (service->is_log_behind)
+            withhold_cause(analysis);
         if (status->state == STATE_FAILED || analysis->run->id)
             status->reason =
                 arena_join(analysis->arena, status->reason, "; ", service->log_problem);
@@ -173,6 +189,9 @@ static bool awaits_second_opinion(const struct service_analysis *analysis)
     if (status->probe_wanted != PROBE_NONE && !probed &&
         analysis_is_recent(analysis, analysis->host->link_changed_ms, PROBE_PATIENCE_MS))
         return true;
+    if (analysis->service->is_log_behind && analysis->summary->outcome != OUTCOME_FAILED &&
+        analysis_is_recent(analysis, analysis->vitals->end_seen_ms, LONG_PATIENCE_MS))
+        return true;
     if (!service_patience_lasts(analysis->host, analysis->now_ms))
         return false;
     if (analysis->starting && life_can_be_sampled(analysis) &&
@@ -204,6 +223,9 @@ void service_finish(struct service_analysis *analysis)
     status->settled = !awaits_second_opinion(analysis);
     if (status->state != STATE_STOPPED)
         report_findings(analysis);
+    if (analysis->service->is_log_behind)
+        status->reason = arena_join(analysis->arena, status->reason, "; ",
+                                    "its log is behind, because the link is slow");
     if (analysis->summary->drops)
         report_drops(analysis);
     int64_t suppressed = analysis->run->suppressed_lines;

@@ -18,6 +18,7 @@ enum {
     SLOW_TICKS = 2 * HANG_TICKS,
     NOT_INSTALLED = 127,
     KERNEL_BACKLOG = 500,
+    BURST_BYTES = 48 << 10,
 };
 
 enum stage {
@@ -49,6 +50,10 @@ struct journal {
     bool has_follower_ended; /* As at a vacuumed file; it may have been far behind `followed`. */
     char *complaint;         /* What journalctl last said that was no entry. */
     char *problem;
+    size_t recent_bytes;   /* Halved at each tick at which the link keeps up. */
+    size_t followed_bytes; /* Of those, the ones since the follower began. */
+    int64_t counted_tick;
+    bool wants_skim; /* The follower was stopped, because the link is too slow for it. */
     bool has_kernel_backlog;
     struct journal_stamp last_kernel;
 };
@@ -73,9 +78,16 @@ void journal_connect(struct journal *journal)
 {
     journal->stage = STAGE_IDLE;
     journal->due_tick = 0;
+    journal->wants_skim = false;
     journal->has_kernel_backlog = journal->host->logs_only;
     mem_set_string(&journal->problem, NULL);
     mux_request(&journal->host->mux, "journal_prepare");
+}
+
+bool journal_is_behind(const struct journal *journal)
+{
+    return journal->wants_skim ||
+           (journal->host->mux.is_behind && journal->recent_bytes > BURST_BYTES);
 }
 
 bool journal_is_readable(const struct journal *journal, const struct unit_source *unit)
@@ -127,12 +139,26 @@ static void mark_loss(struct journal *journal, const struct journal_entry *oldes
     }
 }
 
+/* Whose lines were left out is not known, so any unit that runs may lack some. */
+static void mark_skip(const struct journal *journal)
+{
+    for (size_t i = 0; i < journal->host->service_count; i++) {
+        struct unit_source *unit = journal->host->services[i]->unit;
+        if (unit && unit->has_backlog && unit->service->run.id)
+            unit->has_skipped = true;
+    }
+}
+
 static void take_line(void *context, char *text, size_t length)
 {
     struct journal *journal = context;
     bool is_oldest = tokens_skip(&text, "oldest ");
     struct journal_entry entry;
-    if (*text != '{') {
+    journal->recent_bytes += length;
+    journal->followed_bytes += length;
+    if (text_equal(text, "skip")) {
+        mark_skip(journal);
+    } else if (*text != '{') {
         mem_set_string(&journal->complaint, text);
     } else if (!journal_entry_parse(text, length, &entry)) {
         return;
@@ -176,6 +202,7 @@ static void end_backlog(void *context, int status)
 {
     (void)status;
     struct unit_source *unit = ((struct backlog *)context)->unit;
+    unit_lines_release(unit);
     unit->has_backlog = unit->is_current = true;
 }
 
@@ -222,10 +249,24 @@ static void add_matches(const struct journal *journal, struct strbuf *request)
     }
 }
 
+/* The quoted words join into one argument. */
+static void add_landmarks(const struct journal *journal, struct strbuf *request)
+{
+    struct strbuf word = {0};
+    strbuf_puts(request, " ''");
+    for (size_t i = 0; i < journal->host->service_count; i++) {
+        strbuf_clear(&word);
+        service_add_landmarks(journal->host->services[i], &word);
+        strbuf_puts(request, word.data + 1);
+    }
+    strbuf_free(&word);
+}
+
 static void end_resume(void *context, int status)
 {
     struct journal *journal = context;
     journal->stage = STAGE_BACKLOGS;
+    journal->wants_skim = false;
     for (size_t i = 0; i < journal->host->service_count; i++) {
         struct unit_source *unit = journal->host->services[i]->unit;
         if (unit && status != 0) {
@@ -252,10 +293,15 @@ static void resume(struct journal *journal)
         return;
     }
     journal->stage = STAGE_RESUMING;
-    struct strbuf *request =
-        mux_job(&host->mux, &journal->job, &handlers, journal, "journal_resume");
+    if (journal->wants_skim)
+        host_need_landmarks(host);
+    struct strbuf *request = mux_job(&host->mux, &journal->job, &handlers, journal,
+                                     journal->wants_skim ? "journal_skim" : "journal_resume");
     remote_word(request, journal->cursor);
-    remote_number(request, RESUME_MAX_ENTRIES);
+    if (journal->wants_skim)
+        add_landmarks(journal, request);
+    else
+        remote_number(request, RESUME_MAX_ENTRIES);
     add_matches(journal, request);
 }
 
@@ -314,6 +360,7 @@ static void follow(struct journal *journal)
     static const struct job_handlers handlers = {.line = take_line, .ended = end_follow};
     journal->stage = STAGE_FOLLOWING;
     journal->has_follower_ended = false;
+    journal->followed_bytes = 0;
     mem_set_string(&journal->cursor, journal->mark);
     mem_set_string(&journal->complaint, NULL);
     struct strbuf *request =
@@ -333,11 +380,15 @@ static void keep_following(struct journal *journal)
     memcpy(journal->followed.boot_id, host->boot_id, sizeof host->boot_id);
     if (host_now(host) - journal->job.started_ms >= 1000 * RETRY_TICKS)
         mem_set_string(&journal->problem, NULL);
-    for (size_t i = 0; i < host->service_count; i++) {
-        if (readable_unit(journal, i) && !readable_unit(journal, i)->has_backlog) {
-            mux_stop(&host->mux, &journal->job);
-            journal->stage = STAGE_IDLE;
-        }
+    /* Only a follower that is still held up: one that has caught up would skim nothing. */
+    journal->wants_skim = host_thins_logs(host) && journal_is_behind(journal) &&
+                          journal->job.quiet_ticks == 0 && journal->followed_bytes > BURST_BYTES;
+    bool must_begin_anew = journal->wants_skim;
+    for (size_t i = 0; i < host->service_count; i++)
+        must_begin_anew |= readable_unit(journal, i) && !readable_unit(journal, i)->has_backlog;
+    if (must_begin_anew) {
+        mux_stop(&host->mux, &journal->job);
+        journal->stage = STAGE_IDLE;
     }
 }
 
@@ -345,6 +396,11 @@ void journal_advance(struct journal *journal)
 {
     static const struct job_handlers marking = {.done = take_mark};
     struct watched_host *host = journal->host;
+    if (host->tick != journal->counted_tick && !host->mux.is_behind) {
+        journal->recent_bytes /= 2;
+        journal->followed_bytes /= 2;
+    }
+    journal->counted_tick = host->tick;
     if (journal->stage == STAGE_FOLLOWING)
         keep_following(journal);
     if (journal->stage == STAGE_IDLE && host->tick >= journal->due_tick) {

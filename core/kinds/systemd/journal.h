@@ -12,6 +12,7 @@ void journal_free(struct journal *journal);
 void journal_connect(struct journal *journal);
 void journal_advance(struct journal *journal);
 
+bool journal_is_behind(const struct journal *journal); /* The link has not kept up with it. */
 bool journal_is_readable(const struct journal *journal,
                          const struct unit_source *unit); /* Wholly. */
 const char *journal_problem(const struct journal *journal, const struct unit_source *unit);

@@ -37,6 +37,14 @@ journal_resume() { # CURSOR LIMIT MATCH...
     journal --cursor="$cursor" "$@" | awk -v limit="$limit" 'NR > limit { exit 3 } { print }'
 }
 
+# The same for a link that is too slow for all of it: what matters, and the end.
+journal_skim() { # CURSOR WORDS MATCH...
+    cursor=$1 words=$2
+    shift 2
+    journal --cursor="$cursor" "$@" |
+        landmarks=$landmarks$words awk -v json=1 -v tail=100 -v budget=100000 "$sift_awk"
+}
+
 run_matches() { # RUN
     echo "_SYSTEMD_INVOCATION_ID=$1 + INVOCATION_ID=$1 + USER_INVOCATION_ID=$1"
 }

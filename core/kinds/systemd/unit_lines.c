@@ -3,12 +3,13 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "core/base/mem.h"
 #include "core/base/text.h"
 #include "core/collect/shell/remote.h"
 #include "core/collect/shell/tokens.h"
 #include "core/kinds/systemd/journal.h"
 
-enum { LATE_FIRST_LINE_MS = 120000 };
+enum { LATE_FIRST_LINE_MS = 120000, EXIT_LINES_MAX = 16, DRAIN_US = 5000000 };
 
 static bool is_user_unit(const struct unit_source *unit)
 {
@@ -131,6 +132,40 @@ static bool lacks_beginning(const struct unit_source *unit, const struct journal
            span_between(service->state.started_ms, written_ms) > LATE_FIRST_LINE_MS;
 }
 
+void unit_lines_release(struct unit_source *unit)
+{
+    struct exit_lines *held = &unit->exit_lines;
+    unit->pipeline.stamp.run_id = NULL;
+    for (size_t i = 0; i < held->count; i++) {
+        struct journal_entry entry = {.fields[FIELD_MESSAGE] = held->items[i].text,
+                                      .fields[FIELD_UNIT] = unit_name(unit),
+                                      .message_length = strlen(held->items[i].text),
+                                      .stamp = held->items[i].stamp};
+        journal_entry_feed(&entry, unit->service->host, &unit->pipeline);
+        free(held->items[i].text);
+    }
+    free(held->items);
+    *held = (struct exit_lines){0};
+}
+
+/* Says whether this entry of the current run is held back. */
+static bool hold_back(struct unit_source *unit, const struct journal_entry *entry,
+                      bool is_from_systemd)
+{
+    struct exit_lines *held = &unit->exit_lines;
+    if (held->count == EXIT_LINES_MAX ||
+        (held->count && entry->stamp.monotonic_us - held->items[0].stamp.monotonic_us > DRAIN_US))
+        unit_lines_release(unit);
+    if (!is_from_systemd || !held->count)
+        held->heard_ms = host_now(unit->service->host);
+    bool tells_end = entry->fields[FIELD_EXIT_STATUS] || is_known(unit->ending.ended_ms);
+    if (!is_from_systemd || (!held->count && !tells_end))
+        return false;
+    *ARRAY_PUSH(held->items, held->count) =
+        (struct exit_line){mem_strdup(entry->fields[FIELD_MESSAGE]), entry->stamp};
+    return true;
+}
+
 void unit_lines_take(struct unit_source *unit, const struct journal_entry *entry)
 {
     struct watched_service *service = unit->service;
@@ -164,6 +199,7 @@ void unit_lines_take(struct unit_source *unit, const struct journal_entry *entry
             note_ending(unit, entry, written_ms);
         }
     }
+    bool is_held = run_id == service->run.id && hold_back(unit, entry, is_from_systemd);
     unit->pipeline.stamp.run_id = run_id;
     if (has_skipped || has_lost_track || entry->fields[FIELD_DROPPED])
         line_pipeline_skip(&unit->pipeline);
@@ -174,7 +210,7 @@ void unit_lines_take(struct unit_source *unit, const struct journal_entry *entry
     if (entry->fields[FIELD_DROPPED])
         service_send_gap(service, run_id, GAP_SUPPRESSED,
                          tokens_number(entry->fields[FIELD_DROPPED]));
-    else
+    else if (!is_held)
         journal_entry_feed(entry, service->host, &unit->pipeline);
     unit->pipeline.stamp.run_id = NULL;
 }

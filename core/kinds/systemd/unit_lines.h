@@ -9,6 +9,9 @@ void unit_lines_add_matches(const struct unit_source *unit, struct strbuf *out);
 
 void unit_lines_take(struct unit_source *unit, const struct journal_entry *entry); /* If its own. */
 
+/* Sends the manager's lines that were held back; see struct exit_lines. */
+void unit_lines_release(struct unit_source *unit);
+
 int64_t journal_entry_written_ms(const struct journal_entry *entry,
                                  const struct watched_host *host);
 

@@ -8,9 +8,16 @@
 #include "core/base/text.h"
 #include "core/kinds/container/container_source.h"
 #include "core/kinds/systemd/journal.h"
+#include "core/kinds/systemd/unit_lines.h"
 #include "core/kinds/systemd/unit_output.h"
 
-enum { HOLD_MS = 700, MANAGER_LEAD_US = 20000, START_SLACK_MS = 20 };
+enum {
+    HOLD_MS = 700,
+    DRAINED_MS = 600,
+    SLOW_LINK_HOLD_MS = 15000,
+    MANAGER_LEAD_US = 20000,
+    START_SLACK_MS = 20
+};
 
 struct unit_source *unit_source_new(struct watched_service *service)
 {
@@ -28,6 +35,9 @@ void unit_source_free(struct unit_source *unit)
         return;
     unit_show_clear(&unit->shown);
     line_splitter_clear(&unit->pipeline.splitter);
+    for (size_t i = 0; i < unit->exit_lines.count; i++)
+        free(unit->exit_lines.items[i].text);
+    free(unit->exit_lines.items);
     free(unit);
 }
 
@@ -73,6 +83,7 @@ static void leave_run(struct unit_source *unit)
 {
     struct watched_service *service = unit->service;
     line_splitter_finish(&unit->pipeline.splitter);
+    unit_lines_release(unit);
     if (service->run.id && service_has_processes(service)) {
         unit->ending.restarts = service->state.restarts;
         service_report(service, &unit->ending);
@@ -252,6 +263,12 @@ const char *unit_source_place(struct unit_source *unit, const char *run_id, int6
     return service->run.id;
 }
 
+/* Not for ever: another unit's flood can keep the journal behind. */
+static bool awaits_slow_link(const struct watched_host *host, int64_t since_ms)
+{
+    return journal_is_behind(host->journal) && host_now(host) < since_ms + SLOW_LINK_HOLD_MS;
+}
+
 static bool waits_for_journal(const struct unit_source *unit)
 {
     const struct watched_service *service = unit->service;
@@ -263,6 +280,8 @@ static bool waits_for_journal(const struct unit_source *unit)
     const char *run_id = shown_run(unit, made_up);
     bool is_new_run = *run_id && !text_equal(run_id, service->run.id);
     int64_t changed_us = *run_id ? unit->shown.changed_us : INT64_MAX;
+    if (is_new_run && awaits_slow_link(service->host, unit->held_ms))
+        return true; /* The journal has yet to finish the run before it. */
     bool ends_early = is_ended(unit->shown.activity) && service_has_processes(service) &&
                       unit->manager_us + MANAGER_LEAD_US < changed_us &&
                       !is_known(unit->ending.ended_ms);
@@ -272,6 +291,11 @@ static bool waits_for_journal(const struct unit_source *unit)
 
 void unit_source_advance(struct unit_source *unit)
 {
+    const struct watched_host *host = unit->service->host;
+    if (unit->exit_lines.count && unit->is_current &&
+        !awaits_slow_link(host, unit->exit_lines.heard_ms) &&
+        host_now(host) >= unit->exit_lines.heard_ms + DRAINED_MS)
+        unit_lines_release(unit);
     if (unit->is_held && !waits_for_journal(unit))
         report_shown(unit);
     if (unit->is_shown && !unit->is_missing && !unit->is_held)

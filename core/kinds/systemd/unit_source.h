@@ -11,6 +11,17 @@
 
 enum { FORMER_RUNS = 8, RUN_ID_SIZE = 64 };
 
+/* What the manager has said since a process ended. journald files that ahead of the output that is
+ * still in its socket, so it is held back until that has come. */
+struct exit_lines {
+    struct exit_line {
+        char *text;
+        struct journal_stamp stamp;
+    } * items;
+    size_t count;
+    int64_t heard_ms; /* When the first of them, or a line of the unit's own after it, came. */
+};
+
 struct unit_source {
     struct watched_service *service;
 
@@ -37,6 +48,7 @@ struct unit_source {
     bool has_lost_track; /* It is attached anew, and the backlog has not yet met `last`. */
     struct journal_stamp last;
     struct line_pipeline pipeline;
+    struct exit_lines exit_lines;
 
     struct shell_job output_job;
     bool knows_output;

@@ -99,11 +99,40 @@ static void a_clock_step_moves_nothing_and_a_suspend_moves_all(void **state)
     assert_in_range(host_clock_from_ticks(&clock, 65310), 3990, 4002);
 }
 
+static void long_waits_for_grants_mean_behind_until_it_is_calm(void **state)
+{
+    (void)state;
+    struct strbuf seen = {0};
+    struct shell_mux mux = {.control = note_control, .context = &seen};
+    struct shell_job job = {0};
+    mux_job(&mux, &job, &whole, &seen, "true");
+    strbuf_clear(&mux.requests);
+    feed(&mux, "9~1.00 9.00\n"); /* One hiccup, of a job that is long gone. */
+    assert_string_equal(mux.requests.data, "grant 1");
+    assert_false(mux.is_behind);
+
+    for (int tick = 0; tick < 20; tick++) {
+        for (int chunk = 0; chunk < 8; chunk++)
+            feed(&mux, "9~1.00 1.13\n");
+        mux_tick(&mux);
+    }
+    assert_true(mux_is_slow(&mux));
+    assert_false(job_hangs(&job, 1));
+
+    for (int tick = 0; tick < 4; tick++)
+        mux_tick(&mux);
+    assert_false(mux.is_behind);
+    assert_true(job_hangs(&job, 4));
+    mux_reset(&mux);
+    strbuf_free(&seen);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(frames_of_several_jobs_are_sorted_out),
         cmocka_unit_test(a_job_that_is_stopped_early_is_still_ended),
+        cmocka_unit_test(long_waits_for_grants_mean_behind_until_it_is_calm),
         cmocka_unit_test(an_endless_line_keeps_both_ends),
         cmocka_unit_test(a_clock_step_moves_nothing_and_a_suspend_moves_all),
     };

@@ -1,0 +1,81 @@
+"""A crash that comes at the end of a burst of log."""
+import pytest
+
+from rig import services
+
+SERVER = r"""#!/usr/bin/python3 -IS
+import os, random, sys
+def say(*lines):
+    sys.stdout.write("".join(f"{line}\n" for line in lines))
+    sys.stdout.flush()
+def stamped(text):
+    return f"[2026-01-01 00:00:00 TP0] {text}"
+start = [stamped("server_args=ServerArgs(model_path='org/model', tp_size=2)"),
+         stamped("Load weight begin. avail mem=93.80 GB")]
+random.seed(1)
+noise = [stamped("".join(random.choices("ghijklmnopqrstuvwxyz ", k=120)))
+         for _ in range(int(sys.argv[1]))]
+crash = ["Traceback (most recent call last):", '  File "scheduler.py", line 1, in run',
+         "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB."]
+if sys.argv[2] == "ready":
+    say(*start, stamped("The server is fired up and ready to roll!"))
+    start = []
+open("/run/go").read()
+say(*start, *noise, *crash)
+os._exit(1)
+"""
+RUN = "/usr/local/bin/server"
+
+
+@pytest.fixture
+def host(lab):
+    host = lab.up("a")[0]
+    host.write(RUN, SERVER, "755")
+    host.sh("mkfifo /run/go")
+    return host
+
+
+def follow(coldwatch, service):
+    fleet = coldwatch.fleet_file(
+        {"name": "a", "services": [{"name": "llm", "engine": "sglang", **service}]})
+    return fleet, coldwatch.spawn("status", "--follow", "--json", "-c", fleet)
+
+
+def llm(document):
+    return services(document).get("a/llm", {})
+
+
+def test_an_exit_that_is_filed_before_the_traceback_splits_no_run(host, coldwatch):
+    host.add_unit("llm", f"{RUN} 300 starting")
+    host.sh("systemctl start llm")
+    fleet, status = follow(coldwatch, {"unit": "llm"})
+    status.until_latest(lambda d: llm(d).get("state") == "starting")
+    host.sh("pid=$(systemctl show -p MainPID --value systemd-journald); kill -STOP $pid; : >/run/go;"
+            "until systemctl -q is-failed llm; do sleep 0.02; done; kill -CONT $pid")
+    live = status.until_latest(lambda d: llm(d)["cause"] == "gpu_oom")
+    journal = host.sh("journalctl -u llm -o cat")
+    assert journal.index("Failed with result") < journal.index("Traceback")
+    for seen in llm(live), llm(coldwatch.json("status", "-c", fleet)):
+        assert (seen["state"], seen["phase"], seen["cause"]) == ("failed", "weights", "gpu_oom")
+        assert seen["facts"]["tp_size"] == 2
+
+
+@pytest.mark.parametrize("kind", ["unit"])
+def test_on_a_slow_link_the_cause_overtakes_the_log(host, coldwatch, kind):
+    if kind == "unit":
+        host.add_unit("llm", f"{RUN} 10000 ready", "LogRateLimitIntervalSec=0")
+        service = {"unit": "llm"}
+    else:
+        host.add_unit("llm", f"{RUN} 10000 ready", "StandardOutput=file:/srv/llm.log")
+        service = {"log": "/srv/llm.log", "process": "server 10000"}
+    host.sh("systemctl start llm")
+    _, status = follow(coldwatch, service)
+    status.until_latest(lambda d: llm(d).get("state") == "ready")
+    host.sh("tc qdisc add dev eth0 root tbf rate 1mbit burst 16k latency 400ms; : >/run/go")
+    status.until_latest(lambda d: llm(d)["cause"] == "gpu_oom")
+
+    sent = int(host.sh("tc -s qdisc show dev eth0").split("Sent ")[1].split()[0])
+    assert sent < 1_200_000, "the link carried the whole burst"
+    said = " ".join(llm(document).get("reason") or "" for document in status.documents())
+    assert "log is behind" in said
+    assert "no error in its log" not in said and "hung" not in said
