@@ -3,11 +3,6 @@
 #include "core/base/format.h"
 #include "core/base/mem.h"
 #include "core/judge/group/group_analysis.h"
-#include "core/judge/group/groups.h"
-#include "core/judge/service/readiness.h"
-#include "core/judge/service/service.h"
-#include "core/judge/service/settings.h"
-#include "core/judge/verdict.h"
 
 /* A host sends a sample every second. */
 enum { HOST_SILENCE_MS = 8 * SECOND_MS, GPU_SILENCE_MS = 10 * SECOND_MS };
@@ -22,6 +17,7 @@ const char *const state_names[STATE_COUNT] = {
 struct owned_judgement {
     struct judgement judgement;
     struct arena arena;
+    struct judge_cache cache; /* Used if the caller keeps none. */
 };
 
 int state_urgency(enum state state)
@@ -88,20 +84,6 @@ static int compare_verdicts(const void *left, const void *right)
     return (a_id.service > b_id.service) - (a_id.service < b_id.service);
 }
 
-static void judge_group(struct arena *arena, const struct group *group, struct member_set members,
-                        struct verdict *verdict)
-{
-    struct group_analysis group_analysis = {
-        .arena = arena, .group = group, .all = members, .verdict = verdict};
-    group_hold(&group_analysis);
-    for (size_t i = 0; i < members.count; i++)
-        service_finish(members.members[i]);
-    for (size_t i = 0; group_analysis.head && i < members.count; i++)
-        if (readiness_is_worker(members.members[i]) &&
-            members.members[i]->status->state > STATE_STOPPED)
-            settings_borrow_checks(members.members[i], group_analysis.head->status);
-}
-
 static void reach_verdicts(struct judgement *judgement, struct arena *arena,
                            struct service_analysis *analyses)
 {
@@ -111,7 +93,7 @@ static void reach_verdicts(struct judgement *judgement, struct arena *arena,
     ARENA_ARRAY(arena, verdicts, count);
     size_t reached = 0;
     for (size_t i = 0; i < grouping.count; i++)
-        judge_group(arena, &grouping.groups[i], grouping.parties[i], &verdicts[reached++]);
+        verdicts[reached++] = group_judge(&grouping.groups[i], grouping.members[i]);
     for (size_t i = 0; i < count; i++) {
         if (analyses[i].status->group)
             continue;
@@ -125,9 +107,20 @@ static void reach_verdicts(struct judgement *judgement, struct arena *arena,
     judgement->verdict_count = reached;
 }
 
+void judge_cache_clear(struct judge_cache *cache)
+{
+    per_service_free(&cache->memos, settings_clear_memo);
+}
+
 struct judgement *judge(const struct fleet *fleet, int64_t now_ms)
 {
+    return judge_cached(fleet, now_ms, NULL);
+}
+
+struct judgement *judge_cached(const struct fleet *fleet, int64_t now_ms, struct judge_cache *cache)
+{
     struct owned_judgement *owned = mem_alloc(1, sizeof *owned);
+    struct per_service *memos = cache ? &cache->memos : &owned->cache.memos;
     struct arena *arena = &owned->arena, notes = {0};
     struct host_status *hosts;
     struct service_status *statuses;
@@ -152,6 +145,7 @@ struct judgement *judge(const struct fleet *fleet, int64_t now_ms)
                                                         .host_status = &hosts[h],
                                                         .service = host->services[s],
                                                         .status = &statuses[count]};
+            analyses[count].memo = settings_memo(memos, host->services[s]);
             service_judge(&analyses[count]);
         }
     }
@@ -166,9 +160,12 @@ struct judgement *judge(const struct fleet *fleet, int64_t now_ms)
 
 void judgement_free(struct judgement *judgement)
 {
-    if (judgement)
-        arena_free(&((struct owned_judgement *)judgement)->arena);
-    free(judgement);
+    struct owned_judgement *owned = (struct owned_judgement *)judgement;
+    if (!owned)
+        return;
+    arena_free(&owned->arena);
+    judge_cache_clear(&owned->cache);
+    free(owned);
 }
 
 const struct service_status *judgement_service(const struct judgement *judgement,

@@ -4,6 +4,7 @@
 #define CW_JUDGE_JUDGE_H
 #include "core/engines/settings/checks.h"
 #include "core/model/fleet.h"
+#include "core/model/per_service.h"
 
 enum state {
     STATE_UNKNOWN,
@@ -115,7 +116,16 @@ struct judgement {
     size_t state_counts[STATE_COUNT]; /* Of the services that count. */
 };
 
+/* Saves time for a caller that judges one fleet again and again. Start it as {0}. */
+struct judge_cache {
+    struct per_service memos;
+};
+void judge_cache_clear(struct judge_cache *cache);
+
 struct judgement *judge(const struct fleet *fleet, int64_t now_ms);
+/* The same judgement. It also borrows from the cache, until that is next used or cleared. */
+struct judgement *judge_cached(const struct fleet *fleet, int64_t now_ms,
+                               struct judge_cache *cache);
 void judgement_free(struct judgement *judgement); /* Accepts NULL. Safe after any event. */
 
 /* NULL if there is no such service. */

@@ -6,7 +6,6 @@
 #include "core/event/event.h"
 #include "core/model/activity.h"
 #include "core/model/logring.h"
-#include "core/model/memo.h"
 #include "core/model/series.h"
 
 enum { THROUGHPUT_POINTS = 32, KERNEL_LINES_MAX = 64, PAST_STARTS_MAX = 10 };
@@ -41,7 +40,6 @@ struct run {
     bool has_gap;             /* Some of its log was not read. */
     int64_t suppressed_lines; /* By journald. */
     struct activity *activity;
-    struct memo *memo;
     struct process_sample *processes;
     size_t process_count;
     int64_t processes_ms; /* UNKNOWN before the first sample. */

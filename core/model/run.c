@@ -24,7 +24,6 @@ struct run *run_new(const struct profiles *profiles, const struct service_spec *
     run->summary = log_parser_summary(run->parser);
     run->log = logring_new();
     run->activity = activity_new();
-    run->memo = memo_new();
     run->processes_ms = UNKNOWN;
     run->probe.at_ms = UNKNOWN;
     run->probe.first_passed_ms = UNKNOWN;
@@ -48,7 +47,6 @@ void run_free(struct run *run)
     log_parser_free(run->parser);
     logring_free(run->log);
     activity_free(run->activity);
-    memo_free(run->memo);
     free(run->processes);
     free(run->processes_problem);
     free(run->probe.detail);

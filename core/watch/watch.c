@@ -21,6 +21,7 @@ struct watch {
     struct fleet *fleet;
     struct recorder *recorder;
     struct judgement *judgement;
+    struct judge_cache judge_cache;
     bool judgement_is_stale;
     bool readonly;
     bool notices_rarely;
@@ -69,6 +70,7 @@ static void take_event(void *context, const struct event *event)
 static void reset_model(void *context)
 {
     struct watch *watch = context;
+    judge_cache_clear(&watch->judge_cache);
     fleet_free(watch->fleet);
     watch->fleet = fleet_new(watch->source_context.profiles);
     note_change(watch);
@@ -159,6 +161,7 @@ void watch_close(struct watch *watch)
     timer_free(watch->tick);
     timer_free(watch->notice);
     judgement_free(watch->judgement);
+    judge_cache_clear(&watch->judge_cache);
     fleet_free(watch->fleet);
     mem_free_strings(watch->warnings, watch->warning_count);
     free(watch->listeners);
@@ -191,7 +194,7 @@ const struct judgement *watch_judgement(struct watch *watch)
 {
     if (watch->judgement_is_stale || !watch->judgement) {
         judgement_free(watch->judgement);
-        watch->judgement = judge(watch->fleet, watch_now(watch));
+        watch->judgement = judge_cached(watch->fleet, watch_now(watch), &watch->judge_cache);
         watch->judgement_is_stale = false;
     }
     return watch->judgement;

@@ -22,6 +22,7 @@ int stage_setup(void **state)
 static void clear(struct stage *stage)
 {
     judgement_free(stage->judgement);
+    judge_cache_clear(&stage->cache);
     fleet_free(stage->fleet);
     for (size_t i = 0; i < stage->actor_count; i++)
         free(stage->actors[i]);
@@ -169,7 +170,7 @@ void stage_pass(struct stage *stage, int64_t seconds)
 const struct judgement *stage_judge(struct stage *stage)
 {
     judgement_free(stage->judgement);
-    return stage->judgement = judge(stage->fleet, stage->now_ms);
+    return stage->judgement = judge_cached(stage->fleet, stage->now_ms, &stage->cache);
 }
 
 const struct verdict *stage_verdict(struct stage *stage)

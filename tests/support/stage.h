@@ -45,6 +45,7 @@ struct stage {
     struct profiles *profiles;
     struct fleet *fleet;
     struct judgement *judgement;
+    struct judge_cache cache;
     struct actor **actors;
     size_t actor_count;
     int64_t now_ms;

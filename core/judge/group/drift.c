@@ -1,14 +1,19 @@
-#include "core/judge/group/drift.h"
+/* Finds the members whose set-up differs from that of most of their group. */
+#include "core/judge/group/group_analysis.h"
 
 #include <string.h>
 
 #include "core/base/mem.h"
 #include "core/base/text.h"
-#include "core/judge/service/readiness.h"
-#include "core/judge/service/settings.h"
 
-/* Hashes find the odd ones in one pass; only so many are then compared setting by setting. */
-enum { QUORUM = 3, JURY_MAX = 7, EXAMINED_MAX = 32, DIFFERENCES_MAX = 3, VALUE_SHOWN_BYTES = 60 };
+/* Hashes find the members that differ. A limited number are then compared setting by setting. */
+enum {
+    MAJORITY_MIN = 3,
+    SAMPLE_MAX = 7,
+    EXAMINED_MAX = 32,
+    DIFFERENCES_MAX = 3,
+    VALUE_SHOWN_BYTES = 60
+};
 
 enum trait { TRAIT_VERSION, TRAIT_DRIVER, TRAIT_MTU, TRAIT_ENVIRONMENT, TRAIT_ARGS, TRAIT_COUNT };
 
@@ -123,7 +128,7 @@ static const char *variable_value(const struct service_analysis *member,
     return NULL;
 }
 
-/* The value that most of the jury have, where NULL is a value too. */
+/* The value that most of the sample have, where NULL is a value too. */
 static bool most_say(const char *const *values, size_t count, const char **usual)
 {
     for (size_t i = 0; i < count; i++) {
@@ -138,18 +143,18 @@ static bool most_say(const char *const *values, size_t count, const char **usual
 }
 
 /* Looks at the variables that `source` has: the member's own, then those that it lacks. */
-static void compare_environment(struct service_analysis *member,
-                                const struct service_analysis *source, struct member_set jury,
+static void compare_environment(const struct service_analysis *member,
+                                const struct service_analysis *source, struct member_set sample,
                                 struct differences *differences)
 {
     const char *rest = source->run->unit.environment;
     for (struct variable found; next_variable(&rest, &found);) {
-        const char *values[JURY_MAX] = {0}, *usual = NULL, *own = variable_value(member, &found);
+        const char *values[SAMPLE_MAX] = {0}, *usual = NULL, *own = variable_value(member, &found);
         if (source != member && own)
             continue;
-        for (size_t i = 0; i < jury.count; i++)
-            values[i] = variable_value(jury.members[i], &found);
-        if (most_say(values, jury.count, &usual) && !text_equal(own, usual))
+        for (size_t i = 0; i < sample.count; i++)
+            values[i] = variable_value(sample.members[i], &found);
+        if (most_say(values, sample.count, &usual) && !text_equal(own, usual))
             add_difference(differences, found.line, found.name_length, own, usual);
     }
 }
@@ -163,39 +168,39 @@ static const char *arg_value(const struct service_analysis *member, const char *
 /* Looks at the arguments that `source` has. That one lacks a flag counts only between workers: a
  * head has flags of its own, and a dump lacks only what its version does not know. */
 static void compare_args_of(const struct service_analysis *member,
-                            const struct service_analysis *source, struct member_set jury,
+                            const struct service_analysis *source, struct member_set sample,
                             struct differences *differences)
 {
     bool lack_counts = !member->memo->args_dumped && readiness_is_worker(member);
     for (size_t a = 0; a < source->summary->arg_count; a++) {
         struct setting arg = summary_arg(source->summary, a);
-        const char *values[JURY_MAX] = {0}, *usual = NULL;
+        const char *values[SAMPLE_MAX] = {0}, *usual = NULL;
         const char *own = source == member ? arg.value : arg_value(member, arg.key);
         if (arg.per_node || (source != member && (own || !lack_counts)))
             continue;
         size_t count = 0;
-        for (size_t i = 0; i < jury.count; i++) {
-            const struct service_analysis *juror = jury.members[i];
-            values[count] = arg_value(juror, arg.key);
-            count += juror->memo->args_dumped == member->memo->args_dumped &&
-                     (values[count] || (lack_counts && readiness_is_worker(juror)));
+        for (size_t i = 0; i < sample.count; i++) {
+            const struct service_analysis *peer = sample.members[i];
+            values[count] = arg_value(peer, arg.key);
+            count += peer->memo->args_dumped == member->memo->args_dumped &&
+                     (values[count] || (lack_counts && readiness_is_worker(peer)));
         }
         if (most_say(values, count, &usual) && !text_equal(own, usual))
             add_difference(differences, arg.key, strlen(arg.key), own, usual);
     }
 }
 
-static const char *compare_args(const struct service_analysis *member, struct member_set jury)
+static const char *compare_args(const struct service_analysis *member, struct member_set sample)
 {
-    struct memo *memo = member->run->memo;
+    struct memo *memo = member->memo;
     uint64_t inputs = 0;
-    for (size_t i = 0; i < jury.count; i++)
-        inputs += jury.members[i]->memo->args_hash;
+    for (size_t i = 0; i < sample.count; i++)
+        inputs += sample.members[i]->memo->args_hash;
     if (memo->drift_inputs != inputs) {
         struct differences found = {.arena = member->arena};
-        compare_args_of(member, member, jury, &found);
+        compare_args_of(member, member, sample, &found);
         if (!memo->args_dumped)
-            compare_args_of(member, jury.members[jury.count - 1], jury, &found);
+            compare_args_of(member, sample.members[sample.count - 1], sample, &found);
         memo->drift_inputs = inputs;
         mem_set_string(&memo->drift, found.text);
     }
@@ -209,18 +214,18 @@ static const char *trait_text(const struct service_analysis *member, enum trait 
     return trait == TRAIT_DRIVER ? member->host->info.gpu_driver : member->memo->engine_version;
 }
 
-static void compare(struct service_analysis *member, enum trait trait, struct member_set jury)
+static void compare(struct service_analysis *member, enum trait trait, struct member_set sample)
 {
     static const char *const names[] = {"the engine's version", "the GPU driver", "the MTU"};
     struct differences found = {.arena = member->arena};
     if (trait == TRAIT_ARGS) {
-        found.text = compare_args(member, jury);
+        found.text = compare_args(member, sample);
     } else if (trait == TRAIT_ENVIRONMENT) {
-        compare_environment(member, member, jury, &found);
-        compare_environment(member, jury.members[jury.members[0] == member], jury, &found);
+        compare_environment(member, member, sample, &found);
+        compare_environment(member, sample.members[sample.members[0] == member], sample, &found);
     } else {
         add_difference(&found, names[trait], strlen(names[trait]), trait_text(member, trait),
-                       trait_text(jury.members[0], trait));
+                       trait_text(sample.members[0], trait));
     }
     member->drift.text = arena_join(member->arena, member->drift.text, "; ", found.text);
 }
@@ -230,29 +235,30 @@ static bool is_comparable(const struct service_analysis *member)
     return member->status->state != STATE_UNKNOWN && member->status->state != STATE_STOPPED;
 }
 
-void drift_find(struct member_set group)
+void drift_find(struct service_analysis **members, size_t count)
 {
-    struct member_set seen = members_where(group, is_comparable);
-    if (seen.count < QUORUM)
+    struct member_set seen = members_where(
+        (struct member_set){(const struct service_analysis **)members, count}, is_comparable);
+    if (seen.count < MAJORITY_MIN)
         return;
     struct arena *arena = seen.members[0]->arena;
     uint64_t *hashes;
     ARENA_ARRAY(arena, hashes, seen.count);
     for (enum trait trait = 0; trait < TRAIT_COUNT; trait++) {
-        struct service_analysis *jurors[JURY_MAX];
-        struct member_set jury = {jurors, 0};
+        const struct service_analysis *sampled[SAMPLE_MAX];
+        struct member_set sample = {sampled, 0};
         for (size_t i = 0; i < seen.count; i++)
-            if ((hashes[i] = trait_hash(seen.members[i], trait)) && jury.count < JURY_MAX)
-                jurors[jury.count++] = seen.members[i];
+            if ((hashes[i] = trait_hash(seen.members[i], trait)) && sample.count < SAMPLE_MAX)
+                sampled[sample.count++] = seen.members[i];
         size_t typical = find_typical(hashes, seen.count);
-        if (jury.count < QUORUM || (typical == seen.count && trait < TRAIT_ENVIRONMENT))
+        if (sample.count < MAJORITY_MIN || (typical == seen.count && trait < TRAIT_ENVIRONMENT))
             continue;
         if (typical < seen.count)
-            jury = members_of(seen.members[typical]);
+            sample = members_of(seen.members[typical]);
         for (size_t i = 0, examined = 0; i < seen.count && examined < EXAMINED_MAX; i++) {
             if (!hashes[i] || (typical < seen.count && hashes[i] == hashes[typical]))
                 continue;
-            compare(seen.members[i], trait, jury);
+            compare(members[seen.members[i]->member_index], trait, sample);
             examined++;
         }
     }

@@ -1,4 +1,4 @@
-#include "core/judge/group/groups.h"
+#include "core/judge/group/group_analysis.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -62,7 +62,7 @@ static bool is_over(const struct service_analysis *analysis)
     return activity == UNIT_INACTIVE || activity == UNIT_FAILED || activity == UNIT_VANISHED;
 }
 
-/* Yesterday's deployment used the same address, and its units are still on the same hosts. */
+/* An older deployment may have used the same address, and left its units on the same hosts. */
 static bool is_superseded(const struct service_analysis *analysis, const struct candidate *first,
                           const struct candidate *member, const struct candidate *end)
 {
@@ -82,18 +82,20 @@ static void add_group(struct arena *arena, struct grouping *grouping, const stru
                       const struct candidate *end)
 {
     struct group *group = &grouping->groups[grouping->count];
-    struct member_set *set = &grouping->parties[grouping->count++];
+    struct service_analysis **members;
+    size_t count = 0;
     const struct service_status **statuses;
     ARENA_ARRAY(arena, statuses, (size_t)(end - first));
-    ARENA_ARRAY(arena, set->members, (size_t)(end - first));
+    grouping->members[grouping->count++] = ARENA_ARRAY(arena, members, (size_t)(end - first));
     for (const struct candidate *member = first; member < end; member++) {
         if (!member->named && is_superseded(member->analysis, first, member, end))
             continue;
         member->analysis->status->group = group;
-        statuses[set->count] = member->analysis->status;
-        set->members[set->count++] = member->analysis;
+        member->analysis->member_index = count;
+        statuses[count] = member->analysis->status;
+        members[count++] = member->analysis;
     }
-    *group = (struct group){first->name, statuses, set->count};
+    *group = (struct group){first->name, statuses, count};
 }
 
 struct grouping groups_form(struct arena *arena, struct service_analysis *analyses, size_t count)
@@ -111,7 +113,7 @@ struct grouping groups_form(struct arena *arena, struct service_analysis *analys
     qsort(candidates, found, sizeof *candidates, compare_candidates);
     struct grouping grouping = {0};
     ARENA_ARRAY(arena, grouping.groups, found);
-    ARENA_ARRAY(arena, grouping.parties, found);
+    ARENA_ARRAY(arena, grouping.members, found);
     for (size_t first = 0, end = 0; first < found; first = end) {
         while (end < found && compare_groups(&candidates[first], &candidates[end]) == 0)
             end++;

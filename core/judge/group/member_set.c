@@ -1,4 +1,4 @@
-#include "core/judge/group/member_set.h"
+#include "core/judge/group/group_analysis.h"
 
 enum { NAMED_MAX = 4 };
 
@@ -10,7 +10,7 @@ struct member_set members_with_room(struct member_set like)
     return set;
 }
 
-struct member_set members_of(struct service_analysis *member)
+struct member_set members_of(const struct service_analysis *member)
 {
     struct member_set set = members_with_room((struct member_set){&member, 1});
     set.members[set.count++] = member;
@@ -60,7 +60,7 @@ static const char *member_name(const struct service_analysis *member)
 {
     for (size_t i = 0; i < member->host_status->service_count; i++) {
         const struct service_status *other = &member->host_status->services[i];
-        if (other != member->status && other->group == member->status->group)
+        if (other->service != member->service && other->group == member->status->group)
             return arena_join(member->arena, member->host->name, "/", member->service->spec.name);
     }
     return member->host->name;

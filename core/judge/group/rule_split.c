@@ -2,7 +2,6 @@
 #include "core/judge/group/group_analysis.h"
 
 #include "core/base/format.h"
-#include "core/judge/service/life.h"
 
 enum { MARGIN_MS = 2 * SECOND_MS }; /* For the error in mapping two hosts' clocks. */
 
@@ -29,7 +28,7 @@ static struct member_set find_newcomers(struct member_set all)
     }
     struct member_set newcomers = members_with_room(all);
     for (size_t i = 0; i < all.count; i++) {
-        struct service_analysis *member = all.members[i];
+        const struct service_analysis *member = all.members[i];
         if (member->starting && !member->run->has_gap && !is_known(group_joined_at(member)) &&
             span_between(first_ms, member->run->started_ms) > MARGIN_MS)
             newcomers.members[newcomers.count++] = member;
@@ -37,19 +36,18 @@ static struct member_set find_newcomers(struct member_set all)
     return newcomers;
 }
 
-static bool is_veteran(const struct service_analysis *member)
+static bool has_joined(const struct service_analysis *member)
 {
     return is_known(group_joined_at(member));
 }
 
-bool group_split(struct group_analysis *group_analysis)
+bool rule_split(const struct group_analysis *group, struct diagnosis *result)
 {
-    struct arena *arena = group_analysis->arena;
-    struct member_set fresh =
-        group_analysis->coupled ? find_newcomers(group_analysis->all) : (struct member_set){0};
+    struct arena *arena = group->arena;
+    struct member_set fresh = group->coupled ? find_newcomers(group->all) : (struct member_set){0};
     if (!fresh.count)
         return false;
-    struct member_set old = members_where(group_analysis->all, is_veteran);
+    struct member_set old = members_where(group->all, has_joined);
     struct member_set culprits = fresh.count > old.count ? old : fresh;
     struct motion motion = members_motion(fresh);
     bool overdue = true;
@@ -65,13 +63,13 @@ bool group_split(struct group_analysis *group_analysis)
         members_says(old, "belongs", "belong"));
     /* A loop over the hosts restarts them seconds apart. */
     if (age_ms < life_quiet_after(fresh.members[0])) {
-        group_rule(group_analysis, STATE_STARTING, fresh.members[0], sentence, NULL);
+        diagnose(result, STATE_STARTING, fresh.members[0], sentence, NULL);
         return true;
     }
-    group_make_wait(group_analysis, fresh, members_says(fresh, "was restarted", "were restarted"),
-                    true);
+    diagnose_waiting(group, result, members_without(group->all, fresh), fresh,
+                     members_says(fresh, "was restarted", "were restarted"), true);
     for (size_t i = 0; i < fresh.count; i++) {
-        struct service_analysis *member = fresh.members[i];
+        struct service_analysis *member = diagnosis_revise(result, fresh.members[i]);
         if (overdue)
             life_conclude_stuck(member);
         else if (!member->moving)
@@ -79,8 +77,8 @@ bool group_split(struct group_analysis *group_analysis)
         member->status->reason = "its peers still belong to the start before";
         member->status->eta_ms = UNKNOWN;
     }
-    group_rule(group_analysis, overdue ? STATE_STUCK : STATE_WAITING, culprits.members[0], sentence,
-               "Restart the whole group.");
-    group_blame(group_analysis, culprits);
+    diagnose(result, overdue ? STATE_STUCK : STATE_WAITING, culprits.members[0], sentence,
+             "Restart the whole group.");
+    result->culprits = culprits;
     return true;
 }

@@ -1,10 +1,7 @@
-/* A group whose members all run, and are not all up: who is behind, and whether anybody is stuck.
- */
+/* A group whose members run but are not all up: who is behind, and whether any is stuck. */
 #include "core/judge/group/group_analysis.h"
 
 #include "core/base/format.h"
-#include "core/judge/service/life.h"
-#include "core/judge/verdict.h"
 
 static bool is_starting(const struct service_analysis *member)
 {
@@ -68,46 +65,38 @@ static bool all_overdue(struct member_set set, struct motion motion)
     return true;
 }
 
-static void conclude_all_stuck(struct member_set set)
+static void blame(const struct group_analysis *group, struct diagnosis *result,
+                  struct member_set culprits, const char *why)
 {
-    for (size_t i = 0; i < set.count; i++)
-        life_conclude_stuck(set.members[i]);
-}
-
-static void blame(struct group_analysis *group_analysis, struct member_set culprits,
-                  const char *why)
-{
-    struct arena *arena = group_analysis->arena;
-    struct service_analysis *first = culprits.members[0];
-    conclude_all_stuck(culprits);
+    struct arena *arena = group->arena;
+    const struct service_analysis *first = diagnosis_revise(result, culprits.members[0]);
     for (size_t i = 0; i < culprits.count; i++) {
-        struct service_status *status = culprits.members[i]->status;
-        status->reason = arena_join(arena, why, "; ", status->reason);
+        struct service_analysis *member = diagnosis_revise(result, culprits.members[i]);
+        life_conclude_stuck(member);
+        member->status->reason = arena_join(arena, why, "; ", member->status->reason);
     }
     const char *sentence =
         culprits.count == 1
             ? arena_join(arena, members_names(culprits), " ", verdict_predicate(first))
             : arena_printf(arena, "%s are stuck in %s for %s", members_names(culprits),
                            life_phase_name(first), format_span(first->status->still_ms).text);
-    group_rule(group_analysis, STATE_STUCK, first, arena_join(arena, sentence, "; ", why),
-               group_make_wait(group_analysis, culprits,
-                               members_says(culprits, "is stuck", "are stuck"), true));
-    group_blame(group_analysis, culprits);
+    diagnose(result, STATE_STUCK, first, arena_join(arena, sentence, "; ", why), NULL);
+    diagnosis_blame(result, culprits, members_says(culprits, "is stuck", "are stuck"));
 }
 
-static void rule_unwatched(struct group_analysis *group_analysis, struct member_set still)
+static void diagnose_unwatched(const struct group_analysis *group, struct diagnosis *result,
+                               struct member_set still)
 {
-    struct arena *arena = group_analysis->arena;
-    const char *reason =
-        arena_printf(arena, "waits for %s, not watched here", group_analysis->unwatched);
+    struct arena *arena = group->arena;
+    const char *reason = arena_printf(arena, "waits for %s, not watched here", group->unwatched);
     for (size_t i = 0; i < still.count; i++)
-        analysis_conclude(still.members[i], STATE_WAITING, reason);
-    group_rule(group_analysis, STATE_WAITING, still.members[0],
-               arena_printf(arena, "%s %s in %s, probably for %s: missing, or not watched here",
-                            members_names(still), members_says(still, "waits", "wait"),
-                            life_phase_name(still.members[0]), group_analysis->unwatched),
-               NULL);
-    group_analysis->verdict->trouble = all_overdue(still, members_motion(still));
+        analysis_conclude(diagnosis_revise(result, still.members[i]), STATE_WAITING, reason);
+    diagnose(result, STATE_WAITING, still.members[0],
+             arena_printf(arena, "%s %s in %s, probably for %s: missing, or not watched here",
+                          members_names(still), members_says(still, "waits", "wait"),
+                          life_phase_name(still.members[0]), group->unwatched),
+             NULL);
+    result->trouble = all_overdue(still, members_motion(still));
 }
 
 /* Where a rank has nothing to do but wait for the others. */
@@ -117,16 +106,18 @@ static bool is_at_barrier(const struct service_analysis *member)
            member->status->phase == PHASE_DIST_INIT;
 }
 
-static void rule_standstill(struct group_analysis *group_analysis, struct member_set still)
+static void diagnose_standstill(const struct group_analysis *group, struct diagnosis *result,
+                                struct member_set still)
 {
-    struct arena *arena = group_analysis->arena;
-    struct suspicion suspicion = group_suspect(group_analysis, still);
-    if (suspicion.set.count && !suspicion.weak) {
-        blame(group_analysis, suspicion.set, suspicion.why);
+    struct arena *arena = group->arena;
+    struct outliers outliers = outliers_find(group, still);
+    if (outliers.set.count && !outliers.weak) {
+        blame(group, result, outliers.set, outliers.why);
         return;
     }
-    conclude_all_stuck(still);
-    struct service_analysis *first = still.members[0];
+    for (size_t i = 0; i < still.count; i++)
+        life_conclude_stuck(diagnosis_revise(result, still.members[i]));
+    const struct service_analysis *first = diagnosis_revise(result, still.members[0]);
     int64_t still_ms = first->status->still_ms;
     for (size_t i = 1; i < still.count; i++)
         if (still.members[i]->status->still_ms < still_ms)
@@ -136,32 +127,31 @@ static void rule_standstill(struct group_analysis *group_analysis, struct member
             ? arena_join(arena, members_names(still), " ", verdict_predicate(first))
             : arena_join(arena,
                          arena_printf(arena, "%s are stuck at the same point, in %s, for %s",
-                                      still.count == group_analysis->all.count
-                                          ? members_everyone(still)
-                                          : members_names(still),
+                                      still.count == group->all.count ? members_everyone(still)
+                                                                      : members_names(still),
                                       life_place(first), format_span(still_ms).text),
                          ": ", life_symptoms(first));
     const char *sequel = "No host stands out; a stack dump may tell.";
-    if (group_analysis->unwatched)
-        sequel = arena_printf(arena, "The cause may lie with %s, not watched here.",
-                              group_analysis->unwatched);
-    if (!group_analysis->unwatched && group_analysis->all.count == 1) {
-        suspicion.set = still;
+    if (group->unwatched)
+        sequel =
+            arena_printf(arena, "The cause may lie with %s, not watched here.", group->unwatched);
+    if (!group->unwatched && group->all.count == 1) {
+        outliers.set = still;
         sequel = NULL;
     }
-    if (suspicion.why) {
+    if (outliers.why) {
         sequel = arena_printf(arena, "Only %s differs, which may be the cause: %s.",
-                              members_names(suspicion.set), suspicion.why);
-        group_analysis->drift_told = true;
+                              members_names(outliers.set), outliers.why);
+        result->mentions_drift = true;
     }
-    group_make_wait(group_analysis, still, NULL, true);
-    group_rule(group_analysis, STATE_STUCK, suspicion.set.count ? suspicion.set.members[0] : first,
-               sentence, sequel);
-    group_blame(group_analysis, suspicion.set);
+    diagnose_waiting(group, result, members_without(group->all, still), still, NULL, true);
+    diagnose(result, STATE_STUCK, outliers.set.count ? outliers.set.members[0] : first, sentence,
+             sequel);
+    result->culprits = outliers.set;
 }
 
 /* The group is ready when its last member is. */
-static void share_eta(struct member_set starting, struct member_set rear)
+static void share_eta(struct diagnosis *result, struct member_set starting, struct member_set rear)
 {
     int64_t eta_ms = UNKNOWN;
     for (size_t i = 0; i < rear.count; i++)
@@ -169,25 +159,25 @@ static void share_eta(struct member_set starting, struct member_set rear)
     for (size_t i = 0; is_known(eta_ms) && i < starting.count; i++)
         eta_ms = later_of(eta_ms, starting.members[i]->status->eta_ms);
     for (size_t i = 0; i < starting.count; i++)
-        starting.members[i]->status->eta_ms = eta_ms;
+        diagnosis_revise(result, starting.members[i])->status->eta_ms = eta_ms;
 }
 
-static void rule_under_way(struct group_analysis *group_analysis, struct member_set starting,
-                           struct member_set rear)
+static void diagnose_under_way(const struct group_analysis *group, struct diagnosis *result,
+                               struct member_set starting, struct member_set rear)
 {
-    struct arena *arena = group_analysis->arena;
+    struct arena *arena = group->arena;
     struct member_set alive = members_where(rear, is_alive);
     struct member_set awaited = alive.count ? alive : rear;
-    struct service_analysis *first = awaited.members[0];
-    if (group_analysis->coupled)
-        share_eta(starting, rear);
+    const struct service_analysis *first = awaited.members[0];
+    if (group->coupled)
+        share_eta(result, starting, rear);
     /* One that is level with a working peer, and at no barrier, is not known to wait for it. */
     struct member_set others = members_without(starting, awaited),
                       held_up = members_with_room(others);
     for (size_t i = 0; i < others.count; i++)
         if (position(others.members[i]) > position(first) || is_at_barrier(others.members[i]))
             held_up.members[held_up.count++] = others.members[i];
-    const char *sequel = group_hold_up(group_analysis, held_up, awaited, NULL, false);
+    const char *sequel = diagnose_waiting(group, result, held_up, awaited, NULL, false);
     const char *sentence;
     if (sequel && first->status->phase == PHASE_WARMUP)
         sentence = arena_join(arena, members_names(awaited), " ",
@@ -203,15 +193,14 @@ static void rule_under_way(struct group_analysis *group_analysis, struct member_
         sentence = arena_printf(arena, "%zu members are starting, in %s", starting.count,
                                 life_place(first));
     sentence = arena_join(arena, sentence, ": ", sequel ? first->status->reason : NULL);
-    group_rule(group_analysis, STATE_STARTING, first, sentence, sequel);
+    diagnose(result, STATE_STARTING, first, sentence, sequel);
 }
 
-/* Whether the rear is held to account by itself, and then the motion that it is judged by. */
-static bool rear_stands_out(const struct group_analysis *group_analysis, struct member_set rear,
+/* Whether the hindmost members are few enough to be blamed. If so, gives their last motion. */
+static bool rear_stands_out(const struct group_analysis *group, struct member_set rear,
                             struct motion *motion)
 {
-    struct member_set leaders =
-        members_where(members_without(group_analysis->all, rear), shows_its_place);
+    struct member_set leaders = members_where(members_without(group->all, rear), shows_its_place);
     if (!leaders.count || (rear.count > 2 && rear.count > leaders.count))
         return false;
     int64_t overtaken_ms = INT64_MAX;
@@ -231,40 +220,38 @@ static bool rear_stands_out(const struct group_analysis *group_analysis, struct 
     return true;
 }
 
-bool group_start(struct group_analysis *group_analysis)
+bool rule_start(const struct group_analysis *group, struct diagnosis *result)
 {
-    struct member_set starting = members_where(group_analysis->all, is_starting);
+    struct member_set starting = members_where(group->all, is_starting);
     if (!starting.count)
         return false;
     struct member_set rear = find_rear(starting);
-    struct suspicion cut_off = group_cut_off(group_analysis, starting);
+    struct outliers cut_off = outliers_cut_off(group, starting);
     struct motion motion;
-    bool stands_out = rear_stands_out(group_analysis, rear, &motion);
-    if (cut_off.set.count &&
-        cut_off.set.count < group_analysis->all.count + (group_analysis->unwatched != NULL)) {
+    bool stands_out = rear_stands_out(group, rear, &motion);
+    if (cut_off.set.count && cut_off.set.count < group->all.count + (group->unwatched != NULL)) {
         if (all_overdue(cut_off.set, members_motion(cut_off.set))) {
-            blame(group_analysis, cut_off.set, cut_off.why);
+            blame(group, result, cut_off.set, cut_off.why);
             return true;
         }
         for (size_t i = 0; i < cut_off.set.count; i++)
-            cut_off.set.members[i]->status->reason = cut_off.why;
-        group_rule(group_analysis, STATE_STARTING, cut_off.set.members[0],
-                   arena_join(group_analysis->arena, members_names(cut_off.set), ": ", cut_off.why),
-                   group_make_wait(group_analysis, cut_off.set, NULL, true));
-        group_blame(group_analysis, cut_off.set);
+            diagnosis_revise(result, cut_off.set.members[i])->status->reason = cut_off.why;
+        diagnose(result, STATE_STARTING, cut_off.set.members[0],
+                 arena_join(group->arena, members_names(cut_off.set), ": ", cut_off.why), NULL);
+        diagnosis_blame(result, cut_off.set, NULL);
     } else if (stands_out && all_overdue(rear, motion)) {
-        struct suspicion narrowed = group_suspect(group_analysis, rear);
+        struct outliers narrowed = outliers_find(group, rear);
         if (narrowed.set.count && !narrowed.weak)
-            blame(group_analysis, narrowed.set, narrowed.why);
+            blame(group, result, narrowed.set, narrowed.why);
         else
-            blame(group_analysis, rear, NULL);
-    } else if (group_analysis->unwatched && !members_where(starting, is_alive).count &&
+            blame(group, result, rear, NULL);
+    } else if (group->unwatched && !members_where(starting, is_alive).count &&
                members_where(starting, is_at_barrier).count == starting.count) {
-        rule_unwatched(group_analysis, starting);
-    } else if (!stands_out && all_overdue(starting, members_motion(group_analysis->all))) {
-        rule_standstill(group_analysis, starting);
+        diagnose_unwatched(group, result, starting);
+    } else if (!stands_out && all_overdue(starting, members_motion(group->all))) {
+        diagnose_standstill(group, result, starting);
     } else {
-        rule_under_way(group_analysis, starting, rear);
+        diagnose_under_way(group, result, starting, rear);
     }
     return true;
 }

@@ -1,8 +1,7 @@
-#include "core/judge/service/ending.h"
+#include "core/judge/service/service_analysis.h"
 
 #include "core/base/format.h"
 #include "core/base/text.h"
-#include "core/judge/service/failure.h"
 
 enum {
     LAST_WORDS_MS = 1500,        /* The journal runs up to half a second behind the unit's state. */

@@ -1,4 +1,4 @@
-#include "core/judge/service/failure.h"
+#include "core/judge/service/service_analysis.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "core/judge/service/forecast.h"
+#include "core/judge/service/service_analysis.h"
 
 enum { STARTS_USED = 3, OVERRUN_SLACK_MS = 10 * SECOND_MS, NOTABLE_DELAY_MS = 5 * SECOND_MS };
 

@@ -1,4 +1,4 @@
-#include "core/judge/service/hardware.h"
+#include "core/judge/service/service_analysis.h"
 
 #include <string.h>
 #include <strings.h>
@@ -6,7 +6,6 @@
 #include "core/base/format.h"
 #include "core/base/text.h"
 #include "core/judge/service/kernel.h"
-#include "core/judge/service/life.h"
 
 enum {
     AFTERMATH_MS = 5 * SECOND_MS,  /* The kernel may speak a moment after the run has ended. */

@@ -1,9 +1,8 @@
-#include "core/judge/service/life.h"
+#include "core/judge/service/service_analysis.h"
 
 #include <stdlib.h>
 
 #include "core/base/format.h"
-#include "core/judge/service/forecast.h"
 
 enum {
     QUIET_MS = 10 * SECOND_MS,

@@ -1,12 +1,10 @@
-#include "core/judge/service/readiness.h"
+#include "core/judge/service/service_analysis.h"
 
 #include <string.h>
 
 #include "core/base/format.h"
 #include "core/base/mem.h"
 #include "core/base/text.h"
-#include "core/judge/service/hardware.h"
-#include "core/judge/service/life.h"
 
 enum {
     FIGURES_FRESH_MS = 20 * SECOND_MS, /* vLLM logs its statistics every 10 s. */

@@ -1,11 +1,6 @@
-#include "core/judge/service/service.h"
+#include "core/judge/service/service_analysis.h"
 
 #include "core/base/format.h"
-#include "core/judge/service/ending.h"
-#include "core/judge/service/hardware.h"
-#include "core/judge/service/life.h"
-#include "core/judge/service/readiness.h"
-#include "core/judge/service/settings.h"
 
 /* From the link coming up. A unit and its log are worth a longer wait than a second opinion. */
 enum {
@@ -127,7 +122,6 @@ void service_judge(struct service_analysis *analysis)
     analysis->run = service->run;
     analysis->summary = service->run->summary;
     analysis->vitals = activity_vitals(service->run->activity);
-    analysis->memo = settings_memo(service);
     analysis->ready_ms = ready_since(analysis->summary);
     analysis->failed_ms = UNKNOWN;
     analysis->motion = (struct motion){UNKNOWN, UNKNOWN};

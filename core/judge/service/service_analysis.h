@@ -1,4 +1,4 @@
-/* The judge's working notes on one service. Private to core/judge. */
+/* The analysis of one service, and the steps that fill it in. Private to core/judge. */
 #ifndef CW_JUDGE_SERVICE_SERVICE_ANALYSIS_H
 #define CW_JUDGE_SERVICE_SERVICE_ANALYSIS_H
 #include "core/judge/arena.h"
@@ -18,6 +18,30 @@ struct clue {
     const char *evidence;
 };
 
+/* What follows from a run's hundreds of settings. It is cached until they change. */
+struct memo {
+    uint64_t inputs; /* A hash of all that the rest was made from; 0 while it is empty. */
+    int64_t node_rank;
+    int64_t node_count;
+    int64_t local_ranks; /* How many ranks it runs on its host. */
+    bool pipelined;      /* Its ranks hold different layers, so their VRAM differs by nature. */
+    const char *rendezvous;
+    const char *engine_version;
+    int port;         /* 0 unless the fleet file or the run states it. */
+    bool args_dumped; /* They are from its log, not just its flags. */
+    uint64_t args_hash;
+    unsigned like_starts; /* Bit i: past_starts[i] is a good start of the same model. */
+    unsigned same_starts; /* Those of them with no setting changed. */
+    char **changes;
+    size_t change_count;
+
+    uint64_t check_inputs;
+    struct check *checks;
+
+    uint64_t drift_inputs;
+    char *drift; /* How its arguments differ from those of its peers. */
+};
+
 struct service_analysis {
     struct arena *arena;
     int64_t now_ms;
@@ -28,7 +52,8 @@ struct service_analysis {
     const struct run *run;
     const struct summary *summary;
     const struct vitals *vitals;
-    const struct memo *memo;
+    struct memo *memo;
+    size_t member_index; /* Within its group. */
     struct service_status *status;
 
     bool starting; /* It runs and has not been ready, so its motion decides its state. */
@@ -77,4 +102,120 @@ static inline void analysis_conclude(struct service_analysis *analysis, enum sta
     analysis->status->state = state;
     analysis->status->reason = reason;
 }
+
+/* service.c: the judgement of one service by itself, before and after that of its group. */
+/* Concludes any state but stuck and waiting, which depend on its peers. */
+void service_judge(struct service_analysis *analysis);
+
+/* Adds checks, findings and changes, and decides whether it is settled. */
+void service_finish(struct service_analysis *analysis);
+
+/* Whether a second opinion from the host, or the first word on a service, is still waited for. */
+bool service_patience_lasts(const struct host *host, int64_t now_ms);
+bool service_long_patience_lasts(const struct host *host, int64_t now_ms);
+
+/* ending.c: whether a run is over, and whether that was asked for. */
+/* Concludes stopping, stopped or failed. False if the run goes on, and nothing is concluded. */
+bool ending_judge(struct service_analysis *analysis);
+
+/* For a run that goes on, whose state is set: looks back at the failures that led to it. */
+void ending_recall(struct service_analysis *analysis);
+
+/* failure.c: why a run failed: by its log, its manager and the kernel. */
+struct failure {
+    const struct run *run;
+    enum cause cause;
+    const char *line; /* Of the log, at the run's cause_line, unless from_kernel. */
+    bool from_kernel;
+    bool unexplained; /* It logged no error of its own. */
+    const char *text;
+};
+
+struct failure failure_read(struct arena *arena, const struct run *run, struct clue oom_kill,
+                            struct clue port_taken);
+const char *failure_advise(const struct service_analysis *analysis, const struct failure *failure);
+
+/* Whether a cause is what a node reports when the real trouble is on another. */
+bool failure_is_secondhand(enum cause cause);
+
+bool failure_exit_is_gentle(const struct unit_state *unit); /* With 0, or by TERM or INT. */
+
+/* readiness.c: whether a run that goes on serves: by its ready line, its port, its probe and its
+ * queue. */
+void readiness_find_port_taken(struct service_analysis *analysis);
+
+/* Whether who holds its port is not known yet, but should be in a moment. */
+bool readiness_awaits_sockets(const struct service_analysis *analysis);
+
+/* Concludes running, starting, ready or unhealthy, and says which probe is wanted. */
+void readiness_judge(struct service_analysis *analysis);
+
+/* Concludes ready, or unhealthy, for a run that has served since ready_ms. */
+void readiness_accept(struct service_analysis *analysis, int64_t ready_ms);
+
+bool readiness_is_worker(
+    const struct service_analysis *analysis); /* It takes no requests itself. */
+
+/* life.c: whether a start is alive, in plain words, and whether it has been still for too long. */
+/* How long nothing may happen before it is worth a word. */
+int64_t life_quiet_after(const struct service_analysis *analysis);
+
+void life_measure(struct service_analysis *analysis); /* Only its motion. */
+
+/* Takes the run as starting: measures its motion, and says what it does. */
+void life_assess(struct service_analysis *analysis);
+
+/* Whether it was watched for its whole allowance since the motion, which may be its peers' too. */
+bool life_is_overdue(const struct service_analysis *analysis, struct motion motion);
+
+/* Whether its processes have long been suspended, or blocked in the kernel. A rank that only waits
+ * for a peer is neither. */
+bool life_is_frozen(const struct service_analysis *analysis);
+bool life_is_blocked(const struct service_analysis *analysis);
+
+void life_conclude_stuck(struct service_analysis *analysis);
+
+const char *life_step(const struct service_analysis *analysis);  /* "shard 41/64", or NULL. */
+const char *life_place(const struct service_analysis *analysis); /* "weights, shard 41/64" */
+const char *
+life_symptoms(const struct service_analysis *analysis); /* "no reads, 2 processes in D state" */
+const char *life_phase_name(const struct service_analysis *analysis);
+
+/* Its processes have been seen, or have not been looked for yet. */
+bool life_can_be_sampled(const struct service_analysis *analysis);
+
+/* forecast.c: a start beside the like starts before it: the time left, its pace, the silence to
+ * expect. */
+void forecast_start(struct service_analysis *analysis); /* Sets eta_ms and pace, if it can. */
+int64_t
+forecast_bar_left(const struct service_analysis *analysis); /* By the live bar alone, or UNKNOWN. */
+
+/* The longest that like starts were silent in the current phase, or UNKNOWN. */
+int64_t forecast_usual_silence(const struct service_analysis *analysis);
+
+/* hardware.c: what a host's GPUs and kernel say about one run. */
+/* Finds its GPUs, their faults, what the kernel logged during the run, and others' VRAM. */
+void hardware_examine(struct service_analysis *analysis);
+
+/* Finds the ranks that are behind inside the host: by the log, or else by their VRAM. */
+void hardware_find_laggards(struct service_analysis *analysis);
+
+int64_t
+hardware_vram_per_gpu(const struct service_analysis *analysis); /* The mean in MiB, or UNKNOWN. */
+
+/* settings.c: what follows from a run's arguments and resolved facts: its shape, its checks, what
+ * changed. */
+struct memo *settings_memo(struct per_service *memos, const struct service *service); /* Current. */
+void settings_clear_memo(void *record);
+
+/* The last start before the current run that became ready, or NULL. */
+const struct past_start *settings_last_good_start(const struct service *service);
+
+/* Fills in the checks and the changes; for when the state is final. */
+void settings_report(struct service_analysis *analysis);
+
+/* A worker's log lacks much that its head's says for the whole group. */
+void settings_borrow_checks(struct service_analysis *worker, const struct service_status *head);
+
+uint64_t settings_hash(uint64_t hash, const char *text, size_t length);
 #endif

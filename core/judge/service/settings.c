@@ -1,4 +1,4 @@
-#include "core/judge/service/settings.h"
+#include "core/judge/service/service_analysis.h"
 
 #include <string.h>
 
@@ -16,7 +16,7 @@ uint64_t settings_hash(uint64_t hash, const char *text, size_t length)
     return hash_mix(hash_bytes(hash, text, length), length);
 }
 
-/* The arguments that do not differ by nature. Unpacking one is dear, so it is done once. */
+/* The arguments that do not differ by nature. Unpacking one is slow, so it is done once. */
 struct common_args {
     struct setting *items;
     size_t count;
@@ -198,15 +198,26 @@ static void read_history(struct memo *memo, const struct service *service, struc
     }
 }
 
-const struct memo *settings_memo(const struct service *service)
+void settings_clear_memo(void *record)
+{
+    struct memo *memo = record;
+    mem_free_strings(memo->changes, memo->change_count);
+    free(memo->checks);
+    free(memo->drift);
+    *memo = (struct memo){0};
+}
+
+struct memo *settings_memo(struct per_service *memos, const struct service *service)
 {
     const struct summary *summary = service->run->summary;
-    struct memo *memo = service->run->memo;
+    struct memo *memo = per_service_get(memos, service->id, sizeof *memo);
     uint64_t inputs = hash_mix(hash_mix(0, summary->settings_revision), (uintptr_t)summary->engine);
+    inputs =
+        hash_mix(hash_mix(inputs, service->run->serial), (uint64_t)service->run->first_seen_ms);
     for (size_t i = 0; i < service->past_start_count; i++)
         inputs = hash_mix(inputs, (uint64_t)service->past_starts[i].started_wall_ms);
     if (memo->inputs != inputs) {
-        memo_clear(memo);
+        settings_clear_memo(memo);
         memo->inputs = inputs;
         read_shape(memo, service);
         struct common_args args = unpack_args(summary);
@@ -220,7 +231,7 @@ const struct memo *settings_memo(const struct service *service)
 static const struct check *current_checks(const struct service_analysis *analysis, bool settled)
 {
     const struct service_spec *spec = &analysis->service->spec;
-    struct memo *memo = analysis->run->memo;
+    struct memo *memo = analysis->memo;
     uint64_t inputs = hash_mix(hash_mix(hash_mix(0, settled), analysis->summary->span_count),
                                analysis->summary->outcome * 2U + analysis->run->has_gap);
     if (memo->check_inputs != inputs) {

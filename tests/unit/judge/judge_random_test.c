@@ -105,8 +105,6 @@ static void any_story_gets_a_coherent_judgement_with_or_without_memos(void **sta
             (random_next(&random) % 2 ? move_run : move_host)(actor, &random);
             stage_pass(stage, random_between(&random, 0, 20));
             check_coherent(stage_judge(stage));
-            for (int i = 0; move % 8 == 0 && i < count; i++)
-                memo_clear(stage->fleet->hosts[i]->services[0]->run->memo);
             struct judgement *again = judge(stage->fleet, stage->now_ms);
             assert_int_equal(again->verdict_count, stage->judgement->verdict_count);
             for (size_t i = 0; i < again->verdict_count; i++)

@@ -6,16 +6,13 @@
 #include "core/base/format.h"
 #include "core/base/mem.h"
 #include "core/base/text.h"
-#include "core/judge/group/drift.h"
-#include "core/judge/service/hardware.h"
-#include "core/judge/service/life.h"
 
 enum { PEERS_SEARCHED_MAX = 64, VRAM_BEHIND_PERCENT = 80, VRAM_BEHIND_MIB = 2048 };
 
-static bool is_member_address(const struct group_analysis *group_analysis, const char *address)
+static bool is_member_address(const struct group_analysis *group, const char *address)
 {
-    for (size_t i = 0; i < group_analysis->all.count && i < PEERS_SEARCHED_MAX; i++) {
-        const struct host_info *info = &group_analysis->all.members[i]->host->info;
+    for (size_t i = 0; i < group->all.count && i < PEERS_SEARCHED_MAX; i++) {
+        const struct host_info *info = &group->all.members[i]->host->info;
         for (size_t j = 0; j < info->address_count; j++)
             if (strcmp(info->addresses[j], address) == 0)
                 return true;
@@ -24,7 +21,7 @@ static bool is_member_address(const struct group_analysis *group_analysis, const
 }
 
 /* Engines also dial out to report usage, and that hangs on many a healthy network. */
-static const struct socket_sample *unanswered_call(const struct group_analysis *group_analysis,
+static const struct socket_sample *unanswered_call(const struct group_analysis *group,
                                                    const struct service_analysis *member)
 {
     const struct host *host = member->host;
@@ -36,20 +33,20 @@ static const struct socket_sample *unanswered_call(const struct group_analysis *
             continue;
         bool own = socket->owner == (int)member->service->id.service;
         if ((colon && socket->port == text_to_int(colon + 1) && (own || socket->owner < 0)) ||
-            (own && is_member_address(group_analysis, socket->address)))
+            (own && is_member_address(group, socket->address)))
             return socket;
     }
     return NULL;
 }
 
-struct suspicion group_cut_off(const struct group_analysis *group_analysis, struct member_set among)
+struct outliers outliers_cut_off(const struct group_analysis *group, struct member_set among)
 {
-    struct suspicion found = {.set = members_with_room(among)};
+    struct outliers found = {.set = members_with_room(among)};
     const struct socket_sample *first = NULL;
     for (size_t i = 0; i < among.count; i++) {
-        struct service_analysis *member = among.members[i];
+        const struct service_analysis *member = among.members[i];
         const struct socket_sample *call =
-            member->starting && !member->moving ? unanswered_call(group_analysis, member) : NULL;
+            member->starting && !member->moving ? unanswered_call(group, member) : NULL;
         if (!call)
             continue;
         first = first ? first : call;
@@ -57,27 +54,26 @@ struct suspicion group_cut_off(const struct group_analysis *group_analysis, stru
     }
     if (!first)
         return found;
-    struct member_set rest = members_without(group_analysis->all, found.set);
+    struct member_set rest = members_without(group->all, found.set);
     if (found.set.count > 1 && rest.count == 1 && rest.members[0]->starting) {
-        found.why = arena_printf(group_analysis->arena, "nobody can reach it at %s:%d",
-                                 first->address, first->port);
+        found.why =
+            arena_printf(group->arena, "nobody can reach it at %s:%d", first->address, first->port);
         found.set = rest;
     } else {
-        found.why = arena_printf(group_analysis->arena, "cannot reach %s:%d, which does not answer",
+        found.why = arena_printf(group->arena, "cannot reach %s:%d, which does not answer",
                                  first->address, first->port);
     }
     return found;
 }
 
-static struct suspicion find_least_vram(const struct group_analysis *group_analysis,
-                                        struct member_set among)
+static struct outliers find_least_vram(const struct group_analysis *group, struct member_set among)
 {
-    struct service_analysis *least = NULL;
+    const struct service_analysis *least = NULL;
     int64_t least_mib = INT64_MAX, next_mib = INT64_MAX;
     for (size_t i = 0; i < among.count; i++) {
         int64_t mib = hardware_vram_per_gpu(among.members[i]);
         if (!is_known(mib))
-            return (struct suspicion){0};
+            return (struct outliers){0};
         if (mib < least_mib) {
             next_mib = least_mib;
             least_mib = mib;
@@ -88,12 +84,11 @@ static struct suspicion find_least_vram(const struct group_analysis *group_analy
     }
     if (among.count < 2 || least_mib > next_mib - VRAM_BEHIND_MIB ||
         least_mib >= next_mib / 100 * VRAM_BEHIND_PERCENT)
-        return (struct suspicion){0};
-    return (struct suspicion){members_of(least),
-                              arena_printf(group_analysis->arena,
-                                           "its GPUs hold %s each, the others' %s",
-                                           format_mib(least_mib).text, format_mib(next_mib).text),
-                              false};
+        return (struct outliers){0};
+    return (struct outliers){members_of(least),
+                             arena_printf(group->arena, "its GPUs hold %s each, the others' %s",
+                                          format_mib(least_mib).text, format_mib(next_mib).text),
+                             false};
 }
 
 static bool is_halted(const struct service_analysis *member)
@@ -121,20 +116,20 @@ static bool singles_out(struct member_set some, struct member_set among)
     return some.count && some.count < among.count;
 }
 
-struct suspicion group_suspect(const struct group_analysis *group_analysis, struct member_set among)
+struct outliers outliers_find(const struct group_analysis *group, struct member_set among)
 {
     /* What these find is among a member's symptoms already. */
     static member_test *const tests[] = {lost_a_process, is_halted, has_laggards, is_obstructed};
     for (size_t i = 0; i < COUNT_OF(tests); i++) {
         struct member_set some = members_where(among, tests[i]);
         if (singles_out(some, among))
-            return (struct suspicion){.set = some};
+            return (struct outliers){.set = some};
     }
-    struct suspicion by_vram = find_least_vram(group_analysis, among);
+    struct outliers by_vram = find_least_vram(group, among);
     if (by_vram.set.count)
         return by_vram;
     struct member_set drifted = members_where(among, drift_was_found);
     if (drifted.count == 1 && among.count > 1)
-        return (struct suspicion){drifted, drifted.members[0]->drift.text, true};
-    return (struct suspicion){0};
+        return (struct outliers){drifted, drifted.members[0]->drift.text, true};
+    return (struct outliers){0};
 }

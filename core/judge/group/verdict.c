@@ -1,11 +1,11 @@
-#include "core/judge/verdict.h"
+/* The sentence about one service in trouble, and the evidence under any verdict. */
+#include "core/judge/group/group_analysis.h"
 
 #include "core/base/format.h"
 #include "core/base/mem.h"
 #include "core/base/text.h"
-#include "core/judge/service/life.h"
 
-enum { WITNESSES_MAX = 16, LINES_PER_WITNESS = 9 };
+enum { LISTED_MAX = 16, LINES_PER_MEMBER = 9 };
 
 const char *verdict_sentence(struct arena *arena, const char *text)
 {
@@ -63,11 +63,12 @@ static const char *describe_member(const struct service_analysis *member)
     return arena_join(arena, text, ": ", status->reason);
 }
 
-static size_t testify(struct service_analysis *member, bool is_subject, const char **lines)
+static size_t list_evidence(const struct service_analysis *member, bool is_subject,
+                            const char **lines)
 {
     const struct service_status *status = member->status;
     const char *cause_line = status->cause_line;
-    const char *parts[LINES_PER_WITNESS] = {
+    const char *parts[LINES_PER_MEMBER] = {
         describe_member(member),
         cause_line || status->state == STATE_UNKNOWN ? cause_line : member->summary->last_line,
         member->gpu_fault.evidence,
@@ -89,24 +90,24 @@ static size_t testify(struct service_analysis *member, bool is_subject, const ch
 void verdict_add_evidence(struct verdict *verdict, struct member_set set)
 {
     struct arena *arena = set.members[0]->arena;
-    size_t witnesses = set.count < WITNESSES_MAX ? set.count : WITNESSES_MAX;
+    size_t limit = set.count < LISTED_MAX ? set.count : LISTED_MAX;
     const char **lines;
-    ARENA_ARRAY(arena, lines, witnesses * LINES_PER_WITNESS + 1);
-    size_t count = 0, heard = 0;
+    ARENA_ARRAY(arena, lines, limit * LINES_PER_MEMBER + 1);
+    size_t count = 0, listed = 0;
     /* The subject, then others in trouble, then the rest. */
     for (int turn = 0; turn < 3; turn++) {
-        for (size_t i = 0; i < set.count && heard < witnesses; i++) {
-            struct service_analysis *member = set.members[i];
+        for (size_t i = 0; i < set.count && listed < limit; i++) {
+            const struct service_analysis *member = set.members[i];
             bool is_subject = member->status == verdict->subject;
             bool notable = state_is_problem(member->status->state) || member->drift.text;
             if (turn != (is_subject ? 0 : notable ? 1 : 2))
                 continue;
-            count += testify(member, is_subject, lines + count);
-            heard++;
+            count += list_evidence(member, is_subject, lines + count);
+            listed++;
         }
     }
-    if (heard < set.count)
-        lines[count++] = arena_printf(arena, "and %zu more members", set.count - heard);
+    if (listed < set.count)
+        lines[count++] = arena_printf(arena, "and %zu more members", set.count - listed);
     verdict->evidence = lines;
     verdict->evidence_count = count;
 }
