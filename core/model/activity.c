@@ -67,6 +67,8 @@ struct activity *activity_new(void)
                                        .compared_ms = UNKNOWN,
                                        .frozen_ms = UNKNOWN,
                                        .blocked_ms = UNKNOWN,
+                                       .ray_rank_seen_ms = UNKNOWN,
+                                       .ray_rank_lost_ms = UNKNOWN,
                                        .spinning_ms = UNKNOWN,
                                        .stop_asked_ms = UNKNOWN,
                                        .end_seen_ms = UNKNOWN};
@@ -155,7 +157,7 @@ static void sight_work(struct activity *activity, const struct work *work, int64
     if (is_real(work->written_bytes, real_bytes, step_ms))
         sight(activity, work->downloading ? SIGN_DOWNLOAD : SIGN_WRITES, at_ms,
               per_second(work->written_bytes, step_ms));
-    if (is_real(work->resident_moved_kib, REAL_RESIDENT_KIB, step_ms))
+    if (is_real(work->resident_grown_kib, REAL_RESIDENT_KIB, step_ms))
         sight(activity, SIGN_MEMORY, at_ms, per_second(work->resident_grown_kib, step_ms));
     if (is_real(work->faults, REAL_FAULTS, step_ms))
         sight(activity, SIGN_FAULTS, at_ms, per_second(work->faults, step_ms));
@@ -194,6 +196,18 @@ static void note_states(struct vitals *vitals, const struct processes_event *tre
     note_while(&vitals->blocked_ms, vitals->blocked_count, at_ms);
 }
 
+static void note_ray_ranks(struct vitals *vitals, const struct processes_event *tree, int64_t at_ms)
+{
+    int ranks = work_ray_ranks(tree->items, tree->count);
+    if (ranks)
+        vitals->ray_rank_seen_ms = at_ms;
+    if (ranks > vitals->ray_ranks)
+        vitals->ray_rank_lost_ms = UNKNOWN;
+    else if (ranks < vitals->ray_ranks)
+        note_once(&vitals->ray_rank_lost_ms, at_ms);
+    vitals->ray_ranks = ranks;
+}
+
 static int by_pid(const void *a, const void *b)
 {
     int64_t left = ((const struct process_sample *)a)->pid;
@@ -218,6 +232,7 @@ static void observe_processes(struct activity *activity, const struct event *eve
         activity->vitals.sampled_ms = event->at_ms;
     }
     note_states(&activity->vitals, &event->processes, event->at_ms);
+    note_ray_ranks(&activity->vitals, &event->processes, event->at_ms);
     free(activity->processes);
     activity->processes = now;
     activity->process_count = count;

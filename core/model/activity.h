@@ -13,7 +13,7 @@ enum sign {
     SIGN_READS,
     SIGN_WRITES,
     SIGN_VRAM,   /* MiB; negative when it shrinks. */
-    SIGN_MEMORY, /* KiB; likewise. */
+    SIGN_MEMORY, /* KiB that it grows by. */
     SIGN_FAULTS,
     SIGN_CHILDREN, /* A count of those that began or ended. */
     /* From here on it is effort, not progress: a hang can look the same. */
@@ -39,6 +39,10 @@ struct vitals {
     int64_t frozen_ms;
     int blocked_count; /* The same for D state. */
     int64_t blocked_ms;
+
+    int ray_ranks;            /* Processes that hold a rank for a server on Ray. */
+    int64_t ray_rank_seen_ms; /* When there last was one. */
+    int64_t ray_rank_lost_ms; /* When their number first fell since it last rose. */
 
     uint64_t own_gpus;       /* Its processes are seen on them. */
     uint64_t unclaimed_gpus; /* No watched service is seen on them. */

@@ -32,6 +32,24 @@ static bool is_chore(const struct process_sample *process)
     return text_index(process->name, names, COUNT_OF(names)) >= 0;
 }
 
+/* Ray's daemons poll, allocate and free for as long as they live, and an idle worker reports to
+ * them. Names are cut to 15 bytes. */
+static bool is_daemon(const struct process_sample *process)
+{
+    static const char *const names[] = {"raylet", "gcs_server", "ray::DashboardA",
+                                        "ray::RuntimeEnv", "ray::IDLE"};
+    return text_index(process->name, names, COUNT_OF(names)) >= 0 ||
+           text_starts_with(process->name, "ray-dashboard");
+}
+
+int work_ray_ranks(const struct process_sample *processes, size_t count)
+{
+    int ranks = 0;
+    for (size_t i = 0; i < count; i++)
+        ranks += text_starts_with(processes[i].name, "ray::RayWorker") && processes[i].state != 'Z';
+    return ranks;
+}
+
 static void add_process(struct work *work, const struct process_sample *before,
                         const struct process_sample *after, int64_t step_ms)
 {
@@ -40,19 +58,20 @@ static void add_process(struct work *work, const struct process_sample *before,
     int64_t cpu_ms = work_growth(from->cpu_ms, after->cpu_ms);
     int64_t faults = work_growth(from->page_faults, after->page_faults);
     int64_t written = work_growth(from->written_bytes, after->written_bytes);
+    work->cpu_ms += cpu_ms;
+    work->busy += cpu_ms >= step_ms * BUSY_PERCENT / 100;
+    if (is_daemon(after)) /* Only its CPU counts, since a worker is idle while it imports. */
+        return;
     work->read_bytes += work_growth(from->read_bytes, after->read_bytes);
     work->written_bytes += written;
     work->downloading |= after->role == PROCESS_DOWNLOADER && written > 0;
-    work->cpu_ms += cpu_ms;
-    work->busy += cpu_ms >= step_ms * BUSY_PERCENT / 100;
     if (is_chore(after)) {
         work->faults += faults / CHORE_FAULT_DISCOUNT;
         return;
     }
-    int64_t grown = work_counter(after->resident_kib) - work_counter(from->resident_kib);
     work->faults += faults;
-    work->resident_grown_kib += grown;
-    work->resident_moved_kib += llabs(grown);
+    /* Only growth counts: the kernel takes file pages back from a process that does nothing. */
+    work->resident_grown_kib += work_growth(from->resident_kib, after->resident_kib);
     work->children += !before;
     work->compilers += after->role == PROCESS_COMPILER && (!before || cpu_ms >= step_ms / 20);
 }
@@ -62,7 +81,7 @@ static void remove_process(struct work *work, const struct process_sample *gone)
 {
     work->read_bytes -= work_counter(gone->read_bytes);
     work->written_bytes -= work_counter(gone->written_bytes);
-    if (is_chore(gone))
+    if (is_chore(gone) || is_daemon(gone))
         return;
     work->cpu_ms -= work_counter(gone->cpu_ms);
     work->children++;

@@ -8,7 +8,6 @@ struct work {
     int64_t written_bytes;
     int64_t faults;
     int64_t cpu_ms;
-    int64_t resident_moved_kib;
     int64_t resident_grown_kib;
     int children;
     int compilers;
@@ -19,6 +18,8 @@ struct work {
 /* Both lists are sorted by pid. */
 struct work work_between(const struct process_sample *before, size_t before_count,
                          const struct process_sample *now, size_t count, int64_t step_ms);
+
+int work_ray_ranks(const struct process_sample *processes, size_t count); /* Those that live. */
 
 /* A figure from a host, 0 if it is unknown, and capped so that sums cannot overflow. */
 int64_t work_counter(int64_t value);

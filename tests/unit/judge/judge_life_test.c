@@ -70,6 +70,20 @@ static void a_shell_that_sleeps_in_a_loop_is_no_progress(void **state)
     assert_states(*state, "stuck");
 }
 
+static void reclaimed_pages_and_the_jitter_of_daemons_are_no_progress(void **state)
+{
+    struct actor *actor = loading(*state, 10);
+    actor->hidden = true;
+    for (int64_t i = 1; i <= 15; i++) {
+        struct process_sample tree[] = {
+            {1, "python3", 'S', .resident_kib = 4000000 - 5000 * i},
+            {2, "raylet", 'S', .page_faults = 300 * i, .resident_kib = 30000 + i % 2 * 900}};
+        stage_pass(*state, 1);
+        actor_send(actor, (struct event){.kind = EVENT_PROCESSES, .processes = {tree, 2, NULL}});
+    }
+    assert_states(*state, "stuck");
+}
+
 static void effort_earns_a_longer_allowance(void **state)
 {
     for (int kind = 0; kind < 3; kind++) {
@@ -232,6 +246,7 @@ int main(void)
         stage_test(each_sign_keeps_a_silent_start_alive),
         stage_test(polling_spinning_and_chatter_are_no_progress),
         stage_test(a_shell_that_sleeps_in_a_loop_is_no_progress),
+        stage_test(reclaimed_pages_and_the_jitter_of_daemons_are_no_progress),
         stage_test(effort_earns_a_longer_allowance),
         stage_test(the_pause_after_long_effort_is_not_a_long_stillness),
         stage_test(only_stillness_that_was_observed_counts),
