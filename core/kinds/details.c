@@ -6,6 +6,7 @@
 #include "core/base/text.h"
 #include "core/collect/host/process_list.h"
 #include "core/collect/shell/tokens.h"
+#include "core/engines/settings/ray_node.h"
 #include "core/kinds/container/container_source.h"
 #include "core/kinds/container/wrapper.h"
 
@@ -89,6 +90,21 @@ static const struct listed_process *find_server(const struct details *details,
     return best;
 }
 
+/* Only for its command line, since its output is not the service's log. Ray's daemon knows its
+ * head's address, where `ray start` may have been given a name. */
+static const struct listed_process *find_ray_node(const struct process_list *list)
+{
+    const struct listed_process *found = NULL;
+    for (size_t i = 0; i < list->count; i++) {
+        const struct listed_process *process = &list->items[i];
+        struct ray_node node;
+        if (!process_is_shell(process) && !process_is_onlooker(process) &&
+            ray_node_parse(process->command_line, &node) && (!found || node.is_raylet))
+            found = process;
+    }
+    return found;
+}
+
 static void add_variable(struct strbuf *environment, const char *assignment)
 {
     size_t name_length = strcspn(assignment, "=") + 1;
@@ -153,7 +169,8 @@ static void take_details(void *context, char *text, int status)
         bool is_better = merit > 1 || !service->state.command_line ||
                          !profiles_detect(service->host->profiles, service->state.command_line);
         bool is_readable = is_known(details->output.written_bytes) && !details->wrapper;
-        service_describe(service, is_better ? server->command_line : NULL,
+        const struct listed_process *ray_node = merit > 1 ? NULL : find_ray_node(&list);
+        service_describe(service, is_better ? (ray_node ? ray_node : server)->command_line : NULL,
                          is_readable ? strbuf_text(&environment) : NULL);
     }
     if (merit == 3 ||

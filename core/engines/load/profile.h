@@ -41,6 +41,8 @@ enum trait {
     IS_ADDITIVE = 1 << 26,
     IS_WARNING = 1 << 27,
     IS_TRACEBACK = 1 << 28,
+    IS_RELAYED = 1 << 29,
+    IS_AWAITS_NODES = 1 << 30,
 };
 
 enum dump_style { DUMP_NONE, DUMP_COMMAS, DUMP_SPACES, DUMP_NEXT_LINE, DUMP_BLOCK };

@@ -74,6 +74,7 @@ void log_parser_free(struct log_parser *parser)
     facts_free(parser->facts);
     arguments_clear(&parser->arguments);
     pattern_free(parser->ready);
+    free(parser->ray_node);
     free(parser);
 }
 
@@ -85,11 +86,20 @@ void log_parser_assume(struct log_parser *parser, const struct engine *engine)
             adopt(parser, profiles->engines[i], false);
 }
 
+static void set_ray_node(struct log_parser *parser, const char *command_line)
+{
+    struct ray_node node;
+    free(parser->ray_node);
+    parser->ray_node = ray_node_parse(command_line, &node) ? mem_copy(&node, 1, sizeof node) : NULL;
+    parser->summary.ray_node = parser->ray_node;
+}
+
 void log_parser_set_command_line(struct log_parser *parser, const char *command_line)
 {
     size_t arguments_at = 0;
     const struct profile *profile =
         command_line ? profile_for_command(parser->profiles, command_line, &arguments_at) : NULL;
+    set_ray_node(parser, profile ? NULL : command_line);
     if (!profile)
         return;
     if (!parser->engine_is_sure)
@@ -226,6 +236,8 @@ static void follow_start(struct log_parser *parser, const struct line *line)
 {
     struct summary *summary = &parser->summary;
     phase_tracker_follow(parser, line);
+    if (line->traits & IS_AWAITS_NODES || !(line->traits & (IS_NOISE | IS_PROBE)))
+        summary->awaits_nodes = line->traits & IS_AWAITS_NODES;
     /* With no markers to go by, any line that says something new is progress. */
     if (!summary->engine && !(line->traits & (IS_NOISE | IS_PROBE | IS_BAR)))
         phase_tracker_pass_any_line(parser, line);
@@ -235,6 +247,7 @@ static void follow_start(struct log_parser *parser, const struct line *line)
         return;
     phase_tracker_enter(parser, PHASE_SERVING, line);
     parser->outcome = OUTCOME_READY;
+    summary->awaits_nodes = false;
     summary->ready_ms = said ? line->at_ms : UNKNOWN;
     ranks_publish(parser);
 }

@@ -43,6 +43,8 @@ void phase_tracker_begin(struct log_parser *parser, int64_t position)
 void phase_tracker_enter(struct log_parser *parser, enum phase phase, const struct line *line)
 {
     parser->phases.unsure = false;
+    if (!(line->traits & IS_RELAYED))
+        parser->phases.own_phase = phase;
     if (phase == parser->summary.phase)
         return;
     if (phase == PHASE_DOWNLOAD)
@@ -165,8 +167,40 @@ static void move_bar(struct log_parser *parser, const struct line *line, const s
     parser->summary.last_progress_ms = line->at_ms;
 }
 
+/* By the order in which this engine passes its phases. */
+static bool comes_before(const struct log_parser *parser, enum phase first, enum phase second)
+{
+    const struct engine *engine = &parser->profile->engine;
+    bool passed = false;
+    for (size_t i = 0; i < engine->track_length; i++) {
+        if (engine->track[i] == second)
+            return passed;
+        passed |= engine->track[i] == first;
+    }
+    return false;
+}
+
+/* A relayed line is late if its phase is one that the server itself, or another rank that printed
+ * the same marker, has left. */
+static bool is_late(const struct log_parser *parser, const struct line *line)
+{
+    for (size_t i = 0; line->traits & IS_RELAYED && i < line->hit_count; i++) {
+        const struct rule *rule = rule_of(parser, &line->hits[i]);
+        enum phase phase = rule->traits & IS_RESUME ? PHASE_WEIGHTS : rule->phase;
+        if (comes_before(parser, phase, parser->phases.own_phase) ||
+            (comes_before(parser, phase, parser->summary.phase) &&
+             has_fired(parser, line->hits[i].owner)))
+            return true;
+    }
+    return false;
+}
+
 void phase_tracker_follow(struct log_parser *parser, const struct line *line)
 {
+    if (is_late(parser, line)) {
+        parser->summary.last_progress_ms = line->at_ms;
+        return;
+    }
     const struct rule *bar = NULL;
     const char *unit = NULL;
     for (size_t i = 0; i < line->hit_count; i++) {

@@ -45,6 +45,7 @@ struct phase_tracker {
     int *behind;
     size_t closing_step; /* Counted from 1: the step that ends this phase; else 0. */
     enum phase interrupted;
+    enum phase own_phase; /* The last that a line began which was not relayed. */
     uint64_t last_marker;
     bool has_gap;
     bool after_gap;
@@ -97,6 +98,7 @@ struct log_parser {
     const struct profile *profile;
     bool engine_is_sure;
     struct pattern *ready;
+    struct ray_node *ray_node;
     enum log_outcome outcome; /* Also with no engine, when the summary has none. */
     bool has_loaded;
     uint64_t fired[PROFILE_RULES_MAX / 64];

@@ -4,6 +4,7 @@
 #include "core/base/strbuf.h"
 #include "core/base/unknown.h"
 #include "core/engines/load/profiles.h"
+#include "core/engines/settings/ray_node.h"
 
 enum log_outcome {
     OUTCOME_NONE, /* No engine is known, and no `ready` pattern is set. */
@@ -82,8 +83,10 @@ struct summary {
     int milestone;
     const int *behind_ranks; /* Ascending; only while starting. */
     size_t behind_count;
-    int first_rank; /* The lowest rank seen on this host, or -1. */
-    bool headless;  /* A worker that will never say it is ready: its head's word counts. */
+    int first_rank;    /* The lowest rank seen on this host, or -1. */
+    bool headless;     /* A worker that will never say it is ready: its head's word counts. */
+    bool awaits_nodes; /* Its last word is that its Ray cluster is too small. */
+    const struct ray_node *ray_node; /* Set if its command is a Ray node's, and no engine's. */
 
     int64_t first_line_ms;
     int64_t last_line_ms;     /* Not counting the lines that probes cause. */
