@@ -5,20 +5,15 @@
 
 #include "core/base/mem.h"
 
-/* Wherever a text of WINDOW bytes lies, one of its STRIDE grams starts on a multiple of STRIDE. */
-enum {
-    GRAM = 4,
-    STRIDE = 4,
-    WINDOW = GRAM + STRIDE - 1,
-    HASH_BITS = 15,
-    BUCKETS = 4096,
-    BATCH = 64
-};
+/* A line is cut into grams of four bytes, and again into grams of two. Wherever a text of
+ * 2 * width - 1 bytes lies, it covers one gram of that width whole. */
+enum { WIDE = 4, NARROW = 2, HASH_BITS = 15, BUCKETS = 4096, BATCH = 64 };
 
 struct entry {
     const char *text;
     uint32_t length;
-    uint32_t offset; /* Of the gram in the text; for a short text, of its rarest byte. */
+    uint32_t
+        offset; /* Of the gram in the text; for a text too short for one, of its rarest byte. */
     uint32_t gram;
     uint32_t owner;
     uint32_t next; /* In the bucket, counted from 1. */
@@ -31,6 +26,7 @@ struct literals {
     size_t entry_count;
     struct entry *shorts;
     size_t short_count;
+    bool has_narrow;
 };
 
 struct search {
@@ -54,10 +50,10 @@ void literals_free(struct literals *literals)
     free(literals);
 }
 
-static uint32_t gram_at(const char *bytes)
+static uint32_t gram_at(const char *bytes, size_t width)
 {
-    uint32_t gram;
-    memcpy(&gram, bytes, GRAM);
+    uint32_t gram = 0;
+    memcpy(&gram, bytes, width);
     return gram;
 }
 
@@ -95,15 +91,17 @@ void literals_add(struct literals *literals, const char *text, size_t owner)
 {
     size_t length = strlen(text);
     struct entry entry = {.text = text, .length = (uint32_t)length, .owner = (uint32_t)owner};
-    if (length < WINDOW) {
+    if (length < 2 * NARROW - 1) {
         entry.offset = (uint32_t)rarest_part(text, length, 1);
         *ARRAY_PUSH(literals->shorts, literals->short_count) = entry;
         return;
     }
-    size_t window = rarest_part(text, length, WINDOW);
-    for (size_t shift = 0; shift < STRIDE; shift++) {
+    size_t width = length < 2 * WIDE - 1 ? NARROW : WIDE;
+    literals->has_narrow |= width == NARROW;
+    size_t window = rarest_part(text, length, 2 * width - 1);
+    for (size_t shift = 0; shift < width; shift++) {
         entry.offset = (uint32_t)(window + shift);
-        entry.gram = gram_at(text + entry.offset);
+        entry.gram = gram_at(text + entry.offset, width);
         uint32_t hash = hash_of(entry.gram);
         entry.next = literals->buckets[hash % BUCKETS];
         *ARRAY_PUSH(literals->entries, literals->entry_count) = entry;
@@ -156,9 +154,9 @@ static void find_short(struct search *search, const struct entry *entry)
             return;
 }
 
-static void find_gram(const struct literals *literals, struct search *search, size_t at)
+static void find_gram(const struct literals *literals, struct search *search, size_t at,
+                      uint32_t gram)
 {
-    uint32_t gram = gram_at(search->line + at);
     for (uint32_t next = literals->buckets[hash_of(gram) % BUCKETS]; next;) {
         const struct entry *entry = &literals->entries[next - 1];
         if (entry->gram == gram)
@@ -167,24 +165,35 @@ static void find_gram(const struct literals *literals, struct search *search, si
     }
 }
 
-size_t literals_find(const struct literals *literals, const char *line, size_t length,
-                     struct literal_hit hits[LITERAL_HITS_MAX])
+/* Grams are sifted in batches with no branch, since which of them pass cannot be predicted. */
+__attribute__((always_inline)) static inline void find_grams(const struct literals *literals,
+                                                             struct search *search, size_t width)
 {
-    struct search search = {line, length, hits, 0};
-    /* Grams are sifted in batches with no branch, since which of them pass cannot be predicted. */
-    for (size_t left = length / STRIDE, from = 0; left > 0;) {
+    const char *line = search->line;
+    for (size_t left = search->length / width, from = 0; left > 0;) {
         size_t batch = left < BATCH ? left : BATCH;
         uint8_t passed[BATCH] = {0};
         size_t count = 0;
         for (size_t i = 0; i < batch; i++) {
             passed[count] = (uint8_t)i;
-            count += literals->present[hash_of(gram_at(line + from + i * STRIDE))];
+            count += literals->present[hash_of(gram_at(line + from + i * width, width))];
         }
-        for (size_t i = 0; i < count; i++)
-            find_gram(literals, &search, from + (size_t)passed[i] * STRIDE);
-        from += batch * STRIDE;
+        for (size_t i = 0; i < count; i++) {
+            size_t at = from + passed[i] * width;
+            find_gram(literals, search, at, gram_at(line + at, width));
+        }
+        from += batch * width;
         left -= batch;
     }
+}
+
+size_t literals_find(const struct literals *literals, const char *line, size_t length,
+                     struct literal_hit hits[LITERAL_HITS_MAX])
+{
+    struct search search = {line, length, hits, 0};
+    find_grams(literals, &search, WIDE);
+    if (literals->has_narrow)
+        find_grams(literals, &search, NARROW);
     for (size_t i = 0; i < literals->short_count; i++)
         find_short(&search, &literals->shorts[i]);
     return search.count;

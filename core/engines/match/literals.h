@@ -1,4 +1,4 @@
-/* Finds which of many fixed texts a line holds, in one pass that looks at every fourth byte. */
+/* Finds which of many fixed texts a line holds, in a time that hardly grows with their number. */
 #ifndef CW_ENGINES_MATCH_LITERALS_H
 #define CW_ENGINES_MATCH_LITERALS_H
 #include <stddef.h>

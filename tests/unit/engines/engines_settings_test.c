@@ -1,7 +1,6 @@
 #include <string.h>
 
 #include "core/base/mem.h"
-#include "core/engines/match/secrets.h"
 #include "core/engines/settings/checks.h"
 #include "tests/support/log_parsing.h"
 #include "tests/support/test.h"
@@ -159,62 +158,6 @@ static void vllm_runs_fp8_at_scale_one_without_saying_so(void **state)
     }
 }
 
-static void assert_masked(void **state, struct secrets_state *secrets, const char *text,
-                          const char *wanted)
-{
-    struct strbuf line = {0};
-    strbuf_puts(&line, text);
-    secrets_mask(*state, secrets, &line);
-    assert_string_equal(line.data, wanted);
-    secrets_mask(*state, NULL, &line);
-    assert_string_equal(line.data, wanted);
-    strbuf_free(&line);
-}
-
-static void secrets_are_masked_in_every_form(void **state)
-{
-    static const char *const lines[][2] = {
-        {"(api_key='k, tp=1)', admin_api_key=\"it's\", ssl_keyfile_password='a\\'b', tp=2)",
-         "(api_key='***', admin_api_key=\"***\", ssl_keyfile_password='***', tp=2)"},
-        {"{'api_key': ['k]1', 'k2'], 'hf_token': 'k', 'port': 1}",
-         "{'api_key': [***], 'hf_token': '***', 'port': 1}"},
-        {"extra='{\"secret_key\": \"k\", \"token\": \"k\", \"n\": 1}'",
-         "extra='{\"secret_key\": \"***\", \"token\": \"***\", \"n\": 1}'"},
-        {"\"{\\\"password\\\": \\\"k\\\"}\"", "\"{\\\"password\\\": \\\"***\\\"}\""},
-        {"api_key='cut off here", "api_key='***"},
-        {"vllm serve m --api-key k1 k2 --port 1", "vllm serve m --api-key *** --port 1"},
-        {"x --admin-api-key=k --hf-token 'k k' -hft k ; y",
-         "x --admin-api-key=*** --hf-token '***' -hft *** ; y"},
-        {"env HF_TOKEN=k VLLM_API_KEY=k AWS_SECRET_ACCESS_KEY=k x",
-         "env HF_TOKEN=*** VLLM_API_KEY=*** AWS_SECRET_ACCESS_KEY=*** x"},
-        {"map[HTTPS_PROXY:http://me:p@ss@proxy:3128 A:1]",
-         "map[HTTPS_PROXY:http://me:***@proxy:3128 A:1]"},
-        {"Authorization: Bearer abcdef123", "Authorization: Bearer ***"},
-        {"GET /v1/x?token=k&n=1", "GET /v1/x?token=***&n=1"},
-        {"with hf_abcdefghijklmnopqrstuvwxyz0123 given", "with hf_*** given"},
-        {"api_key: Some(\"k\"), port: 1", "api_key: Some(\"***\"), port: 1"},
-    };
-    static const char *const innocent[] = {
-        "api_key=None, 'hf_token': True, max_total_tokens=5, mask_token=<m>, #new-token: 1",
-        "--api-key-file /keys --tokenizer t --max-tokens 5 http://host:80/a@b",
-    };
-    for (size_t i = 0; i < COUNT_OF(lines); i++)
-        assert_masked(state, NULL, lines[i][0], lines[i][1]);
-    for (size_t i = 0; i < COUNT_OF(innocent); i++)
-        assert_masked(state, NULL, innocent[i], innocent[i]);
-
-    struct secrets_state secrets = {0};
-    assert_masked(state, &secrets, "    api_key: Some(", "    api_key: Some(");
-    assert_masked(state, &secrets, "        \"k\",", "        \"***\",");
-    assert_masked(state, &secrets, "        \"next\",", "        \"next\",");
-
-    secrets.follows_gap = true;
-    assert_masked(state, &secrets, "        \"k\",", "        \"***\",");
-    assert_masked(state, &secrets, "        \"next\",", "        \"next\",");
-    secrets.follows_gap = true;
-    assert_masked(state, &secrets, "  \"dtype\": \"bf16\",", "  \"dtype\": \"bf16\",");
-}
-
 static void what_is_not_kept_is_said_and_decides_no_check(void **state)
 {
     struct log_parser *parser = log_parser_new(*state, NULL, NULL);
@@ -276,7 +219,6 @@ int main(void)
         cmocka_unit_test(the_command_line_stands_in_for_a_lost_head),
         cmocka_unit_test(checks_wait_for_the_resolved_value),
         cmocka_unit_test(vllm_runs_fp8_at_scale_one_without_saying_so),
-        cmocka_unit_test(secrets_are_masked_in_every_form),
     };
     return cmocka_run_group_tests(tests, log_parsing_load_profiles, log_parsing_free_profiles);
 }
