@@ -4,7 +4,42 @@
 #include <string.h>
 #include <time.h>
 
+#include "core/base/mem.h"
 #include "core/base/text.h"
+
+/* Where the value begins, if text begins with a field in which engines log a request or its answer:
+ * prompt: '...', "messages": [...] or input_ids=[...]. Otherwise NULL. */
+static const char *prompt_value(const char *text)
+{
+    static const char *const names[] = {
+        "prompt",           "prompts",         "text",  "content", "messages",  "input",
+        "inputs",           "input_value",     "query", "output",  "input_ids", "output_ids",
+        "prompt_token_ids", "output_token_ids"};
+    size_t length = strspn(text, "abcdefghijklmnopqrstuvwxyz_");
+    const char *value = text + length + strspn(text + length, "\\\"'");
+    if (*value != ':' && *value != '=')
+        return NULL;
+    value += 1 + strspn(value + 1, " ");
+    for (size_t i = 0; *value && strchr("\\\"'[{", *value) && i < COUNT_OF(names); i++)
+        if (strlen(names[i]) == length && strncmp(text, names[i], length) == 0)
+            return value;
+    return NULL;
+}
+
+/* The rest of the line goes too, since a prompt's own quotes cannot be trusted to end it. */
+static void leave_out_prompts(struct strbuf *out, const char *text)
+{
+    for (const char *at = text; at && *at;) {
+        bool begins_word = at == text || !(isalnum((unsigned char)at[-1]) || at[-1] == '_');
+        const char *value = begins_word ? prompt_value(at) : NULL;
+        if (value) {
+            strbuf_printf(out, "%.*s(left out)", (int)(value - at), at);
+            at = strchr(value, '\n');
+        } else {
+            strbuf_putc(out, *at++);
+        }
+    }
+}
 
 static size_t longest_backtick_run(const char *text, size_t length)
 {
@@ -64,8 +99,10 @@ static void add_word(struct strbuf *out, const char *word, size_t length, bool i
 static void add_words(struct strbuf *out, const char *text, bool in_table)
 {
     struct strbuf clean = {0};
-    if (text)
-        text_clean(&clean, text, strlen(text));
+    struct strbuf shown = {0};
+    leave_out_prompts(&shown, text);
+    text_clean(&clean, strbuf_text(&shown), shown.length);
+    strbuf_free(&shown);
     const char *word = strbuf_text(&clean);
     for (word += strspn(word, " \t"); *word;) {
         size_t length = strcspn(word, " \t");
@@ -94,7 +131,10 @@ void markdown_block(struct strbuf *out, const char *lines)
     size_t fence = inner < 3 ? 3 : inner + 1;
     add_backticks(out, fence);
     strbuf_puts(out, "text\n");
-    text_clean_lines(out, lines, strlen(lines));
+    struct strbuf shown = {0};
+    leave_out_prompts(&shown, lines);
+    text_clean_lines(out, strbuf_text(&shown), shown.length);
+    strbuf_free(&shown);
     strbuf_puts(out, text_ends_with(strbuf_text(out), "\n") ? "" : "\n");
     add_backticks(out, fence);
     strbuf_puts(out, "\n\n");

@@ -172,6 +172,33 @@ static void garbled_recordings_are_reported_without_harm(void **state)
     free(texts[1]);
 }
 
+static void prompts_and_answers_are_left_out(void **state)
+{
+    (void)state;
+    static const char *const lines[] = {
+        "Received request cmpl-1: prompt: 'it\\'s private', params: SamplingParams(n=1)",
+        "Generated response cmpl-1: output: 'private', finish_reason: stop",
+        "Receive: obj=GenerateReqInput(rid='1', text=\"it's private\", input_ids=None)",
+        "Receive: obj=GenerateReqInput(text=None, input_ids=[private])",
+        "srv log_server_r: request: {\"messages\":[{\"role\":\"user\",\"content\":\"private\"}]}",
+        "level=DEBUG msg=\"chat request\" images=0 prompt=\"private\"",
+        "body=\"{\\\"prompt\\\": \\\"private\\\"}\"",
+    };
+    struct strbuf out = {0};
+    for (size_t i = 0; i < COUNT_OF(lines); i++) {
+        markdown_text(&out, lines[i]);
+        markdown_block(&out, lines[i]);
+    }
+    assert_null(strstr(out.data, "private"));
+    strbuf_clear(&out);
+    markdown_block(&out,
+                   "prompt: 'a'\nrun(prompt=prompt, context='b')\nAvg prompt throughput: 1\n");
+    assert_non_null(
+        strstr(out.data,
+               "prompt: (left out)\nrun(prompt=prompt, context='b')\nAvg prompt throughput: 1\n"));
+    strbuf_free(&out);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -180,6 +207,7 @@ int main(void)
         scratch_test(differences_between_members_are_listed),
         scratch_test(kernel_lines_stand_with_the_gpus),
         scratch_test(a_large_calm_fleet_gives_a_short_report),
+        cmocka_unit_test(prompts_and_answers_are_left_out),
         scratch_test(foreign_text_stays_text),
         scratch_test(garbled_recordings_are_reported_without_harm),
     };
