@@ -188,6 +188,7 @@ def test_a_line_is_copied_by_osc_52(pty):
 @pytest.mark.parametrize("env, present, absent", [
     ({}, rb"38;5;\d+", None),
     ({"TERM": "xterm"}, rb"\x1b\[3\dm", rb"38;5;"),
+    ({"TERM": "xterm-with-no-entry"}, rb"38;5;\d+", None),
     ({"NO_COLOR": "1"}, "⊘".encode(), rb"\x1b\[(\d+;)*([34][0-8]|9\d)[;\d]*m"),
     ({"TERM": "vt100"}, b"STUCK", rb"\x1b\]|\$<"),
     ({"LC_ALL": "C"}, b"! STUCK", rb"[\x80-\xff]"),
@@ -220,7 +221,7 @@ def test_without_a_usable_terminal_it_says_so(pty, coldwatch, folder):
     done = coldwatch.run("demo", "--record", folder / "unwanted")
     assert (done.returncode, done.stdout) == (2, "")
     assert "needs a terminal" in done.stderr and not (folder / "unwanted").exists()
-    for term in ["dumb", "no-such-terminal"]:
+    for term in ["dumb", ""]:
         terminal = pty("demo", TERM=term)
         assert terminal.wait() == 2
         assert b"set TERM" in terminal.output and b"\x1b" not in terminal.output

@@ -92,14 +92,19 @@ static int start_palette(void)
     return COLORS == 256 ? 256 : COLORS >= 16 ? 16 : COLORS >= 8 ? 8 : 0;
 }
 
-static bool can_address_cursor(FILE *spool)
+/* The terminfo entry to draw by, or NULL if the terminal cannot move its cursor. A name that this
+ * machine does not know is that of a newer terminal, and those all emulate xterm. */
+static const char *terminal_type(FILE *spool)
 {
+    const char *type = getenv("TERM");
     int outcome;
-    if (setupterm(NULL, fileno(spool), &outcome) != OK)
-        return false;
-    bool can = tigetstr("cup") != NULL;
+    if (!type || !*type)
+        return NULL;
+    if (setupterm(type, fileno(spool), &outcome) != OK)
+        return outcome == 0 ? "xterm-256color" : NULL;
+    bool can_move = tigetstr("cup") != NULL;
     del_curterm(cur_term);
-    return can;
+    return can_move ? type : NULL;
 }
 
 struct painter *painter_new(struct error *error)
@@ -112,8 +117,9 @@ struct painter *painter_new(struct error *error)
         painter_free(painter);
         return NULL;
     }
-    if (can_address_cursor(painter->spool))
-        painter->screen = newterm(NULL, painter->spool, painter->spool);
+    const char *type = terminal_type(painter->spool);
+    if (type)
+        painter->screen = newterm(type, painter->spool, painter->spool);
     if (!painter->screen) {
         const char *term = getenv("TERM");
         error_write(error,
