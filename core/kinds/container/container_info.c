@@ -94,13 +94,17 @@ static void read_end(struct container_info *info, const cJSON *state)
     bool is_signal = code > SIGNAL_BASE && code <= SIGNAL_BASE + SIGNAL_MAX;
     info->exit_signal = is_signal ? code - SIGNAL_BASE : UNKNOWN;
     info->exit_status = is_signal ? UNKNOWN : code;
-    bool is_clean = code == 0 || !is_known(code) || info->exit_signal == SIGNAL_TERM ||
-                    info->exit_signal == SIGNAL_INT || cJSON_IsTrue(member(state, "StoppedByUser"));
+    bool was_asked =
+        info->stop_ns > info->started_ns || cJSON_IsTrue(member(state, "StoppedByUser"));
+    bool is_clean = was_asked || code == 0 || !is_known(code) || info->exit_signal == SIGNAL_TERM ||
+                    info->exit_signal == SIGNAL_INT;
     info->result = cJSON_IsTrue(member(state, "OOMKilled")) ? "oom-kill"
                    : is_clean                               ? "success"
                    : is_signal                              ? "signal"
                                                             : "exit-code";
     info->activity = text_equal(info->result, "success") ? UNIT_INACTIVE : UNIT_FAILED;
+    if (was_asked && info->activity == UNIT_INACTIVE) /* The SIGKILL was the engine's own. */
+        info->exit_signal = UNKNOWN;
 }
 
 static void read_state(struct container_info *info, const cJSON *state)
@@ -135,6 +139,27 @@ static void read_ports(struct container_info *info, const cJSON *ports)
     }
 }
 
+static void read_network(struct container_info *info, const cJSON *root)
+{
+    const char *mode = string(member(member(root, "HostConfig"), "NetworkMode"));
+    const cJSON *settings = member(root, "NetworkSettings");
+    const cJSON *network = cJSON_GetArrayItem(member(settings, "Networks"), 0);
+    info->has_own_network = *mode && !text_equal(mode, "host");
+    text_copy(info->address, sizeof info->address, string(member(network, "IPAddress")));
+    text_copy(info->gateway, sizeof info->gateway, string(member(network, "Gateway")));
+    read_ports(info, member(settings, "Ports"));
+}
+
+/* Lines of "stop ID NANOSECONDS" may follow the description, the newest first. */
+static int64_t last_stop_ns(const char *output, const char *id, int64_t known_ns)
+{
+    char *label = mem_printf("\nstop %s ", id);
+    const char *line = strstr(output, label);
+    int64_t ns = line ? strtoll(line + strlen(label), NULL, 10) : known_ns;
+    free(label);
+    return ns;
+}
+
 static void read_command(struct container_info *info, const cJSON *root)
 {
     const cJSON *config = member(root, "Config");
@@ -160,12 +185,14 @@ bool container_info_parse(const char *json, struct container_info *info)
     bool is_container =
         cJSON_IsObject(member(root, "State")) && *id && !id[strspn(id, "0123456789abcdef")];
     if (is_container) {
+        int64_t stop_ns = last_stop_ns(json, id, info->stop_ns);
         container_info_clear(info);
+        info->stop_ns = stop_ns;
         text_copy(info->id, sizeof info->id, id);
         info->restarts = number(member(root, "RestartCount"));
         read_state(info, member(root, "State"));
         read_command(info, root);
-        read_ports(info, member(member(root, "NetworkSettings"), "Ports"));
+        read_network(info, root);
     }
     cJSON_Delete(document);
     return is_container;

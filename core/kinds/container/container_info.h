@@ -16,6 +16,7 @@ struct container_info {
     int64_t restarts;
     int64_t started_ns;
     int64_t finished_ns;
+    int64_t stop_ns;    /* When `docker stop` or `docker kill` last ended it. */
     char *command_line; /* The image, and then its command. */
     char *environment;
     struct container_port {
@@ -23,9 +24,13 @@ struct container_info {
         int outside;
     } ports[CONTAINER_PORTS_MAX];
     size_t port_count;
+    bool has_own_network;
+    char address[48]; /* On that network, with its gateway. Either may be empty. */
+    char gateway[48];
 };
 
-bool container_info_parse(const char *json, struct container_info *info); /* Replaces *info. */
+/* Replaces *info, but keeps its stop_ns: the daemon remembers only its last 256 events. */
+bool container_info_parse(const char *json, struct container_info *info);
 void container_info_clear(struct container_info *info);
 
 /* Reads an RFC 3339 time at the start of text, and gives its length; 0 if there is none. */

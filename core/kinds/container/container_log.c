@@ -12,6 +12,7 @@ enum {
     DOCKER_PIECE_BYTES = 16384,
     RUN_BEFORE_LINES = 200,
     UNCLAIMED_MAX_BYTES = 1 << 20,
+    OVERLAP_NS = 1000, /* Podman's --since leaves out a line of that very time. */
     SKIM_TICKS = 2,
     SKIM_LAG_MS = 200,
     NS_PER_MS = 1000000
@@ -120,6 +121,11 @@ static void take_claimed_line(struct container_log *log, char *text, size_t leng
     log->has_skipped = false;
     if (is_repeat(log, ns))
         return;
+    /* A pass begins with the last line that was taken. If that is gone, so may others be. */
+    if (log->resumed_count > 0 && ns > log->resumed_ns) {
+        log->resumed_count = 0;
+        has_skipped = true;
+    }
     if (has_skipped) {
         line_pipeline_skip(&log->pipeline);
         service_send_gap(log->service, NULL, GAP_NOT_FETCHED, UNKNOWN);
@@ -200,9 +206,8 @@ static struct strbuf *start(struct container_log *log, const char *command, int6
                                  : mux_job(mux, &log->job, &handlers, log, command);
     remote_word(request, log->engine);
     remote_word(request, log->container);
-    remote_word(
-        request,
-        container_time_format(log->stage == LOG_RUN_BEFORE ? log->until_ns : log->last_ns).text);
+    int64_t ns = log->stage == LOG_RUN_BEFORE ? log->until_ns : log->last_ns - OVERLAP_NS;
+    remote_word(request, container_time_format(ns).text);
     return request;
 }
 

@@ -153,6 +153,13 @@ int container_host_port(const struct container_source *source, int port)
     return port;
 }
 
+const struct container_info *container_hiding_port(const struct container_source *source, int port)
+{
+    bool is_hidden = runs(source) && source->info.has_own_network &&
+                     !container_publishes(source, container_host_port(source, port));
+    return is_hidden ? &source->info : NULL;
+}
+
 const char *container_engine(const struct container_source *source)
 {
     return source->engine;
@@ -359,6 +366,8 @@ static void inspect(struct container_source *source)
     struct strbuf *request = mux_job(&service->host->mux, &source->job, &handlers, source,
                                      *name ? "inspect_container" : "inspect_image");
     remote_word(request, *name ? name : source->wrapping_command);
+    int64_t known_end_ns = runs(source) ? 0 : source->info.finished_ns;
+    remote_wordf(request, "%.19s", container_time_format(known_end_ns).text);
     strbuf_printf(request, " %s", source->engine ? source->engine : "docker podman");
     source->asked_tick = service->host->tick;
     if (!source->wrapping_command)

@@ -2,6 +2,7 @@
  * costs tens of milliseconds, so one that runs is watched by its process and its log instead. */
 #ifndef CW_KINDS_CONTAINER_CONTAINER_SOURCE_H
 #define CW_KINDS_CONTAINER_CONTAINER_SOURCE_H
+#include "core/kinds/container/container_info.h"
 #include "core/kinds/watched_service.h"
 
 struct container_source *container_source_new(struct watched_service *service);
@@ -19,5 +20,8 @@ bool container_has_answered(const struct container_source *source);
 bool container_log_is_settled(const struct container_source *source, const char **problem);
 bool container_publishes(const struct container_source *source, int host_port);
 int container_host_port(const struct container_source *source, int port); /* Or the same port. */
+
+/* The container, if that port is on a network of its own and is not published; else NULL. */
+const struct container_info *container_hiding_port(const struct container_source *source, int port);
 const char *container_engine(const struct container_source *source); /* NULL until it is found. */
 #endif

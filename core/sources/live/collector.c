@@ -318,6 +318,13 @@ int collector_host_port(const struct collector *collector, size_t service, int p
     return container ? container_host_port(container, port) : port;
 }
 
+const struct container_info *collector_hiding_port(const struct collector *collector,
+                                                   size_t service, int port)
+{
+    const struct container_source *container = collector->host.services[service]->container;
+    return container ? container_hiding_port(container, port) : NULL;
+}
+
 const char *collector_container_engine(const struct collector *collector, size_t service)
 {
     const struct container_source *container = collector->host.services[service]->container;

@@ -40,6 +40,10 @@ void collector_check(struct collector *collector, size_t service);
 int collector_host_port(const struct collector *collector, size_t service, int port);
 const char *collector_container_engine(const struct collector *collector, size_t service);
 
+/* The service's container, if that port is on a network of its own and is not published. */
+const struct container_info *collector_hiding_port(const struct collector *collector,
+                                                   size_t service, int port);
+
 /* Calls done once, later. */
 void collector_fetch_log(struct collector *collector, size_t service,
                          const struct log_request *request, log_page_fn *done, void *context);
