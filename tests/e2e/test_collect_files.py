@@ -139,10 +139,10 @@ def test_a_late_attach_where_writes_cannot_be_counted(host, coldwatch, engine, c
         assert services(coldwatch.json("status", "-c", fleet))["a/s"]["state"] == "ready"
 
 
-@pytest.mark.parametrize("process", [{"process": "sleep 600"}, {}])
+@pytest.mark.parametrize("process", [True, False])
 def test_a_truncation_that_tail_misses_is_marked_or_begins_a_run(host, coldwatch, process):
     start(host, "echo one; exec sleep 600", ">>/srv/a.log")
-    events = Events(coldwatch, host, {"log": "/srv/a.log", **process})
+    events = Events(coldwatch, host, {"log": "/srv/a.log"}, user="root" if process else "ops")
     events.saw("access")
     host.sh("echo two >>/srv/a.log")
     events.has_runs(["one", "two"])

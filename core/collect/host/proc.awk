@@ -1,4 +1,4 @@
-# Reads /proc, for trees.awk and scan.awk. mawk dies of a failed read, so files that open and then
+# Reads /proc, for the other awk programs. mawk dies of a failed read, so files that open and then
 # may refuse to be read are left to other programs.
 function first_line(file,    line) {
     getline line <file
@@ -19,6 +19,7 @@ function load(pid,    line, cell, opening) {
     state[pid] = cell[1]
     parent[pid] = cell[2]
     group[pid] = cell[3]
+    session[pid] = cell[4]
     faults[pid] = cell[8] + cell[9] + cell[10] + cell[11]
     cpu[pid] = cell[12] + cell[13] + cell[14] + cell[15]
     start[pid] = cell[20]
@@ -44,12 +45,15 @@ function choose(pid) {
     is_chosen[pid] = 1
 }
 
-# Runs a program in /proc on one file of each chosen process, and gives its lines in `printed`.
-# What counts as the output of a `tee` is its file.
-function each_chosen(program, file, filter,    i, files, command, line, count) {
-    for (i = 1; i <= chosen_count; i++) {
-        files = files " " chosen[i] "/" (file == "fd/1" && name[chosen[i]] == "tee" ? "fd/3" : file)
-        if (i % 1000 && i < chosen_count)
+function queue(file) {
+    queued[++queued_count] = file
+}
+
+# Runs a program in /proc on the queued files, and gives its lines in `printed`.
+function each_queued(program, filter,    i, files, command, line, count) {
+    for (i = 1; i <= queued_count; i++) {
+        files = files " " queued[i]
+        if (i % 1000 && i < queued_count)
             continue
         command = "cd /proc; " program " /dev/null" files " 2>/dev/null" filter
         while ((command | getline line) > 0)
@@ -57,7 +61,15 @@ function each_chosen(program, file, filter,    i, files, command, line, count) {
         close(command)
         files = ""
     }
+    queued_count = 0
     return count + 0
+}
+
+# The same for one file of each chosen process. What counts as the output of a `tee` is its file.
+function each_chosen(program, file, filter,    i) {
+    for (i = 1; i <= chosen_count; i++)
+        queue(chosen[i] "/" (file == "fd/1" && name[chosen[i]] == "tee" ? "fd/3" : file))
+    return each_queued(program, filter)
 }
 
 function load_io(    i, cell) {
@@ -84,7 +96,8 @@ function field(text) {
     return "\t" text
 }
 
-# Prints a "process" line (see process_list.h) for each chosen process.
+# Prints a "process" line (see process_list.h) for each chosen process. Only `details` follows the
+# link to its output: among all of a host's processes, one may write to a hung mount.
 function describe(    i, count, pid, command, identity, output, cell) {
     count = each_chosen("head -c 8192", "cmdline", " | tr '\\0' ' '")
     for (i = 1; i <= count; i++)
@@ -92,7 +105,7 @@ function describe(    i, count, pid, command, identity, output, cell) {
             pid = substr(printed[i], 5) + 0
         else
             command[pid] = command[pid] printed[i] " "
-    for (i = each_chosen("stat -L -c '%n %d:%i %F'", "fd/1"); i; i--)
+    for (i = want == "details" ? each_chosen("stat -L -c '%n %d:%i %F'", "fd/1") : 0; i; i--)
         if (split(printed[i], cell, " ") > 2 && cell[3] == "regular")
             identity[cell[1] + 0] = cell[2]
     for (i = each_chosen("ls -ln", "fd/1"); i; i--)
@@ -100,6 +113,8 @@ function describe(    i, count, pid, command, identity, output, cell) {
             output[substr(printed[i], RSTART + 1) + 0] = substr(printed[i], RSTART + RLENGTH)
     for (i = 1; i <= chosen_count; i++) {
         pid = chosen[i]
+        if (want != "details" && output[pid] ~ /^\// && output[pid] !~ /^\/(dev|proc)\//)
+            identity[pid] = "?"
         print "process " pid " " parent[pid] " " group[pid] " " start[pid] field(name[pid]) \
             field(cgroup_of(pid)) field(identity[pid]) field(output[pid]) field(command[pid])
     }

@@ -44,7 +44,7 @@ void remote_agent(struct strbuf *out)
 {
     struct strbuf agent = {0};
     remote_include(&agent, "agent.sh frame.awk vitals.sh gpus.sh units.sh journal.sh runs.awk "
-                           "sift.awk processes.sh proc.awk trees.awk scan.awk files.sh "
+                           "sift.awk processes.sh proc.awk trees.awk scan.awk files.sh writers.awk "
                            "containers.sh discover.sh unit_files.awk");
     strbuf_puts(&agent, "serve\n");
     strbuf_puts(out, "COLDWATCH=");

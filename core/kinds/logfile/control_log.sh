@@ -1,6 +1,7 @@
 # shellcheck shell=sh disable=SC2154
 # Starts, stops or restarts a service that is a log file and a process.
-# Given: verb, source, start, stop, and the function service_pids.
+# Given: verb, source, start, stop, and the function service_pids. `doubt` says why its process is
+# not surely its own, and `unobserved` is set if it may run where no process can be seen.
 fail() {
     printf '%s\n' "$@"
     exit 1
@@ -8,15 +9,37 @@ fail() {
 
 nap() { sleep 0.2 2>/dev/null || sleep 1; }
 
-is_alive() { # PID; a zombie is not
+# Sets `ticks` to when the process started. Fails if it is gone or a zombie.
+read_start() { # PID
     { read -r stat <"/proc/$1/stat"; } 2>/dev/null || return
-    case ${stat##*') '} in Z*) return 1 ;; esac
+    # shellcheck disable=SC2086
+    set -- ${stat##*') '}
+    ticks=${20}
+    [ "$1" != Z ]
+}
+
+# Sets `processes` to a PID:START_TICKS for each, since a pid alone may pass to another process.
+note_processes() { # PID...
+    processes=''
+    for pid; do
+        ! read_start "$pid" || processes="$processes $pid:$ticks"
+    done
+}
+
+is_alive() { # PID:START_TICKS
+    read_start "${1%:*}" && [ "$ticks" = "${1#*:}" ]
+}
+
+signal_all() { # SIGNAL
+    for process in $processes; do
+        ! is_alive "$process" || kill "-$1" "${process%:*}"
+    done 2>&1
 }
 
 all_end_within() { # NAPS
     naps=$1
-    for pid in $pids; do
-        while is_alive "$pid"; do
+    for process in $processes; do
+        while is_alive "$process"; do
             [ $((naps -= 1)) -ge 0 ] || return 1
             nap
         done
@@ -27,22 +50,23 @@ all_end_within() { # NAPS
 # shellcheck disable=SC2016
 obey='command=$(cat); exec </dev/null; eval "$command"'
 
-# shellcheck disable=SC2086
 stop_service() {
-    pids=$(service_pids)
+    # shellcheck disable=SC2046
+    note_processes $(service_pids)
+    # With nothing of its own to stop, a command such as `pkill -f` could only hit other servers.
+    [ -n "$processes$unobserved" ] || return 0
     if [ -n "$stop" ]; then
         # Most stop commands fail when nothing runs, which is no reason to give up a restart.
         said=$(printf '%s\n' "$stop" | sh -c "$obey" 2>&1) ||
-            [ -z "$pids" ] || all_end_within 5 || fail "the stop command failed: $said"
+            [ -z "$processes" ] || all_end_within 5 || fail "the stop command failed: $said"
         all_end_within 300 || fail "its processes still run a minute after the stop command"
         return
     fi
-    [ -n "$pids" ] || return 0
-    said=$(kill -TERM $pids 2>&1)
+    [ -z "$doubt" ] || fail "nothing was signalled: $doubt"
+    said=$(signal_all TERM)
     case $said in *ermitted*) fail "$said" ;; esac
     all_end_within 150 && return
-    pids=$(for pid in $pids; do ! is_alive "$pid" || echo "$pid"; done)
-    kill -KILL $pids 2>/dev/null
+    signal_all KILL >/dev/null
     all_end_within 50 || fail "its processes survive SIGKILL; look for a hung GPU or mount"
 }
 
@@ -67,10 +91,13 @@ start_service() {
     size=$(wc -c <"$log")
     detach='nohup'
     ! command -v setsid >/dev/null || detach='setsid'
-    printf '%s\n' "$start" | $detach sh -c "$obey" >>"$log" 2>&1 &
-    pids=$!
+    # writers.awk knows the processes of this start by their session and this mark.
+    # shellcheck disable=SC2016
+    printf '%s\n' "$start" | COLDWATCH_START=$source \
+        $detach sh -c 'COLDWATCH_START="$$ $COLDWATCH_START"; '"$obey" >>"$log" 2>&1 &
+    note_processes $!
     all_end_within 7 || return 0
-    wait "$pids"
+    wait $!
     status=$?
     [ "$(wc -c <"$log")" -ge "$size" ] || size=0
     echo "the start command exited at once with status $status:"

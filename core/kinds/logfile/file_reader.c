@@ -238,11 +238,12 @@ static void end_follow(void *context, int status)
     ((struct file_reader *)context)->needs_look = true;
 }
 
-/* GNU tail says so when the file is truncated, and then its bytes have other offsets. */
+/* tail says so when the file is truncated, and then its bytes have other offsets. */
 static bool is_notice(const char *bytes, size_t length)
 {
     const char *notice = memmem(bytes, length, "tail: ", strlen("tail: "));
-    return notice && (strstr(notice, "/proc/self/fd/4") || strstr(notice, "inotify"));
+    return notice && (strstr(notice, "/proc/self/fd/4") || strstr(notice, "inotify") ||
+                      strstr(notice, ": file truncated"));
 }
 
 static void take_followed_piece(void *context, const char *bytes, size_t length, bool ends_line)

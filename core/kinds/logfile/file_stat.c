@@ -8,6 +8,8 @@
 #include "core/collect/shell/tokens.h"
 #include "core/kinds/logfile/log_file.h"
 
+enum { LATE_TICKS = 3 };
+
 struct file_poller {
     struct watched_host *host;
     struct shell_job job;
@@ -32,9 +34,14 @@ void file_poller_hurry(struct file_poller *poller)
     poller->is_hurried = true;
 }
 
-bool file_poller_hangs(const struct file_poller *poller)
+bool file_is_late(const struct log_file *file)
 {
-    return job_hangs(&poller->job, HANG_TICKS);
+    return file->is_looked_at_apart;
+}
+
+bool file_hangs(const struct log_file *file)
+{
+    return job_hangs(&file->look_job, HANG_TICKS - LATE_TICKS);
 }
 
 static void take_stat(const struct watched_host *host, struct file_stat *stats, size_t count,
@@ -61,12 +68,9 @@ static void take_stat(const struct watched_host *host, struct file_stat *stats, 
 }
 
 /* Service N has the keys 2N, for its pattern, and 2N+1, for the file that it reads now. */
-static void take_look(void *context, char *output, int status)
+static void read_look(struct watched_host *host, char *output, int64_t asked_ms)
 {
     static const char *const verdicts[] = {"missing", "denied", "irregular"};
-    (void)status;
-    struct file_poller *poller = context;
-    struct watched_host *host = poller->host;
     size_t count = 2 * host->service_count;
     struct file_stat *stats = mem_alloc(count, sizeof *stats);
     for (char *line; (line = tokens_line(&output));) {
@@ -79,7 +83,7 @@ static void take_look(void *context, char *output, int status)
                 stats[key] = (struct file_stat){.verdict = verdict < 0 ? FILE_MISSING
                                                                        : (enum file_verdict)verdict,
                                                 .path = line,
-                                                .asked_ms = poller->job.started_ms,
+                                                .asked_ms = asked_ms,
                                                 .seen_ms = host_now(host)};
         }
     }
@@ -89,10 +93,50 @@ static void take_look(void *context, char *output, int status)
     free(stats);
 }
 
+static void take_look(void *context, char *output, int status)
+{
+    (void)status;
+    struct file_poller *poller = context;
+    read_look(poller->host, output, poller->job.started_ms);
+}
+
+static void take_look_apart(void *context, char *output, int status)
+{
+    (void)status;
+    struct log_file *file = context;
+    file->is_looked_at_apart = false;
+    read_look(file->service->host, output, file->look_job.started_ms);
+}
+
+static void add_file(struct strbuf *request, struct log_file *file)
+{
+    size_t key = 2 * file->service->index;
+    file->looked_offset = file_reader_offset(&file->reader);
+    remote_wordf(request, "%zu:%s", key, file->pattern);
+    if (file->reader.path && !text_equal(file->reader.path, file->pattern))
+        remote_wordf(request, "%zu:%s", key + 1, file->reader.path);
+}
+
+static void look_apart(struct watched_host *host)
+{
+    static const struct job_handlers handlers = {.done = take_look_apart};
+    for (size_t i = 0; i < host->service_count; i++) {
+        struct log_file *file = host->services[i]->file;
+        if (!file || file->is_looked_at_apart)
+            continue;
+        file->is_looked_at_apart = true;
+        add_file(mux_job(&host->mux, &file->look_job, &handlers, file, "look"), file);
+    }
+}
+
 void file_poller_advance(struct file_poller *poller)
 {
     static const struct job_handlers handlers = {.done = take_look};
     struct watched_host *host = poller->host;
+    if (job_hangs(&poller->job, LATE_TICKS)) {
+        mux_stop(&host->mux, &poller->job);
+        look_apart(host);
+    }
     if (job_runs(&poller->job) || (host->tick == poller->asked_tick && !poller->is_hurried))
         return;
     poller->asked_tick = host->tick;
@@ -100,13 +144,10 @@ void file_poller_advance(struct file_poller *poller)
     struct strbuf *request = NULL;
     for (size_t i = 0; i < host->service_count; i++) {
         struct log_file *file = host->services[i]->file;
-        if (!file)
+        if (!file || file->is_looked_at_apart)
             continue;
         if (!request)
             request = mux_job(&host->mux, &poller->job, &handlers, poller, "look");
-        file->looked_offset = file_reader_offset(&file->reader);
-        remote_wordf(request, "%zu:%s", 2 * i, file->pattern);
-        if (file->reader.path && !text_equal(file->reader.path, file->pattern))
-            remote_wordf(request, "%zu:%s", 2 * i + 1, file->reader.path);
+        add_file(request, file);
     }
 }

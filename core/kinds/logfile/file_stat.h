@@ -1,5 +1,6 @@
 /* Looks at all of a host's log files in one job a second: which file each pattern means now, and
- * how big it is. */
+ * how big it is. When that job is late each file is looked at apart, so that a hung mount holds up
+ * only its own files. */
 #ifndef CW_KINDS_LOGFILE_FILE_STAT_H
 #define CW_KINDS_LOGFILE_FILE_STAT_H
 #include "core/collect/watched_host.h"
@@ -21,5 +22,8 @@ struct file_poller *file_poller_new(struct watched_host *host);
 void file_poller_free(struct file_poller *poller);
 void file_poller_advance(struct file_poller *poller);
 void file_poller_hurry(struct file_poller *poller);
-bool file_poller_hangs(const struct file_poller *poller);
+
+struct log_file;
+bool file_is_late(const struct log_file *file); /* Its disk, or another's, is slow to answer. */
+bool file_hangs(const struct log_file *file);   /* Its own disk has not answered for long. */
 #endif

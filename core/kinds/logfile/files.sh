@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2154,SC2020
-# Log files. They are opened by redirection, so that no path is on a command line for a service's
-# `process` pattern to match. awk cannot carry a NUL, so that becomes a line end of the same size.
+# Log files. They are opened by redirection, so that no path is on a command line for someone's
+# `pgrep -f` to match. awk cannot carry a NUL, so that becomes a line end of the same size.
 
 # Sets `file` to PATTERN if there is such a file, else to its newest match.
 newest() { # PATTERN
@@ -38,6 +38,35 @@ look() { # KEY:PATTERN...
     [ $# = 0 ] || stat -L -c 'stat %d:%i %s %.3W %Y %y %n' "$@"
 }
 
+# A writer may be another host, or a process that this login may not look into.
+shows_writers() { # FILE
+    # shellcheck disable=SC3067
+    [ -O "$1" ] || [ -O /proc/1 ] || return
+    # These are ext2 to ext4, XFS, Btrfs, ZFS, F2FS, tmpfs and overlayfs.
+    case $(stat -f -c %t "$1") in
+    ef53 | 58465342 | 9123683e | 2fc12fc1 | f2f52010 | 1021994 | 794c7630) ;;
+    *) return 1 ;;
+    esac
+}
+
+list_logs() { # [KEY SOURCE FILE]...
+    while [ $# -ge 3 ]; do
+        sight=hidden
+        ! shows_writers "$3" || sight=shown
+        printf 'source %s %s\nlog %s %s %s %s\n' "$1" "$2" \
+            "$1" "$(stat -L -c '%d:%i %u' "$3" || echo - -)" "$sight" "$(readlink -f "$3")"
+        shift 3
+    done
+    echo all /proc/[0-9]*
+} 2>/dev/null
+
+# Searches the processes after SINCE_PID, or all if that is 0, and the known ones.
+writers() { # SINCE_PID 'KNOWN_PID...' [KEY SOURCE FILE]...
+    since=$1 known=$2
+    shift 2
+    list_logs "$@" | awk -v since="$since" -v known="$known" -v own="$group" "$proc_awk$nl$writers_awk"
+}
+
 file_bytes() { # FILE OFFSET LENGTH
     tail -c "+$(($2 + 1))" <"$1" | head -c "$3"
 } 2>/dev/null
@@ -48,9 +77,12 @@ file_read() { # FILE OFFSET LENGTH
     echo
 }
 
+# uutils' tail watches the folder of the path that it is given, so it needs the real one.
 file_follow() { # FILE OFFSET
     exec 4<"$1"
-    stoppable tail -c "+$(($2 + 1))" -f /proc/self/fd/4 2>&1 |
+    followed=/proc/self/fd/4
+    case $(tail --version 2>&1) in *GNU* | *BusyBox*) ;; *) followed=$(readlink -f "$1") ;; esac
+    stoppable tail -c "+$(($2 + 1))" -f "$followed" 2>&1 |
         if have stdbuf; then stdbuf -o0 tr '\0' '\r'; else tr '\0' '\r'; fi
 }
 

@@ -24,6 +24,7 @@ void log_file_free(struct log_file *file)
 {
     if (!file)
         return;
+    mux_stop(&file->service->host->mux, &file->look_job);
     file_reader_clear(&file->reader);
     file_head_forget(&file->head);
     file_outline_clear(&file->outline);
@@ -38,7 +39,7 @@ void log_file_free(struct log_file *file)
 void log_file_connect(struct log_file *file)
 {
     mem_set_string((char **)&file->seen.path, NULL);
-    file->is_settled = file->is_stat_new = false;
+    file->is_settled = file->is_stat_new = file->is_looked_at_apart = false;
     file->unchecked_ms = UNKNOWN;
     file->reader.target = file_reader_offset(&file->reader);
     file_poller_hurry(file->service->host->files);
@@ -261,9 +262,8 @@ void log_file_advance(struct log_file *file)
 
 bool log_file_is_settled(const struct log_file *file, const char **problem)
 {
-    bool hangs = file_poller_hangs(file->service->host->files) ||
-                 job_hangs(&file->reader.read_job, 4 * HANG_TICKS);
-    *problem = hangs ? "the log file's disk does not answer" : file->problem;
+    bool hangs = file_hangs(file) || job_hangs(&file->reader.read_job, 4 * HANG_TICKS);
+    *problem = hangs ? LOG_DISK_HANGS : file->problem;
     if (!*problem && file->is_in_doubt && file->run_serial == file->service->run_serial)
         *problem = "cannot tell whether its log's last lines are this run's or an earlier one's: "
                    "give each run a new file, or send its output there with > or >> and watch as "

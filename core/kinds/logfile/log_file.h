@@ -11,6 +11,8 @@
 
 enum { FILE_SIZES_KEPT = 8 };
 
+#define LOG_DISK_HANGS "the log file's disk does not answer"
+
 struct log_file {
     struct watched_service *service;
     char *pattern;
@@ -18,6 +20,8 @@ struct log_file {
     bool is_stat_new;
     bool is_settled; /* Since the link came up. */
     char *problem;
+    struct shell_job look_job; /* For a look apart from the other files. */
+    bool is_looked_at_apart;
 
     char identity[48]; /* Of the file that the reader is in. */
     char left_identity[48];

@@ -2,24 +2,22 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "core/base/mem.h"
 #include "core/base/pattern.h"
 #include "core/base/text.h"
-#include "core/collect/host/process_list.h"
-#include "core/collect/shell/remote.h"
-#include "core/collect/shell/tokens.h"
 #include "core/kinds/logfile/log_file.h"
 
 enum {
     SCAN_TICKS = 2,
     SLOW_SCAN_TICKS = 10,
-    FULL_SCAN_TICKS = 30,
-    RECENT_SECONDS = 300,
+    YOUNG_RUN_MS = 30000,
     DRAIN_MS = 3000,
     LAST_WORDS_MS = 3000,
     LAUNCH_MS = 5000, /* A script that started this shortly before the server is part of its run. */
     OVERLAP_MS = 1500,
+    UNSEEN_WRITES = 2, /* One may be an attempt that died at once. */
 };
 
 /* How sure it is that a process is the server. */
@@ -36,15 +34,12 @@ struct log_process {
     int64_t absent_ms; /* Since when there has been none; UNKNOWN before the first scan. */
     bool is_draining;
     bool has_leftovers;
-};
-
-struct process_finder {
-    struct watched_host *host;
-    struct shell_job job;
-    int64_t scanned_tick;
-    int64_t fully_scanned_tick;
-    size_t service_count; /* Of those that the job is for. */
-    bool is_full;
+    bool is_in_doubt;   /* Its tie is only possible, so it is watched but never signalled. */
+    bool was_found;     /* Its server has been seen on this host. */
+    bool is_unobserved; /* It has no process here, and may run all the same. */
+    bool has_hidden_engine;
+    int unseen_writes; /* How often this run's log has grown with no writer in sight. */
+    int64_t scanned_size;
 };
 
 struct log_process *log_process_new(struct watched_service *service)
@@ -81,10 +76,13 @@ bool log_process_is_long_over(const struct log_process *process)
 void log_process_begin_file_run(struct log_process *process, const char *run_id, int64_t started_ms,
                                 int64_t written_ms)
 {
-    struct unit_state state = unit_state_blank(process->pattern ? UNIT_VANISHED : UNIT_UNOBSERVED);
+    struct unit_state state =
+        unit_state_blank(process->is_unobserved ? UNIT_UNOBSERVED : UNIT_VANISHED);
+    if (!process->is_unobserved)
+        process->unseen_writes = 0;
     state.run_id = run_id;
     state.started_ms = started_ms;
-    state.ended_ms = process->pattern ? written_ms : UNKNOWN;
+    state.ended_ms = process->is_unobserved ? UNKNOWN : written_ms;
     service_report(process->service, &state);
 }
 
@@ -93,49 +91,98 @@ static int64_t started_ms(const struct log_process *process, const struct listed
     return host_clock_from_ticks(&process->service->host->clock, listed->start_ticks);
 }
 
-static bool writes_log_of(const struct watched_service *service,
-                          const struct listed_process *listed)
+static bool is_current(const struct log_process *process, const struct listed_process *listed)
 {
-    return service->file && service->file->seen.path && *listed->output_identity &&
-           text_equal(listed->output_identity, service->file->seen.identity);
+    return listed->pid == process->pid && listed->start_ticks == process->start_ticks;
+}
+
+static bool writes_another_log(const struct log_process *process, const struct log_writers *writers,
+                               const struct listed_process *listed)
+{
+    for (size_t i = 0; i < process->service->host->service_count; i++)
+        if (i != process->service->index && log_writers_tie(writers, i, listed->pid) == TIE_WRITES)
+            return true;
+    return false;
+}
+
+/* A unit has a log of its own, except for those under which people start things by hand. */
+static bool is_in_unit(const struct listed_process *listed)
+{
+    return text_ends_with(listed->cgroup, ".service") && !strstr(listed->cgroup, "/ssh") &&
+           !strstr(listed->cgroup, "/cron") && !strstr(listed->cgroup, "/supervisor");
+}
+
+static enum log_tie tie_of(const struct log_process *process, const struct log_writers *writers,
+                           const struct listed_process *listed)
+{
+    const struct file_stat *file = &process->service->file->seen;
+    enum log_tie tie = log_writers_tie(writers, process->service->index, listed->pid);
+    if (tie < TIE_SHARES && writes_another_log(process, writers, listed))
+        return TIE_NONE;
+    bool may_have_written = file->verdict == FILE_READABLE && !is_in_unit(listed) &&
+                            file->modified_ms >= started_ms(process, listed);
+    return tie == TIE_POSSIBLE && !may_have_written ? TIE_NONE : tie;
+}
+
+static bool looks_like_server(const struct log_process *process,
+                              const struct listed_process *listed)
+{
+    if (process->pattern)
+        return pattern_matches(process->pattern, listed->command_line);
+    return profiles_detect(process->service->host->profiles, listed->command_line) != NULL;
+}
+
+/* It copies the output of a server that runs somewhere else. */
+static bool is_relay(const struct listed_process *listed)
+{
+    static const char *const names[] = {"docker", "journalctl", "kubectl", "podman",
+                                        "srun",   "ssh",        "tail"};
+    return text_index(listed->name, names, COUNT_OF(names)) >= 0;
 }
 
 static enum standing standing_of(const struct log_process *process,
+                                 const struct log_writers *writers,
                                  const struct listed_process *listed)
 {
-    const struct watched_host *host = process->service->host;
-    bool writes = writes_log_of(process->service, listed);
-    for (size_t i = 0; i < host->service_count && !writes; i++)
-        if (writes_log_of(host->services[i], listed))
-            return STRANGER;
+    enum log_tie tie = tie_of(process, writers, listed);
     bool is_onlooker = process_is_onlooker(listed);
-    if ((writes || !is_onlooker) && !text_equal(listed->name, "tee") &&
-        pattern_matches(process->pattern, listed->command_line))
+    bool is_eligible = tie > TIE_POSSIBLE || (tie == TIE_POSSIBLE && process->pattern);
+    /* A rotated log no longer ties the process that it tied before. */
+    if ((is_eligible || is_current(process, listed)) && !text_equal(listed->name, "tee") &&
+        (!is_onlooker || (tie == TIE_WRITES && process->pattern)) &&
+        looks_like_server(process, listed))
         return process_is_shell(listed) ? MATCHING_SHELL : MATCH;
+    if (is_current(process, listed))
+        return WRITER;
     bool is_new = is_known(process->absent_ms) && started_ms(process, listed) > process->absent_ms;
-    return writes && is_new && !is_onlooker ? WRITER : STRANGER;
+    return tie == TIE_WRITES && (is_new || !process->pattern) && !is_onlooker && !is_relay(listed)
+               ? WRITER
+               : STRANGER;
 }
 
 /* The workers that a dead server leaves behind share its command line, and are no new run. */
 static const struct listed_process *choose(const struct log_process *process,
-                                           const struct process_list *list, enum standing *standing)
+                                           const struct log_writers *writers,
+                                           enum standing *standing)
 {
     const struct listed_process *best = NULL;
     int best_merit = 0;
-    for (const struct listed_process *listed = list->items; listed < list->items + list->count;
-         listed++) {
-        enum standing own = standing_of(process, listed);
-        bool is_current =
-            listed->pid == process->pid && listed->start_ticks == process->start_ticks;
+    for (size_t i = 0; i < writers->processes.count; i++) {
+        const struct listed_process *listed = &writers->processes.items[i];
+        enum standing own = standing_of(process, writers, listed);
         bool is_heir = process->standing < MATCH && own == MATCH &&
                        listed->start_ticks >= process->start_ticks;
-        if (own == STRANGER || (!is_current && !is_heir && is_known(process->alive_ms) &&
-                                started_ms(process, listed) < process->alive_ms - OVERLAP_MS))
+        if (own == STRANGER ||
+            (!is_current(process, listed) && !is_heir && is_known(process->alive_ms) &&
+             started_ms(process, listed) < process->alive_ms - OVERLAP_MS))
             continue;
-        int merit =
-            (int)own + (own > WRITER && writes_log_of(process->service, listed) ? MATCH : 0);
+        bool is_sure = tie_of(process, writers, listed) > TIE_POSSIBLE ||
+                       (is_current(process, listed) && !process->is_in_doubt);
+        int merit = (int)own + (is_sure ? MATCH : 0);
+        /* A parent and its child can start in the same tick. */
         if (merit > best_merit ||
-            (best && merit == best_merit && listed->start_ticks < best->start_ticks)) {
+            (best && merit == best_merit &&
+             (listed->start_ticks < best->start_ticks || listed->pid == best->parent))) {
             best = listed;
             best_merit = merit;
             *standing = own;
@@ -160,18 +207,41 @@ static void end_run(struct log_process *process)
     service_report(process->service, &state);
 }
 
-static void take_server(struct log_process *process, const struct process_list *list,
+/* Whether the launcher's whole tree is this service's: a script may start several servers. */
+static bool serves_alone(const struct log_process *process, const struct log_writers *writers,
+                         const struct listed_process *launcher)
+{
+    for (size_t i = 0; i < writers->processes.count; i++) {
+        const struct listed_process *listed = &writers->processes.items[i];
+        if (log_writers_tie(writers, process->service->index, listed->pid) == TIE_DESCENDS &&
+            writes_another_log(process, writers, listed))
+            return false;
+    }
+    return tie_of(process, writers, launcher) == TIE_WRITES;
+}
+
+static const struct listed_process *find_launcher(const struct log_process *process,
+                                                  const struct log_writers *writers,
+                                                  const struct listed_process *server)
+{
+    const struct listed_process *parent = process_list_find(&writers->processes, server->parent);
+    if (!parent || !process_is_shell(parent) ||
+        started_ms(process, server) - started_ms(process, parent) > LAUNCH_MS ||
+        started_ms(process, parent) < process->alive_ms)
+        return NULL;
+    return standing_of(process, writers, parent) != STRANGER ||
+                   tie_of(process, writers, parent) == TIE_WRITES
+               ? parent
+               : NULL;
+}
+
+static void take_server(struct log_process *process, const struct log_writers *writers,
                         const struct listed_process *server, enum standing standing)
 {
     struct watched_service *service = process->service;
-    const struct listed_process *launcher = process_list_find(list, server->parent);
-    if (launcher &&
-        (!process_is_shell(launcher) ||
-         started_ms(process, server) - started_ms(process, launcher) > LAUNCH_MS ||
-         started_ms(process, launcher) < process->alive_ms ||
-         (standing_of(process, launcher) == STRANGER && !writes_log_of(service, launcher))))
-        launcher = NULL;
-    bool is_same = server->pid == process->pid && server->start_ticks == process->start_ticks;
+    const struct process_list *list = &writers->processes;
+    const struct listed_process *launcher = find_launcher(process, writers, server);
+    bool is_same = is_current(process, server);
     bool continues = process->pid && process->standing < standing &&
                      (process->standing == WRITER || process_list_find(list, process->pid) ||
                       started_ms(process, server) - service->state.started_ms < LAUNCH_MS);
@@ -185,16 +255,23 @@ static void take_server(struct log_process *process, const struct process_list *
         state.run_id = run_id;
         state.started_ms = started_ms(process, launcher ? launcher : server);
         set_root(service, SCOPE_EXTRA,
-                 launcher && writes_log_of(service, launcher) ? launcher : NULL);
+                 launcher && serves_alone(process, writers, launcher) ? launcher : NULL);
     } else if (!is_same) {
-        service_set_scope(service, SCOPE_EXTRA, "root",
-                          mem_strdup(service->scopes[SCOPE_OWN].value));
+        const struct listed_process *earlier = process_list_find(list, process->pid);
+        set_root(service, SCOPE_EXTRA,
+                 earlier && serves_alone(process, writers, earlier) ? earlier : NULL);
     }
     set_root(service, SCOPE_OWN, server);
     process->pid = state.main_pid = server->pid;
     process->start_ticks = server->start_ticks;
     process->standing = standing;
-    process->is_draining = false;
+    process->is_in_doubt =
+        tie_of(process, writers, server) <= TIE_POSSIBLE && (!is_same || process->is_in_doubt);
+    process->was_found = true;
+    process->is_draining = process->is_unobserved = false;
+    process->unseen_writes = 0;
+    if (process->is_in_doubt)
+        state.problem = "its process matches the pattern, but cannot be seen to write its log";
     state.command_line = server->command_line;
     service_report(service, &state);
     if (continues)
@@ -203,13 +280,43 @@ static void take_server(struct log_process *process, const struct process_list *
     service_watch_pid(service, server->pid);
 }
 
-static void take_absence(struct log_process *process, const struct process_list *list)
+/* Notes who else writes the log, and says whether its server may run where it cannot be found. */
+static bool weigh_other_writers(struct log_process *process, const struct log_writers *writers,
+                                bool is_full)
+{
+    const struct log_file *file = process->service->file;
+    bool is_relayed = false;
+    process->has_leftovers = false;
+    process->has_hidden_engine &= !is_full;
+    for (size_t i = 0; i < writers->processes.count; i++) {
+        const struct listed_process *listed = &writers->processes.items[i];
+        enum log_tie tie = tie_of(process, writers, listed);
+        process->has_leftovers |= tie == TIE_WRITES && !process_is_onlooker(listed);
+        is_relayed |= tie == TIE_WRITES ? is_relay(listed) : tie == TIE_SHARES && !process->pattern;
+        process->has_hidden_engine |=
+            tie == TIE_POSSIBLE && !process->pattern && looks_like_server(process, listed);
+    }
+    /* Some loggers open the file for each line. Only a file run, which has a parser, is doubted. */
+    enum log_outcome outcome =
+        file->parser ? log_parser_summary(file->parser)->outcome : OUTCOME_NONE;
+    process->unseen_writes += outcome != OUTCOME_NONE && outcome != OUTCOME_FAILED &&
+                              !process->has_leftovers && file->seen.size > process->scanned_size &&
+                              process->unseen_writes < UNSEEN_WRITES;
+    process->scanned_size = file->seen.size;
+    if (file->seen.verdict != FILE_READABLE)
+        return file->seen.verdict == FILE_DENIED;
+    if (process->unseen_writes == UNSEEN_WRITES)
+        return true;
+    bool is_out_of_sight =
+        process->has_hidden_engine || !writers->logs[process->service->index].shows_writers;
+    return !process->was_found && (is_relayed || (is_out_of_sight && !process->pattern));
+}
+
+static void take_absence(struct log_process *process, const struct log_writers *writers,
+                         bool is_full)
 {
     struct watched_service *service = process->service;
-    process->has_leftovers = false;
-    for (size_t i = 0; i < list->count; i++)
-        process->has_leftovers |=
-            writes_log_of(service, &list->items[i]) && !process_is_onlooker(&list->items[i]);
+    process->is_unobserved = weigh_other_writers(process, writers, is_full) && !process->pid;
     if (process->pid || !is_known(process->absent_ms))
         process->absent_ms = host_now(service->host);
     if (process->pid) {
@@ -221,116 +328,61 @@ static void take_absence(struct log_process *process, const struct process_list 
             set_root(service, slot, NULL);
         file_poller_hurry(service->host->files);
     }
-    if (!service->is_state_sent ||
-        (!process->is_draining && service->state.activity == UNIT_UNREADABLE))
+    enum unit_activity activity = service->state.activity;
+    if (process->is_unobserved) {
+        struct unit_state state = unit_state_blank(UNIT_UNOBSERVED);
+        process->is_draining = false;
+        service_report(service, &state);
+    } else if (!service->is_state_sent || activity == UNIT_UNOBSERVED ||
+               (!process->is_draining && activity == UNIT_UNREADABLE)) {
         end_run(process);
+    }
 }
 
-static void take_scan(void *context, char *output, int status)
+void log_process_take_scan(struct log_process *process, const struct log_writers *writers,
+                           bool is_full)
 {
-    struct process_finder *finder = context;
-    struct process_list list = {0};
-    for (char *line; (line = tokens_line(&output));)
-        process_list_add(&list, line);
-    for (size_t i = 0; i < finder->service_count; i++) {
-        struct watched_service *service = finder->host->services[i];
-        struct log_process *process = service->process;
-        if (!process || !process->pattern ||
-            (!finder->is_full && process->pid && !process_list_find(&list, process->pid) &&
-             service->watched_pid))
-            continue;
-        if (status != 0) {
-            finder->fully_scanned_tick = 0;
-            if (!service->is_state_sent)
-                service_report_problem(service, "the host's processes cannot be listed");
-            continue;
-        }
-        enum standing standing = STRANGER;
-        const struct listed_process *server = choose(process, &list, &standing);
-        if (server)
-            take_server(process, &list, server, standing);
-        else
-            take_absence(process, &list);
-        process->is_scanned = true;
-        service->checked_ms = finder->job.started_ms;
-    }
-    free(list.items);
+    enum standing standing = STRANGER;
+    const struct listed_process *server = choose(process, writers, &standing);
+    if (server)
+        take_server(process, writers, server, standing);
+    else
+        take_absence(process, writers, is_full);
+    process->is_scanned = true;
 }
 
 void log_process_advance(struct log_process *process)
 {
     struct watched_service *service = process->service;
     int64_t now = host_now(service->host);
-    if (!process->pattern) {
-        service->checked_ms = now;
-        service->wants_check = false;
-        bool has_log = service->run.id || service->file->seen.verdict == FILE_READABLE;
-        struct unit_state state = unit_state_blank(has_log ? UNIT_UNOBSERVED : UNIT_INACTIVE);
-        if (service->file->seen.path || file_poller_hangs(service->host->files))
-            service_report(service, &state);
-    } else if (service->watched_pid && process->is_scanned) {
+    if (service->watched_pid && process->is_scanned) {
         process->alive_ms = now;
-    } else if (process->is_draining && (log_file_is_drained(service->file, process->absent_ms) ||
-                                        now > process->absent_ms + DRAIN_MS)) {
+    } else if (file_hangs(service->file)) {
+        service_report_problem(service, LOG_DISK_HANGS);
+    } else if (process->is_draining && !file_is_late(service->file) &&
+               (log_file_is_drained(service->file, process->absent_ms) ||
+                now > process->absent_ms + DRAIN_MS)) {
         end_run(process);
     }
 }
 
-struct process_finder *process_finder_new(struct watched_host *host)
+bool log_process_is_scanned(const struct log_process *process)
 {
-    struct process_finder *finder = mem_alloc(1, sizeof *finder);
-    finder->host = host;
-    return finder;
-}
-
-void process_finder_free(struct process_finder *finder)
-{
-    free(finder);
+    return process->is_scanned;
 }
 
 /* A shell that matches may yet start the server proper. */
-static bool wants_scan(const struct process_finder *finder, const struct log_process *process)
+bool log_process_wants_scan(const struct log_process *process, int64_t ticks_since_scan)
 {
-    const struct watched_host *host = finder->host;
     const struct watched_service *service = process->service;
-    bool is_young =
-        span_between(service->state.started_ms, host_now(host)) < 1000 * FULL_SCAN_TICKS;
-    int64_t pause = !process->pid || is_young ? SCAN_TICKS : SLOW_SCAN_TICKS;
+    bool is_young = span_between(service->state.started_ms, host_now(service->host)) < YOUNG_RUN_MS;
+    bool is_awaited = process->pid ? is_young : !process->is_unobserved;
     return service->wants_check || (!process->is_scanned && !service->is_state_sent) ||
-           ((!process->pid || process->standing < MATCH) &&
-            host->tick >= finder->scanned_tick + pause);
+           ((!process->pid || process->standing < MATCH || !process->is_scanned) &&
+            ticks_since_scan >= (is_awaited ? SCAN_TICKS : SLOW_SCAN_TICKS));
 }
 
-void process_finder_advance(struct process_finder *finder)
+int64_t log_process_pid(const struct log_process *process)
 {
-    static const struct job_handlers handlers = {.done = take_scan};
-    struct watched_host *host = finder->host;
-    bool is_due = false;
-    bool is_full = host->tick >= finder->fully_scanned_tick + FULL_SCAN_TICKS;
-    for (size_t i = 0; i < host->service_count; i++) {
-        struct watched_service *service = host->services[i];
-        if (!service->process || !service->process->pattern)
-            continue;
-        if (job_hangs(&finder->job, HANG_TICKS) && !service->watched_pid)
-            service_report_problem(
-                service,
-                "the host's processes cannot be listed: one of them may be hung in the kernel");
-        if (!service->file->seen.path && !file_poller_hangs(host->files))
-            return; /* Whose output goes where is part of the choice. */
-        is_due |= wants_scan(finder, service->process);
-        is_full |= !service->process->is_scanned || (service->wants_check && service->process->pid);
-    }
-    if (!is_due || job_runs(&finder->job))
-        return;
-    for (size_t i = 0; i < host->service_count; i++)
-        if (host->services[i]->process)
-            host->services[i]->wants_check = false;
-    finder->is_full = is_full;
-    finder->service_count = host->service_count;
-    finder->scanned_tick = host->tick;
-    struct strbuf *request = mux_job(&host->mux, &finder->job, &handlers, finder, "scan");
-    if (is_full)
-        finder->fully_scanned_tick = host->tick;
-    else
-        remote_number(request, RECENT_SECONDS);
+    return process->pid;
 }

@@ -84,6 +84,9 @@ void remote_control(struct remote remote, enum action_verb verb, control_fn *don
     remote_script_set(&settings, "source", spec->source);
     remote_script_set(&settings, "start", spec->start);
     remote_script_set(&settings, "stop", spec->stop);
+    const struct unit_state *unit = &remote.service->run->unit;
+    remote_script_set(&settings, "doubt", unit->problem);
+    remote_script_set(&settings, "unobserved", unit->activity == UNIT_UNOBSERVED ? "yes" : NULL);
     remote_script_run(remote, &(struct remote_script){
                                   .script = scripts[spec->kind],
                                   .settings = settings.data,
