@@ -1,8 +1,8 @@
 # Thins out a long log without knowing its engine. The first `head` and last `tail` lines pass; in
 # between only the first few of each shape do, a shape being a line less its numbers. So start-up
 # facts, the ready line and errors pass, and routine lines do not. "skip" stands for those left out.
-# Exits 3 after `limit` lines. With `json`, lines are journal entries. With `budget`, once
-# that many bytes have passed, a line must also hold one of the words in $landmarks.
+# Exits 3 after `limit` lines. With `json`, lines are journal entries. With `budget`, lines come
+# numbered by `grep -n -A`, and once that many bytes have passed, only those that matched may.
 function shape(line,    at) {
     if (json && (at = index(line, "\"MESSAGE\":["))) {
         line = substr(line, at + 10, 640)
@@ -18,16 +18,9 @@ function shape(line,    at) {
     return line
 }
 
-function has_landmark(line,    i) {
-    if (!word_count)
-        word_count = split(ENVIRON["landmarks"], words, "\n")
-    for (i = 1; i <= word_count; i++)
-        if (words[i] != "" && index(line, words[i]))
-            return 1
-    return json && line ~ /"(USER_)?UNIT":|"MESSAGE":\[/
-}
-
 function pass(line) {
+    if (budget)
+        sub(/^[0-9]+./, "", line)
     bytes += length(line)
     if (skipped)
         print "skip"
@@ -38,8 +31,8 @@ function pass(line) {
 function sift(line,    key) {
     if (++sifted <= head) {
         pass(line)
-    } else if (passed < 3000 && seen[key = shape(line)]++ < 24 &&
-               (!budget || bytes < budget || has_landmark(line))) {
+    } else if (passed < 3000 && (!budget || bytes < budget || line ~ /^[0-9]+:/) &&
+               seen[key = shape(line)]++ < 24) {
         passed++
         pass(line)
     } else {

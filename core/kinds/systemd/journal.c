@@ -16,6 +16,7 @@ enum {
     HEAD_ENTRIES = 1000,
     RETRY_TICKS = 2,
     SLOW_TICKS = 2 * HANG_TICKS,
+    SKIM_TICKS = 60, /* A skim is silent for as long as it finds nothing. */
     NOT_INSTALLED = 127,
     KERNEL_BACKLOG = 500,
     BURST_BYTES = 48 << 10,
@@ -412,7 +413,8 @@ void journal_advance(struct journal *journal)
     if (journal->stage == STAGE_BACKLOGS && fetch_backlogs(journal))
         follow(journal);
 
-    bool hangs = journal->stage != STAGE_FOLLOWING && job_hangs(&journal->job, SLOW_TICKS);
+    bool hangs = journal->stage != STAGE_FOLLOWING &&
+                 job_hangs(&journal->job, journal->wants_skim ? SKIM_TICKS : SLOW_TICKS);
     for (size_t i = 0; i < BACKLOGS_AT_ONCE; i++)
         hangs |= job_hangs(&journal->backlogs[i].job, SLOW_TICKS);
     if (hangs)

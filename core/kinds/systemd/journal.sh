@@ -41,8 +41,10 @@ journal_resume() { # CURSOR LIMIT MATCH...
 journal_skim() { # CURSOR WORDS MATCH...
     cursor=$1 words=$2
     shift 2
-    journal --cursor="$cursor" "$@" |
-        landmarks=$landmarks$words awk -v json=1 -v tail=100 -v budget=100000 "$sift_awk"
+    # grep searches far faster than awk. The first line matches, so that all others are its context.
+    { echo '"UNIT":' && journal --cursor="$cursor" "$@"; } |
+        grep -nF -A 999999999 -e "$landmarks$words" -e '"UNIT":' -e '"USER_UNIT":' -e '"MESSAGE":[' |
+        tail -n +2 | awk -v json=1 -v tail=100 -v budget=100000 "$sift_awk"
 }
 
 run_matches() { # RUN

@@ -95,6 +95,37 @@ static void what_cannot_be_read_is_said(void **state)
     assert_reason(actor, "no such unit");
 }
 
+static void nothing_is_concluded_from_a_log_that_is_behind(void **state)
+{
+    struct actor *actor = stage_add(*state, (struct service_spec){.stall_after_ms = 5000});
+    actor_start_sglang(actor, "");
+    actor_send(actor, (struct event){.kind = EVENT_LOG_ACCESS, .log_access.is_behind = true});
+    stage_pass(*state, 30);
+    assert_states(*state, "starting");
+    assert_reason(actor, "its log is behind");
+
+    actor_exit(actor, UNIT_FAILED, 1, UNKNOWN);
+    stage_pass(*state, 5);
+    assert_states(*state, "failed");
+    assert_reason(actor, "the cause is not known yet");
+    assert_null(actor_status(actor)->advice);
+    assert_false(actor_status(actor)->settled);
+    stage_pass(*state, 30); /* `wait` must end even if the link never catches up. */
+    assert_true(actor_status(actor)->settled);
+
+    actor_send(actor, (struct event){.kind = EVENT_LOG_ACCESS});
+    assert_reason(actor, "with no error in its log");
+}
+
+static void processes_that_were_not_measured_yet_are_not_called_hidden(void **state)
+{
+    struct actor *actor = stage_add(*state, (struct service_spec){.stall_after_ms = 1000});
+    actor_start_sglang(actor, "");
+    stage_pass(*state, 1);
+    assert_reason(actor, "have not been measured yet");
+    assert_lacks(actor_status(actor)->reason, "be seen");
+}
+
 static void a_host_that_tells_nothing_settles_all_the_same(void **state)
 {
     struct stage *stage = *state;
@@ -393,6 +424,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         stage_test(arguments_that_were_left_out_are_told),
+        stage_test(nothing_is_concluded_from_a_log_that_is_behind),
+        stage_test(processes_that_were_not_measured_yet_are_not_called_hidden),
         stage_test(a_start_a_stop_and_a_restart_show_each_state_once),
         stage_test(a_stop_between_two_samples_is_told_by_its_log),
         stage_test(old_data_is_never_shown_as_current),
