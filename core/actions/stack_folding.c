@@ -96,13 +96,17 @@ static void take_line(struct stack_folder *folder, const char *host, struct proc
 {
     if (line[0] == '!') {
         fold_in(&folder->notes, line + 1, host);
+    } else if (text_starts_with(line, "[output cut: ")) {
+        fold_in(&folder->notes, "its stacks were cut at 1 MiB", host);
     } else if (text_starts_with(line, "Process ")) {
         end_process(folder, host, process);
         process->name = name_process(line + strlen("Process "));
     } else if (text_starts_with(line, "Thread ")) {
         begin_thread(process, line);
-    } else if (line[0] == ' ' && process->in_wanted_thread && process->frame_count < FRAMES_MAX) {
-        strbuf_printf(&process->frames, "%s\n", line + strspn(line, " "));
+    } else if (line[0] == ' ' && process->in_wanted_thread && process->frame_count <= FRAMES_MAX) {
+        strbuf_printf(&process->frames, "%s\n",
+                      process->frame_count < FRAMES_MAX ? line + strspn(line, " ")
+                                                        : "[further frames are left out]");
         process->frame_count++;
     }
 }

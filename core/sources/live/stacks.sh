@@ -26,7 +26,9 @@ find_py_spy() { # PID; it is often installed only in the server's own environmen
 
 spy='' limit=''
 ! command -v timeout >/dev/null || limit='timeout 10'
-pids=$(service_pids | head -n 64)
+pids=$(service_pids)
+[ "$(echo "$pids" | wc -l)" -le 64 ] || echo '!only its first 64 processes are shown'
+pids=$(echo "$pids" | head -n 64)
 [ -n "$pids" ] || echo '!it has no processes'
 for pid in $pids; do
     spy=$(find_py_spy "$pid") && break

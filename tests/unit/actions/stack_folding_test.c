@@ -1,6 +1,7 @@
 #include <stdio.h>
 
 #include "core/actions/stack_folding.h"
+#include "core/base/strbuf.h"
 #include "tests/support/test.h"
 
 static void add_rank(struct stack_folder *folder, const char *host, int rank, const char *innermost)
@@ -46,11 +47,30 @@ static void equal_notes_are_said_once(void **state)
     stack_report_clear(&report);
 }
 
+static void a_stack_that_is_cut_says_so(void **state)
+{
+    (void)state;
+    struct strbuf text = {0};
+    strbuf_puts(&text, "Process 1: python\nThread 1 (active): \"MainThread\"\n");
+    for (int depth = 0; depth < 300; depth++)
+        strbuf_printf(&text, "    descend (model.py:%d)\n", depth);
+    strbuf_puts(&text, "[output cut: 5 more bytes]\n");
+    struct stack_folder *folder = stack_folder_new();
+    stack_folder_add(folder, "a", text.data, NULL);
+    struct stack_report report = stack_folder_finish(folder);
+    assert_int_equal(report.stacks[0].frame_count, 201);
+    assert_contains(report.stacks[0].frames[200], "left out");
+    assert_contains(report.notes[0], "cut at 1 MiB");
+    stack_report_clear(&report);
+    strbuf_free(&text);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_odd_rank_comes_first),
         cmocka_unit_test(equal_notes_are_said_once),
+        cmocka_unit_test(a_stack_that_is_cut_says_so),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
