@@ -91,4 +91,5 @@ def test_a_first_look_by_root_does_not_say_that_processes_are_hidden(host, coldw
     fleet = coldwatch.fleet_file(
         {"name": "a", "services": [{"unit": "llm", "engine": "sglang", "stall_after": 1}]})
     for _ in range(2):
-        assert "be seen" not in (services(coldwatch.json("status", "-c", fleet))["a/llm"]["reason"] or "")
+        reason = services(coldwatch.json("status", "-c", fleet))["a/llm"]["reason"]
+        assert "be seen" not in (reason or "")
