@@ -124,10 +124,8 @@ def test_a_script_gets_its_input_and_gives_its_output_whole(site, transport):
     eventually(lambda: not site.gpu.login_processes())
 
 
-def test_a_large_fleet_asks_for_small_packets_and_loses_nothing(site):
-    site.configure_sshd("LogLevel DEBUG1")
+def test_a_large_fleet_loses_nothing(site):
     assert site.run(gpus("libssh", 64), script="yes '~' | head -n 40000").count("~") == 64 * 40000
-    assert " max 4000" in site.sshd_log(site.gpu)
 
 
 @both

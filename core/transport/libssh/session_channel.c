@@ -2,10 +2,7 @@
 #include <string.h>
 
 #include "core/base/mem.h"
-#include "core/transport/batcher.h"
 #include "core/transport/libssh/session_parts.h"
-#include "core/transport/libssh/small_packets.h"
-#include "core/transport/shared.h"
 
 enum {
     MAX_WRITE_BYTES = 1900, /* libssh keeps two buffers as large as the largest packet it sent. */
@@ -99,9 +96,7 @@ static int open_channel(struct session_channel *channel)
         ssh_set_channel_callbacks(channel->ssh, &channel->callbacks);
     }
     if (!channel->forward_host)
-        return batcher_has_many_links(channel->session->transport->batcher)
-                   ? small_packets_open_session(channel->ssh)
-                   : ssh_channel_open_session(channel->ssh);
+        return ssh_channel_open_session(channel->ssh);
     return ssh_channel_open_forward(channel->ssh, channel->forward_host, channel->forward_port,
                                     "127.0.0.1", 0);
 }
