@@ -11,11 +11,11 @@ enum { REST_MS = 1000 }; /* Between attempts, however many hosts behind it retry
 
 struct bastion {
     struct transport *transport;
-    struct list_node node;
+    TAILQ_ENTRY(bastion) node;
     char *jump;
     struct host_spec host;
     struct route *route;
-    struct list passages;
+    TAILQ_HEAD(, passage) passages;
     struct connection *connection;
     bool attempting;
     bool busy; /* It tells its passages of a failure, and must outlive that. */
@@ -26,7 +26,7 @@ struct bastion {
 
 struct passage {
     struct bastion *bastion;
-    struct list_node node;
+    TAILQ_ENTRY(passage) node;
     const struct route *user;
     struct passage_events events;
     struct timer *timer;
@@ -35,9 +35,9 @@ struct passage {
 
 static void free_if_unused(struct bastion *bastion)
 {
-    if (bastion->passages.first || bastion->busy)
+    if (!TAILQ_EMPTY(&bastion->passages) || bastion->busy)
         return;
-    list_remove(&bastion->transport->bastions, &bastion->node);
+    TAILQ_REMOVE(&bastion->transport->bastions, bastion, node);
     route_free(bastion->route);
     host_spec_clear(&bastion->host);
     free(bastion->jump);
@@ -66,8 +66,8 @@ static void on_up(void *context, struct connection *connection)
     bastion->attempting = false;
     bastion->connection = connection;
     bastion->failure = LINK_FAILURE_NONE;
-    for (struct list_node *node = bastion->passages.first; node; node = node->next) {
-        struct passage *passage = node->item;
+    struct passage *passage;
+    TAILQ_FOREACH (passage, &bastion->passages, node) {
         if (passage->requested)
             timer_call(passage->timer, tell, 0);
     }
@@ -75,9 +75,10 @@ static void on_up(void *context, struct connection *connection)
 
 static struct passage *first_requested(const struct bastion *bastion)
 {
-    for (struct list_node *node = bastion->passages.first; node; node = node->next)
-        if (((struct passage *)node->item)->requested)
-            return node->item;
+    struct passage *passage;
+    TAILQ_FOREACH (passage, &bastion->passages, node)
+        if (passage->requested)
+            return passage;
     return NULL;
 }
 
@@ -119,16 +120,17 @@ static struct host_spec parse_jump(const char *jump, enum transport_choice choic
 static struct bastion *find_bastion(struct transport *transport, const char *jump,
                                     enum transport_choice choice)
 {
-    for (struct list_node *node = transport->bastions.first; node; node = node->next) {
-        struct bastion *bastion = node->item;
+    struct bastion *bastion;
+    TAILQ_FOREACH (bastion, &transport->bastions, node) {
         if (bastion->host.transport == choice && text_equal(bastion->jump, jump))
             return bastion;
     }
-    struct bastion *bastion = mem_alloc(1, sizeof *bastion);
+    bastion = mem_alloc(1, sizeof *bastion);
     *bastion = (struct bastion){transport, .jump = mem_strdup(jump), parse_jump(jump, choice)};
+    TAILQ_INIT(&bastion->passages);
     bastion->route =
         route_new(transport, &bastion->host, &(struct route_events){on_up, on_down, bastion});
-    list_append(&transport->bastions, &bastion->node, bastion);
+    TAILQ_INSERT_TAIL(&transport->bastions, bastion, node);
     return bastion;
 }
 
@@ -138,12 +140,13 @@ static bool goes_through(const struct transport *transport, const struct route *
 {
     if (route == through)
         return true;
-    for (struct list_node *node = transport->bastions.first; node; node = node->next) {
-        const struct bastion *bastion = node->item;
+    const struct bastion *bastion;
+    const struct passage *passage;
+    TAILQ_FOREACH (bastion, &transport->bastions, node) {
         if (bastion->route != through)
             continue;
-        for (struct list_node *use = bastion->passages.first; use; use = use->next)
-            if (goes_through(transport, route, ((struct passage *)use->item)->user))
+        TAILQ_FOREACH (passage, &bastion->passages, node)
+            if (goes_through(transport, route, passage->user))
                 return true;
     }
     return false;
@@ -162,7 +165,7 @@ struct passage *passage_open(struct transport *transport, const char *jump,
     struct passage *passage = mem_alloc(1, sizeof *passage);
     *passage = (struct passage){bastion, .user = user, *events,
                                 .timer = timer_new(transport->loop, NULL, passage)};
-    list_append(&bastion->passages, &passage->node, passage);
+    TAILQ_INSERT_TAIL(&bastion->passages, passage, node);
     return passage;
 }
 
@@ -170,7 +173,7 @@ void passage_close(struct passage *passage)
 {
     if (!passage)
         return;
-    list_remove(&passage->bastion->passages, &passage->node);
+    TAILQ_REMOVE(&passage->bastion->passages, passage, node);
     free_if_unused(passage->bastion);
     timer_free_then(passage->timer, free);
 }

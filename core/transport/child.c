@@ -1,5 +1,7 @@
 #include "core/transport/child.h"
 
+#include <sys/queue.h>
+
 #include <signal.h>
 #include <unistd.h>
 
@@ -7,7 +9,6 @@
 #include "core/base/os/descriptors.h"
 #include "core/base/os/handles.h"
 #include "core/base/timer.h"
-#include "core/transport/list.h"
 
 enum {
     /* One more than a pipe holds: libuv then reads once per wake-up, and a flood waits its turn. */
@@ -18,14 +19,14 @@ enum {
 
 struct children {
     uv_loop_t *loop;
-    struct list released; /* Closed, but still running. */
+    TAILQ_HEAD(, child) released; /* Closed, but still running. */
     char buffer[READ_BYTES];
 };
 
 struct child {
     struct channel channel;
     struct children *children;
-    struct list_node node;
+    TAILQ_ENTRY(child) node;
     uv_process_t *process;
     uv_pipe_t *pipes[3]; /* By the child's descriptor. */
     struct channel_events events;
@@ -38,20 +39,21 @@ struct child {
 struct children *children_new(uv_loop_t *loop)
 {
     struct children *children = mem_alloc(1, sizeof *children);
+    TAILQ_INIT(&children->released);
     children->loop = loop;
     return children;
 }
 
 static void forget(struct child *child)
 {
-    list_remove(&child->children->released, &child->node);
+    TAILQ_REMOVE(&child->children->released, child, node);
     handle_release_with_data(child->process);
 }
 
 void children_close(struct children *children)
 {
-    while (children->released.first)
-        forget(list_first(&children->released));
+    while (!TAILQ_EMPTY(&children->released))
+        forget(TAILQ_FIRST(&children->released));
     /* A callback that closes all may still be reading from the buffer. */
     timer_free_then(timer_new(children->loop, NULL, children), free);
 }
@@ -150,7 +152,7 @@ static void child_close(struct channel *channel)
     if (child->kill_on_close)
         kill(-child->process->pid, SIGTERM);
     uv_unref((uv_handle_t *)child->process);
-    list_append(&child->children->released, &child->node, child);
+    TAILQ_INSERT_TAIL(&child->children->released, child, node);
 }
 
 static const struct channel_ops child_ops = {child_write, child_end_input, child_close};

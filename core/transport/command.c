@@ -30,7 +30,7 @@ enum stage {
 
 struct command {
     struct commands *commands;
-    struct list_node node;
+    TAILQ_ENTRY(command) node;
     struct command_request request;
     char *script;
     enum stage stage;
@@ -58,7 +58,7 @@ static void close_channel(struct command *command)
 static void destroy(struct command *command)
 {
     close_channel(command);
-    list_remove(&command->commands->all, &command->node);
+    TAILQ_REMOVE(&command->commands->all, command, node);
     free(command->script);
     strbuf_free(&command->held);
     strbuf_free(&command->banner);
@@ -261,8 +261,8 @@ static void start(struct command *command)
 
 static void start_waiting(struct commands *commands)
 {
-    for (struct list_node *node = commands->all.first; node; node = node->next) {
-        struct command *command = node->item;
+    struct command *command;
+    TAILQ_FOREACH (command, &commands->all, node) {
         if (command->stage == STAGE_QUEUED &&
             (command->request.keep_input || commands->short_running < MAX_SHORT_RUNNING))
             start(command);
@@ -277,7 +277,7 @@ struct command *commands_run(struct commands *commands, const struct command_req
                                 .script = mem_strdup(request->script),
                                 .timer = timer_new(commands->loop, NULL, command),
                                 .asked_ms = uv_now(commands->loop)};
-    list_append(&commands->all, &command->node, command);
+    TAILQ_INSERT_TAIL(&commands->all, command, node);
     if (request->timeout_ms)
         timer_call(command->timer, on_deadline, request->timeout_ms);
     if (commands->connection)
@@ -289,8 +289,8 @@ struct command *commands_run(struct commands *commands, const struct command_req
 
 void commands_disconnect(struct commands *commands, const char *why)
 {
-    for (struct list_node *node = commands->all.first; node; node = node->next) {
-        struct command *command = node->item;
+    struct command *command;
+    TAILQ_FOREACH (command, &commands->all, node) {
         if (command->stage != STAGE_OVER)
             give_up(command, COMMAND_LOST, why);
     }
@@ -299,8 +299,8 @@ void commands_disconnect(struct commands *commands, const char *why)
 
 void commands_cancel(struct commands *commands)
 {
-    while (commands->all.first)
-        destroy(list_first(&commands->all));
+    while (!TAILQ_EMPTY(&commands->all))
+        destroy(TAILQ_FIRST(&commands->all));
 }
 
 void command_write(struct command *command, const char *bytes, size_t length)

@@ -1,8 +1,9 @@
 /* The commands of one link: their queue, and the talk with sh that gets a script running. */
 #ifndef CW_TRANSPORT_COMMAND_H
 #define CW_TRANSPORT_COMMAND_H
+#include <sys/queue.h>
+
 #include "core/transport/connection.h"
-#include "core/transport/list.h"
 #include "core/transport/transport.h"
 
 struct commands {
@@ -10,7 +11,7 @@ struct commands {
     const struct host_spec *host;
     struct connection *connection; /* NULL unless the link is up. */
     const char *user;              /* While it is up: who is logged in, or NULL. */
-    struct list all;
+    TAILQ_HEAD(, command) all;
     size_t short_running;
 };
 

@@ -112,6 +112,7 @@ struct link *link_open(struct transport *transport, const struct host_spec *host
         .retry_timer = timer_new(transport->loop, NULL, link),
         .status = {.state = LINK_CONNECTING, .retry_in_ms = UNKNOWN},
     };
+    TAILQ_INIT(&link->commands.all);
     batcher_count_links(transport->batcher, 1);
     attempt(link, false);
     return link;

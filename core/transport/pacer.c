@@ -1,22 +1,23 @@
 #include "core/transport/pacer.h"
 
+#include <sys/queue.h>
+
 #include "core/base/mem.h"
 #include "core/base/text.h"
 #include "core/base/timer.h"
-#include "core/transport/list.h"
 
 enum { TICK_MS = 10, TURNS_PER_TICK = 3 };
 
 struct pacer {
     struct timer *timer;
     size_t gate_width;
-    struct list gates;
-    struct list waiting;
+    TAILQ_HEAD(, gate) gates;
+    TAILQ_HEAD(, turn) waiting;
     int64_t next_tick_ms;
 };
 
 struct gate {
-    struct list_node node;
+    TAILQ_ENTRY(gate) node;
     char *name;
     size_t turns;
     size_t passing;
@@ -24,7 +25,7 @@ struct gate {
 
 struct turn {
     struct pacer *pacer;
-    struct list_node node;
+    TAILQ_ENTRY(turn) node;
     struct turn_request request;
     struct gate *gate;
     struct timer *timer; /* NULL while it waits. */
@@ -36,7 +37,7 @@ static void tick(void *context);
 static void schedule(struct pacer *pacer)
 {
     int64_t now = (int64_t)uv_now(timer_loop(pacer->timer));
-    if (pacer->waiting.first && !timer_is_set(pacer->timer))
+    if (!TAILQ_EMPTY(&pacer->waiting) && !timer_is_set(pacer->timer))
         timer_call(pacer->timer, tick, pacer->next_tick_ms - now);
 }
 
@@ -54,8 +55,8 @@ static void on_held_too_long(void *context)
 
 static struct turn *next_turn(const struct pacer *pacer)
 {
-    for (struct list_node *node = pacer->waiting.first; node; node = node->next) {
-        struct turn *turn = node->item;
+    struct turn *turn;
+    TAILQ_FOREACH (turn, &pacer->waiting, node) {
         if (turn->gate->passing < pacer->gate_width)
             return turn;
     }
@@ -70,7 +71,7 @@ static void tick(void *context)
         if (!turn)
             return;
         pacer->next_tick_ms = (int64_t)uv_now(timer_loop(pacer->timer)) + TICK_MS;
-        list_remove(&pacer->waiting, &turn->node);
+        TAILQ_REMOVE(&pacer->waiting, turn, node);
         turn->passing = true;
         turn->gate->passing++;
         turn->timer = timer_new(timer_loop(pacer->timer), NULL, turn);
@@ -84,6 +85,8 @@ struct pacer *pacer_new(uv_loop_t *loop, size_t gate_width)
 {
     struct pacer *pacer = mem_alloc(1, sizeof *pacer);
     pacer->timer = timer_new(loop, NULL, pacer);
+    TAILQ_INIT(&pacer->gates);
+    TAILQ_INIT(&pacer->waiting);
     pacer->gate_width = gate_width;
     return pacer;
 }
@@ -95,12 +98,13 @@ void pacer_close(struct pacer *pacer)
 
 static struct gate *find_gate(struct pacer *pacer, const char *name)
 {
-    for (struct list_node *node = pacer->gates.first; node; node = node->next)
-        if (text_equal(((struct gate *)node->item)->name, name))
-            return node->item;
-    struct gate *gate = mem_alloc(1, sizeof *gate);
+    struct gate *gate;
+    TAILQ_FOREACH (gate, &pacer->gates, node)
+        if (text_equal(gate->name, name))
+            return gate;
+    gate = mem_alloc(1, sizeof *gate);
     gate->name = mem_strdup(name);
-    list_append(&pacer->gates, &gate->node, gate);
+    TAILQ_INSERT_TAIL(&pacer->gates, gate, node);
     return gate;
 }
 
@@ -109,7 +113,7 @@ struct turn *pacer_wait(struct pacer *pacer, const struct turn_request *request)
     struct turn *turn = mem_alloc(1, sizeof *turn);
     *turn = (struct turn){pacer, .request = *request, .gate = find_gate(pacer, request->gate)};
     turn->gate->turns++;
-    list_append(&pacer->waiting, &turn->node, turn);
+    TAILQ_INSERT_TAIL(&pacer->waiting, turn, node);
     schedule(pacer);
     return turn;
 }
@@ -119,10 +123,10 @@ void turn_end(struct turn *turn)
     if (!turn)
         return;
     if (!turn->timer)
-        list_remove(&turn->pacer->waiting, &turn->node);
+        TAILQ_REMOVE(&turn->pacer->waiting, turn, node);
     leave_gate(turn);
     if (--turn->gate->turns == 0) {
-        list_remove(&turn->pacer->gates, &turn->gate->node);
+        TAILQ_REMOVE(&turn->pacer->gates, turn->gate, node);
         free(turn->gate->name);
         free(turn->gate);
     }

@@ -1,27 +1,28 @@
 #include "core/transport/prompt_queue.h"
 
+#include <sys/queue.h>
+
 #include <openssl/crypto.h>
 #include <string.h>
 
 #include "core/base/mem.h"
 #include "core/base/text.h"
 #include "core/base/timer.h"
-#include "core/transport/list.h"
 
 enum { MAX_WRONG_REPLIES = 3 };
 
 struct prompt_queue {
     struct prompter prompter;
     struct timer *timer;
-    struct list topics;
+    TAILQ_HEAD(, topic) topics;
     struct topic *open;
 };
 
 struct topic {
     struct prompt prompt;
     struct prompt_queue *prompt_queue;
-    struct list_node node;
-    struct list askings; /* Those that wait for the user. */
+    TAILQ_ENTRY(topic) node;
+    TAILQ_HEAD(, asking) askings; /* Those that wait for the user. */
     char *name;
     char *text;
     bool settled;
@@ -32,7 +33,7 @@ struct topic {
 struct asking {
     struct question question;
     struct topic *topic; /* NULL once the reply is on its way. */
-    struct list_node node;
+    TAILQ_ENTRY(asking) node;
     struct timer *timer;
     char *reply;
 };
@@ -46,7 +47,7 @@ void secret_free(char *secret)
 
 static void free_topic(struct topic *topic)
 {
-    list_remove(&topic->prompt_queue->topics, &topic->node);
+    TAILQ_REMOVE(&topic->prompt_queue->topics, topic, node);
     free(topic->name);
     free(topic->text);
     secret_free(topic->reply);
@@ -56,10 +57,10 @@ static void free_topic(struct topic *topic)
 static void show_next(void *context)
 {
     struct prompt_queue *prompt_queue = context;
-    for (struct list_node *node = prompt_queue->topics.first; node && !prompt_queue->open;
-         node = node->next)
-        if (((struct topic *)node->item)->askings.first)
-            prompt_queue->open = node->item;
+    struct topic *topic;
+    TAILQ_FOREACH (topic, &prompt_queue->topics, node)
+        if (!prompt_queue->open && !TAILQ_EMPTY(&topic->askings))
+            prompt_queue->open = topic;
     if (prompt_queue->open)
         prompt_queue->prompter.ask(prompt_queue->prompter.context, &prompt_queue->open->prompt);
 }
@@ -96,8 +97,8 @@ static void take_answer(struct prompt *prompt, const char *reply)
     schedule(topic->prompt_queue);
     topic->settled = true;
     topic->reply = mem_strdup(reply);
-    for (struct asking *asking; (asking = list_first(&topic->askings));) {
-        list_remove(&topic->askings, &asking->node);
+    for (struct asking *asking; (asking = TAILQ_FIRST(&topic->askings));) {
+        TAILQ_REMOVE(&topic->askings, asking, node);
         send_reply(asking, reply);
     }
     if (!topic->name)
@@ -107,6 +108,7 @@ static void take_answer(struct prompt *prompt, const char *reply)
 struct prompt_queue *prompt_queue_new(uv_loop_t *loop, const struct prompter *prompter)
 {
     struct prompt_queue *prompt_queue = mem_alloc(1, sizeof *prompt_queue);
+    TAILQ_INIT(&prompt_queue->topics);
     prompt_queue->prompter = *prompter;
     prompt_queue->timer = timer_new(loop, NULL, prompt_queue);
     return prompt_queue;
@@ -114,8 +116,8 @@ struct prompt_queue *prompt_queue_new(uv_loop_t *loop, const struct prompter *pr
 
 void prompt_queue_close(struct prompt_queue *prompt_queue)
 {
-    while (prompt_queue->topics.first)
-        free_topic(list_first(&prompt_queue->topics));
+    while (!TAILQ_EMPTY(&prompt_queue->topics))
+        free_topic(TAILQ_FIRST(&prompt_queue->topics));
     timer_free_then(prompt_queue->timer, free);
 }
 
@@ -126,9 +128,10 @@ bool prompt_queue_have_user(const struct prompt_queue *prompt_queue)
 
 static struct topic *find_topic(const struct prompt_queue *prompt_queue, const char *name)
 {
-    for (struct list_node *node = prompt_queue->topics.first; node && name; node = node->next)
-        if (text_equal(((struct topic *)node->item)->name, name))
-            return node->item;
+    struct topic *topic;
+    TAILQ_FOREACH (topic, &prompt_queue->topics, node)
+        if (name && text_equal(topic->name, name))
+            return topic;
     return NULL;
 }
 
@@ -157,12 +160,13 @@ struct asking *prompt_queue_ask(struct prompt_queue *prompt_queue, const struct 
     if (!topic) {
         topic = mem_alloc(1, sizeof *topic);
         *topic = (struct topic){.prompt_queue = prompt_queue, .name = mem_strdup(question->topic)};
-        list_append(&prompt_queue->topics, &topic->node, topic);
+        TAILQ_INIT(&topic->askings);
+        TAILQ_INSERT_TAIL(&prompt_queue->topics, topic, node);
     }
-    if (!topic->askings.first)
+    if (TAILQ_EMPTY(&topic->askings))
         word_prompt(topic, question);
     asking->topic = topic;
-    list_append(&topic->askings, &asking->node, asking);
+    TAILQ_INSERT_TAIL(&topic->askings, asking, node);
     schedule(prompt_queue);
     return asking;
 }
@@ -176,8 +180,8 @@ void asking_cancel(struct asking *asking)
     timer_free_then(asking->timer, free);
     if (!topic)
         return;
-    list_remove(&topic->askings, &asking->node);
-    if (topic->askings.first)
+    TAILQ_REMOVE(&topic->askings, asking, node);
+    if (!TAILQ_EMPTY(&topic->askings))
         return;
     struct prompt_queue *prompt_queue = topic->prompt_queue;
     if (prompt_queue->open == topic) {
@@ -201,9 +205,8 @@ void prompt_queue_reject(struct prompt_queue *prompt_queue, const char *name, co
 
 void prompt_queue_forget_refusals(struct prompt_queue *prompt_queue)
 {
-    for (struct list_node *node = prompt_queue->topics.first, *next; node; node = next) {
-        struct topic *topic = node->item;
-        next = node->next;
+    for (struct topic *topic = TAILQ_FIRST(&prompt_queue->topics), *next; topic; topic = next) {
+        next = TAILQ_NEXT(topic, node);
         if (topic->settled && !topic->reply)
             free_topic(topic);
     }

@@ -1,7 +1,8 @@
 /* What the parts of the transport share. Nothing outside it includes this. */
 #ifndef CW_TRANSPORT_SHARED_H
 #define CW_TRANSPORT_SHARED_H
-#include "core/transport/list.h"
+#include <sys/queue.h>
+
 #include "core/transport/transport.h"
 
 struct transport {
@@ -14,7 +15,7 @@ struct transport {
     struct pacer *connect_pacer;
     struct prompt_queue *prompt_queue;
     struct keyring *keyring;
-    struct list bastions;
+    TAILQ_HEAD(, bastion) bastions;
     uint64_t random;
 };
 #endif

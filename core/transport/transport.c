@@ -31,6 +31,7 @@ struct transport *transport_new(uv_loop_t *loop, const struct transport_options 
         .prompt_queue = prompt_queue_new(loop, &options->prompter),
         .random = uv_hrtime(),
     };
+    TAILQ_INIT(&transport->bastions);
     transport->ssh_cache = ssh_cache_new(transport->ssh_config);
     transport->keyring = keyring_new(loop, transport->prompt_queue);
     return transport;

@@ -1,5 +1,7 @@
 #include "core/transport/libssh/keyring.h"
 
+#include <sys/queue.h>
+
 #include <string.h>
 #include <sys/stat.h>
 
@@ -7,7 +9,6 @@
 #include "core/base/os/thread_task.h"
 #include "core/base/text.h"
 #include "core/transport/libssh/base64.h"
-#include "core/transport/list.h"
 
 struct keyring {
     uv_loop_t *loop;
@@ -21,7 +22,7 @@ struct entry {
     struct keyring *keyring;
     bool is_certificate;
     struct stat status;
-    struct list unlockings;
+    TAILQ_HEAD(, unlocking) unlockings;
     char *question; /* Worded as ssh words it, so that one answer serves both. */
     struct asking *asking;
     struct thread_task *task;
@@ -31,7 +32,7 @@ struct entry {
 
 struct unlocking {
     struct entry *entry;
-    struct list_node node;
+    TAILQ_ENTRY(unlocking) node;
     void (*done)(void *context);
     void *context;
 };
@@ -125,6 +126,7 @@ static const struct key_file *find(struct keyring *keyring, const char *path, bo
     }
     struct entry *entry = mem_alloc(1, sizeof *entry);
     *entry = (struct entry){{.path = mem_strdup(path)}, keyring, is_certificate, .status = status};
+    TAILQ_INIT(&entry->unlockings);
     *ARRAY_PUSH(keyring->entries, keyring->count) = entry;
     if (is_certificate)
         ssh_pki_import_cert_file(path, &entry->file.public_key);
@@ -155,7 +157,7 @@ bool key_file_certifies(const struct key_file *certificate, const struct key_fil
 
 static void tell_waiting(struct entry *entry)
 {
-    for (struct unlocking *first; (first = list_first(&entry->unlockings));) {
+    for (struct unlocking *first; (first = TAILQ_FIRST(&entry->unlockings));) {
         struct unlocking unlocking = *first;
         unlocking_cancel(first);
         unlocking.done(unlocking.context);
@@ -206,7 +208,7 @@ static void on_answer(void *context, const char *reply)
 
 static void ask(struct entry *entry)
 {
-    if (!entry->unlockings.first || entry->asking || entry->task)
+    if (TAILQ_EMPTY(&entry->unlockings) || entry->asking || entry->task)
         return;
     if (!entry->question)
         entry->question = mem_printf("Enter passphrase for key '%.100s': ", entry->file.path);
@@ -221,7 +223,7 @@ struct unlocking *keyring_unlock(const struct key_file *key, void (*done)(void *
     struct entry *entry = (struct entry *)key;
     struct unlocking *unlocking = mem_alloc(1, sizeof *unlocking);
     *unlocking = (struct unlocking){.entry = entry, .done = done, .context = context};
-    list_append(&entry->unlockings, &unlocking->node, unlocking);
+    TAILQ_INSERT_TAIL(&entry->unlockings, unlocking, node);
     ask(entry);
     return unlocking;
 }
@@ -231,9 +233,9 @@ void unlocking_cancel(struct unlocking *unlocking)
     if (!unlocking)
         return;
     struct entry *entry = unlocking->entry;
-    list_remove(&entry->unlockings, &unlocking->node);
+    TAILQ_REMOVE(&entry->unlockings, unlocking, node);
     free(unlocking);
-    if (!entry->unlockings.first) {
+    if (TAILQ_EMPTY(&entry->unlockings)) {
         asking_cancel(entry->asking);
         entry->asking = NULL;
     }

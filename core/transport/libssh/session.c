@@ -336,6 +336,7 @@ struct connection *session_start(struct transport *transport, const struct sessi
                                 ssh_new(),
                                 .wake_timer = timer_new(transport->loop, NULL, session),
                                 .answer_timer = timer_new(transport->loop, NULL, session)};
+    TAILQ_INIT(&session->channels);
     if (!session->ssh)
         mem_exhausted();
     session_await(session, ssh_settings_connect_ms(request->settings), "the SSH handshake");

@@ -15,7 +15,7 @@ enum channel_stage { CHANNEL_OPENING, CHANNEL_STARTING, CHANNEL_OPEN, CHANNEL_OV
 struct session_channel {
     struct channel channel;
     struct session *session;
-    struct list_node node;
+    TAILQ_ENTRY(session_channel) node;
     struct channel_events events;
     struct ssh_channel_callbacks_struct callbacks;
     ssh_channel ssh;
@@ -144,7 +144,7 @@ static void advance(struct session_channel *channel)
 
 static void destroy(struct session_channel *channel)
 {
-    list_remove(&channel->session->channels, &channel->node);
+    TAILQ_REMOVE(&channel->session->channels, channel, node);
     if (channel->ssh) {
         ssh_remove_channel_callbacks(channel->ssh, &channel->callbacks);
         ssh_channel_free(channel->ssh);
@@ -156,11 +156,10 @@ static void destroy(struct session_channel *channel)
 
 void session_advance_channels(struct session *session)
 {
-    for (struct list_node *node = session->channels.first, *next; node && !session->closed;
-         node = next) {
-        struct session_channel *channel = node->item;
+    for (struct session_channel *channel = TAILQ_FIRST(&session->channels), *next;
+         channel && !session->closed; channel = next) {
         advance(channel);
-        next = node->next;
+        next = TAILQ_NEXT(channel, node);
         if (channel->closed && (channel->stage != CHANNEL_OPENING || !channel->ssh))
             destroy(channel);
     }
@@ -168,8 +167,8 @@ void session_advance_channels(struct session *session)
 
 void session_free_channels(struct session *session)
 {
-    while (session->channels.first)
-        destroy(list_first(&session->channels));
+    while (!TAILQ_EMPTY(&session->channels))
+        destroy(TAILQ_FIRST(&session->channels));
 }
 
 static void queue_input(struct channel *base, const char *bytes, size_t length)
@@ -212,7 +211,7 @@ static struct session_channel *new_channel(struct connection *connection,
                       .channel_exit_signal_function = on_exit_signal},
         .exit_status = CHANNEL_NO_STATUS,
     };
-    list_append(&channel->session->channels, &channel->node, channel);
+    TAILQ_INSERT_TAIL(&channel->session->channels, channel, node);
     session_wake(channel->session);
     return channel;
 }

@@ -2,11 +2,12 @@
  * called only from session.c's pump; all else notes what it wants, and calls session_wake. */
 #ifndef CW_TRANSPORT_LIBSSH_SESSION_PARTS_H
 #define CW_TRANSPORT_LIBSSH_SESSION_PARTS_H
+#include <sys/queue.h>
+
 #include <libssh/libssh.h>
 
 #include "core/base/strbuf.h"
 #include "core/transport/libssh/session.h"
-#include "core/transport/list.h"
 
 enum { SESSION_STEP_MS = 20000 };
 
@@ -35,7 +36,7 @@ struct session {
     enum session_stage stage;
     struct trust *trust;
     struct login *login;
-    struct list channels;
+    TAILQ_HEAD(, session_channel) channels;
     enum link_failure failure;
     char *why;
     bool lent;        /* To a thread, so hands off. */
