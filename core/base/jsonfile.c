@@ -70,6 +70,8 @@ static void blank(char *text, size_t length)
             text[i] = ' ';
 }
 
+/* cJSON refuses trailing commas and has no limit on the number of values. Its cJSON_Minify knows no
+ * # comment, and moves the text, so that an error could no longer name its line and column. */
 static bool make_strict(struct jsonfile *file, struct error *error)
 {
     char *text = file->text.data;

@@ -1,9 +1,11 @@
 #include "tui/terminal/escapes.h"
 
+#include <openssl/evp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <utf8proc.h>
 
+#include "core/base/mem.h"
 #include "core/base/text.h"
 #include "tui/draw/ascii.h"
 
@@ -74,18 +76,11 @@ void escapes_alert(struct strbuf *out, const char *text, bool unicode)
 
 void escapes_copy(struct strbuf *out, const char *text)
 {
-    static const char base64[] =
-        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=";
     if (!takes_strings())
         return;
     size_t length = strlen(text);
-    strbuf_puts(out, "\033]52;c;");
-    for (size_t at = 0; at < length; at += 3) {
-        unsigned group = 0;
-        for (size_t i = 0; i < 3; i++)
-            group = group << 8 | (at + i < length ? (unsigned char)text[at + i] : 0U);
-        for (size_t i = 0; i < 4; i++)
-            strbuf_putc(out, base64[at + i <= length ? group >> (18 - 6 * i) & 63 : 64]);
-    }
-    strbuf_puts(out, "\033\\");
+    unsigned char *base64 = mem_alloc(length / 3 + 2, 4);
+    EVP_EncodeBlock(base64, (const unsigned char *)text, (int)length);
+    strbuf_printf(out, "\033]52;c;%s\033\\", base64);
+    free(base64);
 }

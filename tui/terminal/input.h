@@ -1,4 +1,8 @@
-/* The bytes that a terminal sends -> keys, clicks and pasted text. No I/O, no clock. */
+/* The bytes that a terminal sends -> keys, clicks and pasted text. No I/O, no clock.
+ *
+ * ncurses's getch cannot do this. It sleeps on the loop while it waits for the rest of a sequence,
+ * knows only the keys that terminfo lists, and cannot tell typed text from a paste or a burst,
+ * which must never answer a question. */
 #ifndef CW_TERMINAL_INPUT_H
 #define CW_TERMINAL_INPUT_H
 #include <stdbool.h>

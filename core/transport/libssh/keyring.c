@@ -1,5 +1,6 @@
 #include "core/transport/libssh/keyring.h"
 
+#include <openssl/evp.h>
 #include <sys/queue.h>
 
 #include <string.h>
@@ -8,7 +9,6 @@
 #include "core/base/mem.h"
 #include "core/base/os/thread_task.h"
 #include "core/base/text.h"
-#include "core/transport/libssh/base64.h"
 
 struct keyring {
     uv_loop_t *loop;
@@ -81,8 +81,12 @@ static void complete_public(struct key_file *file)
     }
     char *text = NULL;
     strbuf_clear(&file->blob);
-    if (file->public_key && ssh_pki_export_pubkey_base64(file->public_key, &text) == SSH_OK)
-        base64_decode(&file->blob, text, strlen(text));
+    if (file->public_key && ssh_pki_export_pubkey_base64(file->public_key, &text) == SSH_OK) {
+        unsigned char *bytes = mem_alloc(strlen(text), 1);
+        int padded = EVP_DecodeBlock(bytes, (unsigned char *)text, (int)strlen(text));
+        strbuf_add(&file->blob, (char *)bytes, (size_t)padded - strlen(text + strcspn(text, "=")));
+        free(bytes);
+    }
     ssh_string_free_char(text);
 }
 

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <openssl/hmac.h>
 #include <openssl/rand.h>
 #include <stdatomic.h>
@@ -15,9 +16,8 @@
 #include "core/base/os/descriptors.h"
 #include "core/base/os/thread_task.h"
 #include "core/base/text.h"
-#include "core/transport/libssh/base64.h"
 
-enum { SALT_BYTES = 20, MAX_TYPES_BYTES = 1024 };
+enum { SALT_BYTES = 20, SALT_BASE64_BYTES = 28, MAX_TYPES_BYTES = 1024 };
 
 struct known_hosts_search {
     known_hosts_fn *done;
@@ -44,49 +44,39 @@ struct entry {
     const char *key;
 };
 
+/* Only * and ? are special. A bracket is plain text, as in [gpu01]:2222. */
 static bool glob_matches(const char *glob, const char *end, const char *name)
 {
-    const char *star = NULL;
-    const char *resume = NULL;
-    while (*name) {
-        if (glob < end && *glob == '*') {
-            star = ++glob;
-            resume = name;
-        } else if (glob < end && (*glob == '?' || tolower((unsigned char)*glob) == *name)) {
-            glob++;
-            name++;
-        } else if (star) {
-            glob = star;
-            name = ++resume;
-        } else {
-            return false;
-        }
+    struct strbuf escaped = {0};
+    for (; glob < end; glob++) {
+        if (*glob == '[' || *glob == '\\')
+            strbuf_putc(&escaped, '\\');
+        strbuf_putc(&escaped, *glob);
     }
-    while (glob < end && *glob == '*')
-        glob++;
-    return glob == end;
+    bool matches = fnmatch(strbuf_text(&escaped), name, FNM_CASEFOLD) == 0;
+    strbuf_free(&escaped);
+    return matches;
 }
 
-static void add_hashed_name(struct strbuf *out, const void *salt, const char *name)
+static char *hash_name(const unsigned char *salt, const char *name)
 {
     unsigned char digest[EVP_MAX_MD_SIZE];
-    unsigned length = 0;
-    HMAC(EVP_sha1(), salt, SALT_BYTES, (const unsigned char *)name, strlen(name), digest, &length);
-    strbuf_puts(out, "|1|");
-    base64_encode(out, salt, SALT_BYTES);
-    strbuf_putc(out, '|');
-    base64_encode(out, digest, length);
+    unsigned char texts[2][SALT_BASE64_BYTES + 1]; /* A SHA-1 digest is as long as the salt. */
+    HMAC(EVP_sha1(), salt, SALT_BYTES, (const unsigned char *)name, strlen(name), digest, NULL);
+    EVP_EncodeBlock(texts[0], salt, SALT_BYTES);
+    EVP_EncodeBlock(texts[1], digest, SALT_BYTES);
+    return mem_printf("|1|%s|%s", texts[0], texts[1]);
 }
 
 static bool hashed_name_matches(const char *hashed, const char *name)
 {
-    struct strbuf salt = {0};
-    struct strbuf ours = {0};
-    if (base64_decode(&salt, hashed + 3, strcspn(hashed + 3, "|")) && salt.length == SALT_BYTES)
-        add_hashed_name(&ours, salt.data, name);
-    bool same = text_equal(ours.data, hashed);
-    strbuf_free(&salt);
-    strbuf_free(&ours);
+    unsigned char salt[SALT_BASE64_BYTES];
+    if (strcspn(hashed + 3, "|") != SALT_BASE64_BYTES ||
+        EVP_DecodeBlock(salt, (const unsigned char *)hashed + 3, SALT_BASE64_BYTES) < SALT_BYTES)
+        return false;
+    char *ours = hash_name(salt, name);
+    bool same = text_equal(ours, hashed);
+    free(ours);
     return same;
 }
 
@@ -168,18 +158,16 @@ static void scan_files(struct known_hosts_search *search)
 
 static void append_entry(const struct known_hosts_search *search, int fd)
 {
-    struct strbuf line = {0};
     char last = '\n';
     off_t size = lseek(fd, 0, SEEK_END);
-    if (size > 0 && pread(fd, &last, 1, size - 1) == 1 && last != '\n')
-        strbuf_putc(&line, '\n');
+    bool ends_open = size > 0 && pread(fd, &last, 1, size - 1) == 1 && last != '\n';
     unsigned char salt[SALT_BYTES];
-    if (search->hash_new_names && RAND_bytes(salt, sizeof salt) == 1)
-        add_hashed_name(&line, salt, search->name);
-    else
-        strbuf_puts(&line, search->name);
-    dprintf(fd, "%s %s %s\n", line.data, search->type, search->key);
-    strbuf_free(&line);
+    char *hashed = search->hash_new_names && RAND_bytes(salt, sizeof salt) == 1
+                       ? hash_name(salt, search->name)
+                       : NULL;
+    dprintf(fd, "%s%s %s %s\n", ends_open ? "\n" : "", hashed ? hashed : search->name, search->type,
+            search->key);
+    free(hashed);
 }
 
 static void run(void *data)

@@ -1,4 +1,6 @@
-/* OpenSSH's known_hosts files, with patterns, hashed names and the @ markers that libssh skips. */
+/* OpenSSH's known_hosts files. libssh's own reader cannot stand in for this one. It trusts a key
+ * for a host that the line excludes (*,!gpu01), skips @revoked, reads only one file of the user's,
+ * cannot write a hashed name, and blocks the loop while it hashes every line for every host. */
 #ifndef CW_TRANSPORT_LIBSSH_KNOWN_HOSTS_H
 #define CW_TRANSPORT_LIBSSH_KNOWN_HOSTS_H
 #include <uv.h>
