@@ -23,5 +23,8 @@ void children_close(struct children *children); /* Close each child first. Waits
 struct channel *child_start(struct children *children, const struct child_request *request,
                             struct error *error);
 
+/* The connection to this machine itself, which is up from the start. */
+struct connection *local_connection_new(struct children *children);
+
 const char **child_argv(const struct names *words); /* Borrows the words; free the array. */
 #endif

@@ -5,7 +5,6 @@
 #include "core/base/text.h"
 #include "core/base/timer.h"
 #include "core/base/unknown.h"
-#include "core/transport/batcher.h"
 #include "core/transport/command.h"
 #include "core/transport/prompt_queue.h"
 #include "core/transport/route.h"
@@ -113,14 +112,14 @@ struct link *link_open(struct transport *transport, const struct host_spec *host
         .status = {.state = LINK_CONNECTING, .retry_in_ms = UNKNOWN},
     };
     TAILQ_INIT(&link->commands.all);
-    batcher_count_links(transport->batcher, 1);
+    transport->link_count++;
     attempt(link, false);
     return link;
 }
 
 void link_close(struct link *link)
 {
-    batcher_count_links(link->transport->batcher, -1);
+    link->transport->link_count--;
     commands_cancel(&link->commands);
     route_free(link->route);
     timer_free(link->report_timer);

@@ -10,12 +10,15 @@ struct transport {
     char *ssh_config;
     struct ssh_cache *ssh_cache;
     struct children *children;
-    struct batcher *batcher;
     struct pacer *lookup_pacer;
     struct pacer *connect_pacer;
     struct prompt_queue *prompt_queue;
     struct keyring *keyring;
     TAILQ_HEAD(, bastion) bastions;
     uint64_t random;
+    int link_count;
+    uv_prepare_t before_poll;
+    uint64_t round_began_ms;
+    int keyboard; /* A descriptor, or -1. */
 };
 #endif

@@ -1,10 +1,11 @@
 #include "core/transport/transport.h"
 
+#include <poll.h>
 #include <signal.h>
+#include <unistd.h>
 
 #include "core/base/mem.h"
 #include "core/base/os/descriptors.h"
-#include "core/transport/batcher.h"
 #include "core/transport/child.h"
 #include "core/transport/libssh/keyring.h"
 #include "core/transport/pacer.h"
@@ -14,7 +15,28 @@
 enum {
     LOOKUPS_AT_ONCE = 4,
     LOGINS_PER_SSHD = 8, /* By default it drops some beyond ten. */
+    MANY_LINKS = 64,
+    ROUND_MS = 10,
 };
+
+/* A large fleet reads its sockets in rounds. Thousands of small packets a second would each wake
+ * the loop to cold caches, which costs more than the work they bring. A key ends the wait. */
+static void wait_for_round(uv_prepare_t *handle)
+{
+    struct transport *transport = handle->data;
+    if (transport->link_count < MANY_LINKS || uv_backend_timeout(handle->loop) == 0)
+        return;
+    uint64_t spent_ms = uv_now(handle->loop) - transport->round_began_ms;
+    if (spent_ms < ROUND_MS)
+        poll(&(struct pollfd){transport->keyboard, POLLIN, 0}, 1, (int)(ROUND_MS - spent_ms));
+    uv_update_time(handle->loop);
+    transport->round_began_ms = uv_now(handle->loop);
+}
+
+static void on_closed(uv_handle_t *handle)
+{
+    free(handle->data);
+}
 
 struct transport *transport_new(uv_loop_t *loop, const struct transport_options *options)
 {
@@ -25,7 +47,7 @@ struct transport *transport_new(uv_loop_t *loop, const struct transport_options 
         .loop = loop,
         .ssh_config = mem_strdup(options->ssh_config),
         .children = children_new(loop),
-        .batcher = batcher_new(loop),
+        .keyboard = isatty(STDIN_FILENO) ? STDIN_FILENO : -1,
         .lookup_pacer = pacer_new(loop, LOOKUPS_AT_ONCE),
         .connect_pacer = pacer_new(loop, LOGINS_PER_SSHD),
         .prompt_queue = prompt_queue_new(loop, &options->prompter),
@@ -34,6 +56,10 @@ struct transport *transport_new(uv_loop_t *loop, const struct transport_options 
     TAILQ_INIT(&transport->bastions);
     transport->ssh_cache = ssh_cache_new(transport->ssh_config);
     transport->keyring = keyring_new(loop, transport->prompt_queue);
+    uv_prepare_init(loop, &transport->before_poll);
+    transport->before_poll.data = transport;
+    uv_prepare_start(&transport->before_poll, wait_for_round);
+    uv_unref((uv_handle_t *)&transport->before_poll);
     return transport;
 }
 
@@ -43,9 +69,8 @@ void transport_close(struct transport *transport)
     prompt_queue_close(transport->prompt_queue);
     pacer_close(transport->connect_pacer);
     pacer_close(transport->lookup_pacer);
-    batcher_close(transport->batcher);
     children_close(transport->children);
     ssh_cache_free(transport->ssh_cache);
     free(transport->ssh_config);
-    free(transport);
+    uv_close((uv_handle_t *)&transport->before_poll, on_closed);
 }

@@ -25,8 +25,4 @@ void login_await_user(struct login *login, bool awaits);
 
 int login_with_keys(struct login *login);
 void key_login_free(struct key_login *keys); /* Accepts NULL. */
-
-int login_with_password(struct login *login);
-int login_with_prompts(struct login *login);      /* keyboard-interactive */
-void typed_login_free(struct typed_login *typed); /* Accepts NULL. */
 #endif
