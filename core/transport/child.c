@@ -24,12 +24,12 @@ struct children {
 };
 
 struct child {
-    struct channel channel;
+    struct byte_stream stream;
     struct children *children;
     TAILQ_ENTRY(child) node;
     uv_process_t *process;
     uv_pipe_t *pipes[3]; /* By the child's descriptor. */
-    struct channel_events events;
+    struct byte_stream_events events;
     bool kill_on_close;
     bool is_ssh;
     bool exited;
@@ -108,14 +108,14 @@ static void on_process_exit(uv_process_t *process, int64_t status, int signal_nu
     drain(child, STDERR_FILENO);
     int exit_status = signal_number ? 128 + signal_number : (int)status;
     if (child->is_ssh && (signal_number || status == SSH_FAILED))
-        exit_status = CHANNEL_NO_STATUS;
+        exit_status = STREAM_NO_STATUS;
     if (!child->closed)
         child->events.ended(child->events.context, exit_status);
 }
 
-static void child_write(struct channel *channel, const char *bytes, size_t length)
+static void child_write(struct byte_stream *stream, const char *bytes, size_t length)
 {
-    struct child *child = (struct child *)channel;
+    struct child *child = (struct child *)stream;
     if (child->pipes[STDIN_FILENO])
         handle_write(child->pipes[STDIN_FILENO], bytes, length);
 }
@@ -127,9 +127,9 @@ static void input_flushed(uv_shutdown_t *request, int status)
     free(request);
 }
 
-static void child_end_input(struct channel *channel)
+static void child_end_input(struct byte_stream *stream)
 {
-    struct child *child = (struct child *)channel;
+    struct child *child = (struct child *)stream;
     if (!child->pipes[STDIN_FILENO])
         return;
     uv_shutdown_t *request = mem_alloc(1, sizeof *request);
@@ -139,9 +139,9 @@ static void child_end_input(struct channel *channel)
     }
 }
 
-static void child_close(struct channel *channel)
+static void child_close(struct byte_stream *stream)
 {
-    struct child *child = (struct child *)channel;
+    struct child *child = (struct child *)stream;
     child->closed = true;
     for (int i = 0; i < 3; i++)
         close_pipe(child, i);
@@ -155,7 +155,7 @@ static void child_close(struct channel *channel)
     TAILQ_INSERT_TAIL(&child->children->released, child, node);
 }
 
-static const struct channel_ops child_ops = {child_write, child_end_input, child_close};
+static const struct byte_stream_ops child_ops = {child_write, child_end_input, child_close};
 
 /* Real pipes, as sshd gives: /dev/stdin and /dev/stderr cannot be opened on a socket. */
 static int make_pipe(struct child *child, int index, int *theirs)
@@ -199,11 +199,11 @@ static int spawn(struct child *child, const struct child_request *request)
     return failure;
 }
 
-struct channel *child_start(struct children *children, const struct child_request *request,
-                            struct error *error)
+struct byte_stream *child_start(struct children *children, const struct child_request *request,
+                                struct error *error)
 {
     struct child *child = mem_alloc(1, sizeof *child);
-    *child = (struct child){.channel = {&child_ops},
+    *child = (struct child){.stream = {&child_ops},
                             .children = children,
                             .events = request->events,
                             .kill_on_close = request->kill_on_close,
@@ -220,7 +220,7 @@ struct channel *child_start(struct children *children, const struct child_reques
     for (int i = STDOUT_FILENO; i <= STDERR_FILENO; i++)
         if (child->pipes[i])
             uv_read_start((uv_stream_t *)child->pipes[i], lend_buffer, on_read);
-    return &child->channel;
+    return &child->stream;
 }
 
 const char **child_argv(const struct names *words)
@@ -236,8 +236,8 @@ struct local {
     struct children *children;
 };
 
-static struct channel *open_shell(struct connection *connection,
-                                  const struct channel_events *events, struct error *error)
+static struct byte_stream *open_shell(struct connection *connection,
+                                      const struct byte_stream_events *events, struct error *error)
 {
     struct child_request request = {(const char *[]){"/bin/sh", "-s", NULL}, .events = *events};
     return child_start(((struct local *)connection)->children, &request, error);

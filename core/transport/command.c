@@ -34,7 +34,7 @@ struct command {
     struct command_request request;
     char *script;
     enum stage stage;
-    struct channel *channel;
+    struct byte_stream *stream;
     struct timer *timer;
     uint64_t asked_ms;
     size_t matched[2];    /* How much of the marker has come, on stdout and on stderr. */
@@ -49,9 +49,9 @@ static void start_waiting(struct commands *commands);
 
 static void close_channel(struct command *command)
 {
-    if (!command->channel)
+    if (!command->stream)
         return;
-    channel_drop(&command->channel);
+    byte_stream_drop(&command->stream);
     command->commands->short_running -= !command->request.keep_input;
 }
 
@@ -110,7 +110,7 @@ static void on_deadline(void *context)
 
 static void send_text(struct command *command, struct strbuf *text)
 {
-    command->channel->ops->write(command->channel, strbuf_text(text), text->length);
+    command->stream->ops->write(command->stream, strbuf_text(text), text->length);
     strbuf_free(text);
 }
 
@@ -125,7 +125,7 @@ static void send_script(struct command *command)
     send_text(command, &text);
     mem_set_string(&command->script, NULL);
     if (!command->request.keep_input)
-        command->channel->ops->end_input(command->channel);
+        command->stream->ops->end_input(command->stream);
     command->stage = STAGE_SENT;
 }
 
@@ -222,7 +222,7 @@ static void explain_no_start(struct command *command, int exit_status)
         strbuf_puts(why, "; the `via` words must pass stdin on, as `docker exec -i` does");
     else if (wrapped)
         strbuf_puts(why, "; check the `via` words");
-    else if (exit_status != CHANNEL_NO_STATUS)
+    else if (exit_status != STREAM_NO_STATUS)
         strbuf_puts(why, "; the login needs a shell that runs commands, and /bin/sh");
     free(said);
 }
@@ -230,8 +230,8 @@ static void explain_no_start(struct command *command, int exit_status)
 static void on_ended(void *context, int exit_status)
 {
     struct command *command = context;
-    if (command->stage >= STAGE_SENT && exit_status == CHANNEL_NO_STATUS) {
-        give_up(command, COMMAND_LOST, "the host closed the channel");
+    if (command->stage >= STAGE_SENT && exit_status == STREAM_NO_STATUS) {
+        give_up(command, COMMAND_LOST, "the host closed the stream");
     } else if (command->stage == STAGE_RUNNING) {
         finish(command, COMMAND_EXITED, exit_status, NULL);
     } else {
@@ -244,9 +244,9 @@ static void start(struct command *command)
 {
     struct commands *commands = command->commands;
     struct error error;
-    command->channel = commands->connection->ops->open_shell(
-        commands->connection, &(struct channel_events){on_data, on_ended, command}, &error);
-    if (!command->channel) {
+    command->stream = commands->connection->ops->open_shell(
+        commands->connection, &(struct byte_stream_events){on_data, on_ended, command}, &error);
+    if (!command->stream) {
         give_up(command, COMMAND_NOT_STARTED, error.text);
         return;
     }
@@ -306,7 +306,7 @@ void commands_cancel(struct commands *commands)
 void command_write(struct command *command, const char *bytes, size_t length)
 {
     if (command->stage == STAGE_RUNNING)
-        command->channel->ops->write(command->channel, bytes, length);
+        command->stream->ops->write(command->stream, bytes, length);
     else if (command->stage != STAGE_OVER && command->held.length + length <= MAX_HELD_INPUT)
         strbuf_add(&command->held, bytes, length);
 }

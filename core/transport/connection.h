@@ -10,32 +10,32 @@
 /* Every login shell reads this alike; all else travels on stdin. */
 #define REMOTE_SHELL "exec /bin/sh -s"
 
-enum { CHANNEL_NO_STATUS = -1 };
+enum { STREAM_NO_STATUS = -1 };
 
-/* None is called from within an operation, and any may close the channel. */
-struct channel_events {
+/* None is called from within an operation, and any may close the stream. */
+struct byte_stream_events {
     void (*data)(void *context, bool is_stderr, const char *bytes, size_t length);
     void (*ended)(void *context, int exit_status);
     void *context;
 };
 
 /* Its owner closes it, also after it has ended, and before the connection. */
-struct channel {
-    const struct channel_ops *ops;
+struct byte_stream {
+    const struct byte_stream_ops *ops;
 };
 
-struct channel_ops {
-    void (*write)(struct channel *channel, const char *bytes, size_t length);
-    void (*end_input)(struct channel *channel);
-    void (*close)(struct channel *channel);
+struct byte_stream_ops {
+    void (*write)(struct byte_stream *stream, const char *bytes, size_t length);
+    void (*end_input)(struct byte_stream *stream);
+    void (*close)(struct byte_stream *stream);
 };
 
-/* Accepts a NULL channel, and leaves one. */
-static inline void channel_drop(struct channel **channel)
+/* Accepts a NULL stream, and leaves one. */
+static inline void byte_stream_drop(struct byte_stream **stream)
 {
-    if (*channel)
-        (*channel)->ops->close(*channel);
-    *channel = NULL;
+    if (*stream)
+        (*stream)->ops->close(*stream);
+    *stream = NULL;
 }
 
 /* Only `deadline` is called from within an operation. After `down`, `unsupported` and `again`, the
@@ -55,8 +55,8 @@ struct connection {
 };
 
 struct connection_ops {
-    struct channel *(*open_shell)(struct connection *connection,
-                                  const struct channel_events *events, struct error *error);
+    struct byte_stream *(*open_shell)(struct connection *connection,
+                                      const struct byte_stream_events *events, struct error *error);
     void (*close)(struct connection *connection);
 };
 #endif

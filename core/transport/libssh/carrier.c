@@ -17,7 +17,7 @@
 enum { MAX_UNREAD_BYTES = 4 << 20 }; /* Thrice what the session lets its host have in flight. */
 
 struct carrier {
-    struct channel *channel;
+    struct byte_stream *stream;
     struct askpass *askpass;
     uv_pipe_t *pipe; /* The far end, for a bastion. */
     int held_fd;     /* A copy of a command's end: the session fails only once we know why. */
@@ -38,7 +38,7 @@ static void on_ended(void *context, int exit_status)
     (void)exit_status;
     struct carrier *carrier = context;
     carrier->ended = true;
-    channel_drop(&carrier->channel);
+    byte_stream_drop(&carrier->stream);
     descriptors_close(&carrier->held_fd);
     if (!carrier->pipe)
         return;
@@ -53,7 +53,7 @@ static void on_data(void *context, bool is_stderr, const char *bytes, size_t len
     if (is_stderr)
         stderr_tail_add(&carrier->said, bytes, length);
     else if (uv_stream_get_write_queue_size((uv_stream_t *)carrier->pipe) > MAX_UNREAD_BYTES)
-        on_ended(carrier, CHANNEL_NO_STATUS);
+        on_ended(carrier, STREAM_NO_STATUS);
     else
         handle_write(carrier->pipe, bytes, length);
 }
@@ -70,8 +70,8 @@ static void on_session_bytes(uv_stream_t *pipe, ssize_t length, const uv_buf_t *
     struct carrier *carrier = pipe->data;
     if (length < 0)
         uv_read_stop(pipe);
-    else if (length > 0 && carrier->channel)
-        carrier->channel->ops->write(carrier->channel, buffer->base, (size_t)length);
+    else if (length > 0 && carrier->stream)
+        carrier->stream->ops->write(carrier->stream, buffer->base, (size_t)length);
 }
 
 static void open_forward(struct carrier *carrier, uv_loop_t *loop,
@@ -81,10 +81,10 @@ static void open_forward(struct carrier *carrier, uv_loop_t *loop,
     uv_pipe_open(carrier->pipe, carrier->held_fd);
     carrier->held_fd = -1;
     uv_read_start((uv_stream_t *)carrier->pipe, lend_buffer, on_session_bytes);
-    carrier->channel =
+    carrier->stream =
         session_open_forward(request->bastion, ssh_settings_get(request->settings, "hostname"),
                              (int)text_to_int(ssh_settings_get(request->settings, "port")),
-                             &(struct channel_events){on_data, on_ended, carrier});
+                             &(struct byte_stream_events){on_data, on_ended, carrier});
 }
 
 static void run_command(struct carrier *carrier, struct transport *transport,
@@ -96,7 +96,7 @@ static void run_command(struct carrier *carrier, struct transport *transport,
     carrier->askpass = askpass_open(transport, "a ProxyCommand", &request->events);
     struct child_request child = {argv, askpass_environment(carrier->askpass), &carrier->held_fd,
                                   .kill_on_close = true, .events = {on_data, on_ended, carrier}};
-    carrier->channel = child_start(transport->children, &child, error);
+    carrier->stream = child_start(transport->children, &child, error);
     free(line);
 }
 
@@ -120,7 +120,7 @@ struct carrier *carrier_open(struct transport *transport, const struct carrier_r
     else
         open_forward(carrier, transport->loop, request);
     *fd = ends[0];
-    if (carrier->channel)
+    if (carrier->stream)
         return carrier;
     descriptors_close(fd);
     carrier_close(carrier);
@@ -138,7 +138,7 @@ void carrier_close(struct carrier *carrier)
 {
     if (!carrier)
         return;
-    channel_drop(&carrier->channel);
+    byte_stream_drop(&carrier->stream);
     carrier_session_is_up(carrier);
     strbuf_free(&carrier->said);
     free(carrier->target);

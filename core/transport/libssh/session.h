@@ -17,6 +17,6 @@ struct connection *session_start(struct transport *transport,
 
 /* A TCP connection from the session's host onwards. If it cannot be made, that is said on stderr.
  */
-struct channel *session_open_forward(struct connection *connection, const char *host, int port,
-                                     const struct channel_events *events);
+struct byte_stream *session_open_forward(struct connection *connection, const char *host, int port,
+                                         const struct byte_stream_events *events);
 #endif

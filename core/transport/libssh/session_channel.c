@@ -13,10 +13,10 @@ enum {
 enum channel_stage { CHANNEL_OPENING, CHANNEL_STARTING, CHANNEL_OPEN, CHANNEL_OVER };
 
 struct session_channel {
-    struct channel channel;
+    struct byte_stream stream;
     struct session *session;
     TAILQ_ENTRY(session_channel) node;
-    struct channel_events events;
+    struct byte_stream_events events;
     struct ssh_channel_callbacks_struct callbacks;
     ssh_channel ssh;
     char *forward_host; /* NULL for a shell. */
@@ -136,7 +136,7 @@ static void advance(struct session_channel *channel)
     if (channel->stage == CHANNEL_OPEN && !channel->closed)
         send_input(channel);
     bool said_all =
-        channel->at_eof && (channel->forward_host || channel->exit_status != CHANNEL_NO_STATUS);
+        channel->at_eof && (channel->forward_host || channel->exit_status != STREAM_NO_STATUS);
     if (channel->stage != CHANNEL_OVER &&
         (said_all || channel->hung_up || channel->unsent.length > MAX_UNSENT_BYTES))
         end(channel);
@@ -171,7 +171,7 @@ void session_free_channels(struct session *session)
         destroy(TAILQ_FIRST(&session->channels));
 }
 
-static void queue_input(struct channel *base, const char *bytes, size_t length)
+static void queue_input(struct byte_stream *base, const char *bytes, size_t length)
 {
     struct session_channel *channel = (struct session_channel *)base;
     if (channel->stage != CHANNEL_OVER)
@@ -179,14 +179,14 @@ static void queue_input(struct channel *base, const char *bytes, size_t length)
     session_wake(channel->session);
 }
 
-static void channel_end_input(struct channel *base)
+static void channel_end_input(struct byte_stream *base)
 {
     struct session_channel *channel = (struct session_channel *)base;
     channel->input_ends = true;
     session_wake(channel->session);
 }
 
-static void channel_let_go(struct channel *base)
+static void channel_let_go(struct byte_stream *base)
 {
     struct session_channel *channel = (struct session_channel *)base;
     channel->closed = true;
@@ -194,12 +194,12 @@ static void channel_let_go(struct channel *base)
 }
 
 static struct session_channel *new_channel(struct connection *connection,
-                                           const struct channel_events *events)
+                                           const struct byte_stream_events *events)
 {
-    static const struct channel_ops ops = {queue_input, channel_end_input, channel_let_go};
+    static const struct byte_stream_ops ops = {queue_input, channel_end_input, channel_let_go};
     struct session_channel *channel = mem_alloc(1, sizeof *channel);
     *channel = (struct session_channel){
-        .channel = {&ops},
+        .stream = {&ops},
         .session = (struct session *)connection,
         .events = *events,
         .callbacks = {.size = sizeof channel->callbacks,
@@ -209,27 +209,27 @@ static struct session_channel *new_channel(struct connection *connection,
                       .channel_close_function = on_hang_up,
                       .channel_exit_status_function = on_exit_status,
                       .channel_exit_signal_function = on_exit_signal},
-        .exit_status = CHANNEL_NO_STATUS,
+        .exit_status = STREAM_NO_STATUS,
     };
     TAILQ_INSERT_TAIL(&channel->session->channels, channel, node);
     session_wake(channel->session);
     return channel;
 }
 
-struct channel *session_open_shell(struct connection *connection,
-                                   const struct channel_events *events, struct error *error)
+struct byte_stream *session_open_shell(struct connection *connection,
+                                       const struct byte_stream_events *events, struct error *error)
 {
     (void)error;
-    return &new_channel(connection, events)->channel;
+    return &new_channel(connection, events)->stream;
 }
 
-struct channel *session_open_forward(struct connection *connection, const char *host, int port,
-                                     const struct channel_events *events)
+struct byte_stream *session_open_forward(struct connection *connection, const char *host, int port,
+                                         const struct byte_stream_events *events)
 {
     struct session_channel *channel = new_channel(connection, events);
     channel->forward_host = mem_strdup(host);
     channel->forward_port = port;
     /* Else a dead bastion could not be told from a dead host behind it. */
     channel->session->wants_proof = true;
-    return &channel->channel;
+    return &channel->stream;
 }

@@ -59,8 +59,9 @@ enum progress login_advance(struct session *session);
 enum progress login_broke_off(struct session *session); /* The connection ended during it. */
 void login_free(struct login *login);                   /* Accepts NULL. */
 
-struct channel *session_open_shell(struct connection *connection,
-                                   const struct channel_events *events, struct error *error);
+struct byte_stream *session_open_shell(struct connection *connection,
+                                       const struct byte_stream_events *events,
+                                       struct error *error);
 void session_advance_channels(struct session *session);
 void session_free_channels(struct session *session);
 #endif

@@ -21,7 +21,7 @@ struct system_ssh {
     struct timer *timer;
     char *own_socket;    /* NULL when the master is the user's. */
     char *socket_option; /* -S with the master's socket. */
-    struct channel *master;
+    struct byte_stream *master;
     struct askpass *askpass;
     struct strbuf said;
     bool up;
@@ -30,8 +30,8 @@ struct system_ssh {
 /* A client reads no config, and where its master has gone it must fail rather than log in anew. */
 #define CLIENT_OPTIONS "-Fnone", "-oProxyCommand=false", "-oBatchMode=yes"
 
-static struct channel *open_shell(struct connection *connection,
-                                  const struct channel_events *events, struct error *error)
+static struct byte_stream *open_shell(struct connection *connection,
+                                      const struct byte_stream_events *events, struct error *error)
 {
     const struct system_ssh *ssh = (struct system_ssh *)connection;
     const char *argv[] = {"ssh", CLIENT_OPTIONS, ssh->socket_option, "-T", "host", REMOTE_SHELL,
@@ -59,7 +59,7 @@ char *system_ssh_forward_command(const struct connection *connection,
 static void close_connection(struct connection *connection)
 {
     struct system_ssh *ssh = (struct system_ssh *)connection;
-    channel_drop(&ssh->master);
+    byte_stream_drop(&ssh->master);
     askpass_close(ssh->askpass);
     private_socket_remove(ssh->own_socket);
     free(ssh->socket_option);

@@ -21,7 +21,7 @@ struct ssh_lookup {
     struct names arguments;
     uint64_t stamp;
     struct turn *turn;
-    struct channel *child;
+    struct byte_stream *child;
     struct strbuf output;
     struct strbuf errors;
 };
@@ -30,7 +30,7 @@ void ssh_lookup_cancel(struct ssh_lookup *lookup)
 {
     if (!lookup)
         return;
-    channel_drop(&lookup->child);
+    byte_stream_drop(&lookup->child);
     turn_end(lookup->turn);
     names_clear(&lookup->arguments);
     strbuf_free(&lookup->output);
