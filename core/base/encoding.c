@@ -1,57 +1,52 @@
 #include "core/base/encoding.h"
 
+#include <errno.h>
 #include <string.h>
-#include <utf8proc.h>
 
-enum { SNIFF_BYTES = 256 };
-
-/* UTF-16 shows by a byte order mark, or else by a NUL beside nearly every letter. */
-static void decide(struct encoding *encoding, const char *head, size_t length)
+static void convert(struct encoding *encoding)
 {
-    size_t pairs = (length < SNIFF_BYTES ? length : SNIFF_BYTES) / 2;
-    size_t little = 0;
-    size_t big = 0;
-    for (size_t i = 0; i < pairs; i++) {
-        little += head[2 * i] && !head[2 * i + 1];
-        big += !head[2 * i] && head[2 * i + 1];
-    }
-    if (little * 2 > pairs || (pairs && memcmp(head, "\xff\xfe", 2) == 0))
-        encoding->kind = ENCODING_UTF16_LITTLE;
-    else if (big * 2 > pairs || (pairs && memcmp(head, "\xfe\xff", 2) == 0))
-        encoding->kind = ENCODING_UTF16_BIG;
-    else
-        encoding->kind = ENCODING_UTF8;
-}
-
-static void decode_utf16(struct encoding *encoding, const unsigned char *bytes, size_t length)
-{
-    size_t high = encoding->kind == ENCODING_UTF16_LITTLE;
+    char *from = encoding->undecoded.data;
+    size_t left = encoding->undecoded.length;
     strbuf_clear(&encoding->decoded);
-    for (size_t i = 0; i + 1 < length; i += 2) {
-        int32_t code = bytes[i + high] << 8 | bytes[i + 1 - high];
-        int32_t former = encoding->high_surrogate;
-        encoding->high_surrogate = (code & 0xfc00) == 0xd800 ? code : 0;
-        if (encoding->high_surrogate)
-            continue;
-        if ((code & 0xfc00) == 0xdc00)
-            code = former ? 0x10000 + ((former & 0x3ff) << 10) + (code & 0x3ff) : 0xfffd;
-        utf8proc_uint8_t encoded[4];
-        strbuf_add(&encoding->decoded, (const char *)encoded,
-                   (size_t)utf8proc_encode_char(code, encoded));
+    for (int failure = 0; left > 0 && failure != EINVAL;) { /* EINVAL: a character is cut short. */
+        char text[4096];
+        char *to = text;
+        size_t room = sizeof text;
+        failure = iconv(encoding->converter, &from, &left, &to, &room) == (size_t)-1 ? errno : 0;
+        strbuf_add(&encoding->decoded, text, sizeof text - room);
+        if (failure == EILSEQ) {
+            strbuf_puts(&encoding->decoded, "\uFFFD");
+            from += 2;
+            left -= 2;
+        }
     }
+    strbuf_drop_front(&encoding->undecoded, encoding->undecoded.length - left);
 }
 
 const char *encoding_decode(struct encoding *encoding, const char *bytes, size_t *length)
 {
-    bool is_first = encoding->kind == ENCODING_UNDECIDED;
-    if (is_first)
-        decide(encoding, bytes, *length);
-    if (encoding->kind != ENCODING_UTF8) {
-        decode_utf16(encoding, (const unsigned char *)bytes, *length);
-        bytes = strbuf_text(&encoding->decoded);
+    bool is_first = !encoding->has_begun;
+    encoding->has_begun = true;
+    if (is_first && *length >= 2 &&
+        (!memcmp(bytes, "\xff\xfe", 2) || !memcmp(bytes, "\xfe\xff", 2))) {
+        encoding->converter = iconv_open("UTF-8", "UTF-16");
+        encoding->is_utf16 = (intptr_t)encoding->converter != -1;
+    }
+    if (encoding->is_utf16) {
+        strbuf_add(&encoding->undecoded, bytes, *length);
+        convert(encoding);
         *length = encoding->decoded.length;
+        return strbuf_text(&encoding->decoded);
     }
     size_t mark = is_first && *length >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     *length -= mark;
     return bytes + mark;
+}
+
+void encoding_clear(struct encoding *encoding)
+{
+    if (encoding->is_utf16)
+        iconv_close(encoding->converter);
+    strbuf_free(&encoding->undecoded);
+    strbuf_free(&encoding->decoded);
 }

@@ -1,6 +1,7 @@
-/* Text as editors and shells save it, in UTF-8 or UTF-16 -> UTF-8 without a byte order mark. */
+/* UTF-8, or UTF-16 with a byte order mark as Windows saves it -> UTF-8 without a mark. */
 #ifndef CW_BASE_ENCODING_H
 #define CW_BASE_ENCODING_H
+#include <iconv.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -8,14 +9,16 @@
 
 /* One for each file, starting as {0}. The first piece decides the kind. */
 struct encoding {
-    enum { ENCODING_UNDECIDED, ENCODING_UTF8, ENCODING_UTF16_LITTLE, ENCODING_UTF16_BIG } kind;
-    int32_t high_surrogate;
-    struct strbuf decoded; /* The owner frees this. */
+    bool has_begun;
+    bool is_utf16;
+    iconv_t converter;
+    struct strbuf undecoded;
+    struct strbuf decoded;
 };
 
-/* Gives the piece as UTF-8, good until the next call, and sets *length to that text's. Each piece
- * but the last must have an even length. */
+/* Gives the piece as UTF-8, good until the next call, and sets *length to that text's. */
 const char *encoding_decode(struct encoding *encoding, const char *bytes, size_t *length);
+void encoding_clear(struct encoding *encoding);
 
 /* Whether this byte of UTF-8 is within a character, where text must not be cut. */
 static inline bool encoding_is_continuation(char byte)

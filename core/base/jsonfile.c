@@ -21,7 +21,7 @@ static void decode(struct strbuf *out, const char *bytes, size_t length)
     struct encoding encoding = {0};
     const char *text = encoding_decode(&encoding, bytes, &length);
     strbuf_add(out, text, length);
-    strbuf_free(&encoding.decoded);
+    encoding_clear(&encoding);
     /* Where a CR alone ends a line, it must end a comment too. */
     for (char *end = out->data; (end = strchr(end, '\r')); end++)
         if (end[1] != '\n')

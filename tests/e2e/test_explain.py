@@ -73,7 +73,7 @@ FORMS = {
     "trailing spaces": lambda data: data.replace(b"\n", b"  \n"),
     "bom": lambda data: b"\xef\xbb\xbf" + data,
     "utf-16": lambda data: data.decode().replace("\n", "\r\n").encode("utf-16"),
-    "utf-16-be, no bom": lambda data: data.decode().encode("utf-16-be"),
+    "utf-16-be": lambda data: b"\xfe\xff" + data.decode().encode("utf-16-be"),
     "colour": lambda data: data.replace(b"\n", b"\x1b[0m\n\x1b[1;32m"),
     "nul holes": lambda data: b"\0" * 300000 + data.replace(b"\n", b"\n" + b"\0" * 4096, 3),
     "journalctl": prefixed(b"Mar 06 14:02:11 gpu01 python[4242]: "),

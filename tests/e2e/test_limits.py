@@ -183,11 +183,10 @@ def test_a_runaway_pattern_counts_as_no_match(coldwatch, capped, pattern):
     lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
     lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     lambda text: b"\xfe\xff" + text.encode("utf-16-be"),
-    lambda text: text.encode("utf-16-le"),
     lambda text: text.replace("\n", "\r").encode(),
     lambda text: text.replace("\n", " \t\n").rstrip().encode(),
     lambda text: text.replace("\n ", "\n\u00a0").encode(),
-], ids=["bom-crlf", "utf-16", "utf-16-be", "utf-16-no-bom", "cr", "trailing-blanks", "no-break-spaces"])
+], ids=["bom-crlf", "utf-16", "utf-16-be", "cr", "trailing-blanks", "no-break-spaces"])
 def test_a_fleet_file_reads_the_same_however_it_was_saved(coldwatch, save):
     text = '// Ours\n{"hosts": [\n {"name": "zürich[1-2]", # both\n "address": "local", "services": [],},\n]}\n'
     path = coldwatch.home / "hosts.json"

@@ -176,7 +176,7 @@ static bool read_all(struct reader *reader, FILE *file, char *chunk, struct erro
             break;
     }
     bool good = !ferror(file) || error_set(error, "%s", strerror(errno));
-    strbuf_free(&encoding.decoded);
+    encoding_clear(&encoding);
     return good;
 }
 
