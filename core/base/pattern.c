@@ -1,7 +1,6 @@
 #include "core/base/pattern.h"
 
 #include <string.h>
-#include <time.h>
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
@@ -9,14 +8,21 @@
 #include "core/base/encoding.h"
 #include "core/base/mem.h"
 
-/* PCRE2 counts steps anew at each place where a match might begin, so a long line is also timed. */
-enum { MATCH_STEP_LIMIT = 500000, PLACES_AT_ONCE = 256, UNTIMED_BYTES = 1024, SEARCH_MAX_MS = 50 };
+/* PCRE2 counts steps anew at each place where a match might begin, and not the bytes that one step
+ * scans. So a long line is searched some places at a time, each with a small allowance of steps and
+ * of bytes. Where that is too little it grows, at the cost of a budget for the whole line. No clock
+ * is read, so a replay gives up exactly where the live run did. */
+enum {
+    PLACES_AT_ONCE = 256,
+    FIRST_ALLOWANCE = 1024,
+    MAX_ALLOWANCE = 512 * FIRST_ALLOWANCE,
+    LINE_BUDGET = 160000000
+};
 
 struct pattern {
     pcre2_code *code;
     pcre2_match_data *match;
     pcre2_match_context *limits;
-    enum { JIT_UNTRIED, JIT_WORKS, JIT_FAILED } jit; /* Most patterns are never run. */
     bool is_anchored;
 };
 
@@ -43,7 +49,6 @@ struct pattern *pattern_new(const char *source, unsigned flags, struct error *er
     pattern->limits = pcre2_match_context_create(NULL);
     if (!pattern->match || !pattern->limits)
         mem_exhausted();
-    pcre2_set_match_limit(pattern->limits, MATCH_STEP_LIMIT);
     return pattern;
 }
 
@@ -55,13 +60,6 @@ void pattern_free(struct pattern *pattern)
     pcre2_match_data_free(pattern->match);
     pcre2_code_free(pattern->code);
     free(pattern);
-}
-
-static int64_t cpu_ms(void)
-{
-    struct timespec used;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return (int64_t)used.tv_sec * 1000 + used.tv_nsec / 1000000;
 }
 
 /* Patterns count bytes, so .{0,80} can end within a character. */
@@ -76,16 +74,19 @@ static void widen_to_characters(const struct pattern *pattern, size_t groups, co
     }
 }
 
-/* For a match that begins at `from`, at `last` or between them. */
+/* For a match that begins at one of these places. */
 static enum search_end search_places(const struct pattern *pattern, const char *text, size_t length,
-                                     size_t from, size_t last)
+                                     struct span places, size_t allowance)
 {
-    pcre2_set_offset_limit(pattern->limits, last);
-    if (pattern->jit == JIT_UNTRIED)
-        ((struct pattern *)pattern)->jit =
-            pcre2_jit_compile(pattern->code, PCRE2_JIT_COMPLETE) == 0 ? JIT_WORKS : JIT_FAILED;
-    int result = (pattern->jit == JIT_WORKS ? pcre2_jit_match : pcre2_match)(
-        pattern->code, (PCRE2_SPTR)text, length, from, 0, pattern->match, pattern->limits);
+    bool is_cut = places.length + allowance < length - places.start;
+    pcre2_set_offset_limit(pattern->limits, places.start + places.length - 1);
+    pcre2_set_match_limit(pattern->limits, (uint32_t)allowance);
+    /* Most patterns are never run, so they are compiled here. A second call does nothing. */
+    bool has_jit =
+        pcre2_jit_compile(pattern->code, is_cut ? PCRE2_JIT_PARTIAL_HARD : PCRE2_JIT_COMPLETE) == 0;
+    int result = (has_jit ? pcre2_jit_match : pcre2_match)(
+        pattern->code, (PCRE2_SPTR)text, is_cut ? places.start + places.length + allowance : length,
+        places.start, is_cut ? PCRE2_PARTIAL_HARD : 0, pattern->match, pattern->limits);
     if (result <= 0)
         return result == PCRE2_ERROR_NOMATCH ? SEARCH_NONE : SEARCH_GAVE_UP;
     widen_to_characters(pattern, (size_t)result, text, length);
@@ -95,17 +96,24 @@ static enum search_end search_places(const struct pattern *pattern, const char *
 enum search_end pattern_search(const struct pattern *pattern, const char *text, size_t length,
                                size_t from)
 {
-    int64_t deadline_ms = 0;
-    for (; from <= length; from += PLACES_AT_ONCE) {
-        if (length - from <= UNTIMED_BYTES || pattern->is_anchored)
-            return search_places(pattern, text, length, from, PCRE2_UNSET);
-        enum search_end end = search_places(pattern, text, length, from, from + PLACES_AT_ONCE - 1);
-        if (end != SEARCH_NONE)
+    int64_t budget = LINE_BUDGET;
+    for (size_t allowance = FIRST_ALLOWANCE; from <= length;) {
+        if (length - from <= FIRST_ALLOWANCE || pattern->is_anchored)
+            return search_places(pattern, text, length, (struct span){from, length - from + 1},
+                                 MAX_ALLOWANCE);
+        enum search_end end =
+            search_places(pattern, text, length, (struct span){from, PLACES_AT_ONCE}, allowance);
+        if (end == SEARCH_FOUND)
             return end;
-        if (!deadline_ms)
-            deadline_ms = cpu_ms() + SEARCH_MAX_MS;
-        else if (cpu_ms() > deadline_ms)
-            return SEARCH_GAVE_UP;
+        if (end == SEARCH_NONE) {
+            from += PLACES_AT_ONCE;
+            allowance = FIRST_ALLOWANCE;
+        } else {
+            allowance *= 8;
+            budget -= (int64_t)allowance * PLACES_AT_ONCE;
+            if (budget < 0)
+                return end;
+        }
     }
     return SEARCH_NONE;
 }

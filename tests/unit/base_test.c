@@ -126,6 +126,12 @@ static void a_long_line_is_searched_to_its_end_but_not_for_ever(void **state)
     }
     assert_int_equal(pattern_search(word, line, LONG, 0), SEARCH_NONE);
     assert_int_equal(pattern_search(slow, line, LONG, 0), SEARCH_GAVE_UP);
+    struct pattern *scanning = pattern_new("a[a-z]*+\\d", PATTERN_PLAIN, &error);
+    assert_int_equal(pattern_search(scanning, line, LONG, 0), SEARCH_GAVE_UP);
+    line[LONG - 1] = '1';
+    assert_int_equal(pattern_search(scanning, line, LONG, 0), SEARCH_FOUND);
+    assert_true(pattern_group(scanning, 0, &span) && span.length == LONG);
+    pattern_free(scanning);
     free(line);
     pattern_free(word);
     pattern_free(slow);
