@@ -30,6 +30,7 @@ def test_each_command_has_help_with_an_example(coldwatch, command):
     (["logs", "--lines", "many", "a"], "--lines takes a whole number"),
     (["wait", "--timeout=-1", "a"], "--timeout takes a number above 0"),
     (["wait", "a", "--timeout"], "--timeout needs a value"),
+    (["status", "--jso"], "unknown option --jso; did you mean --json?"),
     (["status", "--json=yes"], "--json takes no value"),
     (["--json", "a"], "try: coldwatch status --json"),
     (["restart", "--yes"], "restart needs TARGET"),

@@ -1,5 +1,7 @@
 #include "tui/cli/options.h"
 
+#include <getopt.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "core/base/mem.h"
@@ -7,24 +9,15 @@
 #include "core/base/unknown.h"
 #include "tui/cli/tables.h"
 
-enum { FLAGS_MAX = 64, NUMBER_MAX = 1000000000 };
+enum { FLAGS_MAX = 64, NUMBER_MAX = 1000000000, GETOPT_OPERAND = 1, FIRST_LONG_CODE = 256 };
 
-struct parser {
-    char **words;
-    size_t count;
-    size_t next;
-    struct options *options;
-    bool given[FLAGS_MAX];
-    struct error *error;
-};
-
-static bool refuse_unknown(const char *word, size_t length, struct error *error)
+static bool refuse_unknown(const char *word, struct error *error)
 {
     const char *names[FLAGS_MAX];
     size_t count = 0;
     for (; flags[count].name; count++)
         names[count] = flags[count].name;
-    char *name = mem_strndup(word, length);
+    char *name = mem_strndup(word, strcspn(word, "="));
     const char *bare = name + strspn(name, "-");
     if (strlen(bare) > 1)
         error_write(error, "unknown option %s; did you mean --%s?", name,
@@ -67,43 +60,15 @@ static bool store(const struct flag *flag, char *value, struct options *options,
     return true;
 }
 
-/* attached is the value that stood in the same word, or NULL. */
-static bool take_flag(struct parser *parser, const struct flag *flag, char *attached)
+/* The flag that getopt_long means by a code, or NULL. It also accepts the start of a name, which we
+ * refuse, since a later flag could change what that means. */
+static const struct flag *flag_of(int code, const char *word)
 {
-    parser->given[flag - flags] = true;
-    if (flag->type == FLAG_SWITCH && attached)
-        return error_set(parser->error, "--%s takes no value", flag->name);
-    if (flag->type != FLAG_SWITCH && !attached) {
-        if (parser->next == parser->count)
-            return error_set(parser->error, "--%s needs a value: --%s %s", flag->name, flag->name,
-                             flag->value_name);
-        attached = parser->words[parser->next++];
-    }
-    return store(flag, attached, parser->options, parser->error);
-}
-
-static bool take_long(struct parser *parser, char *word)
-{
-    size_t length = strcspn(word, "=");
-    for (const struct flag *flag = flags; flag->name; flag++)
-        if (strlen(flag->name) + 2 == length && text_starts_with(word + 2, flag->name))
-            return take_flag(parser, flag, word[length] ? word + length + 1 : NULL);
-    return refuse_unknown(word, length, parser->error);
-}
-
-static bool take_letters(struct parser *parser, char *word)
-{
-    for (char *letter = word + 1; *letter; letter++) {
-        const struct flag *flag = flags;
-        while (flag->name && flag->letter != *letter)
-            flag++;
-        if (!flag->name)
-            return refuse_unknown(word, strlen(word), parser->error);
-        if (flag->type != FLAG_SWITCH)
-            return take_flag(parser, flag, letter[1] ? letter + 1 : NULL);
-        take_flag(parser, flag, NULL);
-    }
-    return true;
+    for (const struct flag *flag = flags; flag->name && code; flag++)
+        if (code == flag->letter || (code == FIRST_LONG_CODE + (flag - flags) &&
+                                     strcspn(word + 2, "=") == strlen(flag->name)))
+            return flag;
+    return NULL;
 }
 
 static void take_operand(struct options *options, char *word, bool may_be_subcommand)
@@ -124,16 +89,15 @@ static void take_operand(struct options *options, char *word, bool may_be_subcom
     *ARRAY_PUSH(options->selection.targets, options->selection.target_count) = word;
 }
 
-static bool check_flags(const struct parser *parser)
+static bool check_flags(const struct subcommand *subcommand, const bool *given, struct error *error)
 {
-    const struct subcommand *subcommand = parser->options->subcommand;
     for (const struct flag *flag = flags; flag->name; flag++) {
-        if (!parser->given[flag - flags] || flag->common || subcommand_owns_flag(subcommand, flag))
+        if (!given[flag - flags] || flag->common || subcommand_owns_flag(subcommand, flag))
             continue;
         const struct subcommand *owner = subcommands;
         while (owner->name && !subcommand_owns_flag(owner, flag))
             owner++;
-        return error_set(parser->error, "%s does not take --%s; try: coldwatch %s --%s",
+        return error_set(error, "%s does not take --%s; try: coldwatch %s --%s",
                          *subcommand->name ? subcommand->name : "the dashboard", flag->name,
                          owner->name ? owner->name : "", flag->name);
     }
@@ -159,19 +123,39 @@ static bool check_operands(const struct options *options, struct error *error)
 bool options_parse(int argc, char **argv, struct options *options, struct error *error)
 {
     *options = (struct options){.subcommand = subcommands, .lines = UNKNOWN};
-    struct parser parser = {argv, (size_t)argc, 1, options, {false}, error};
-    bool flags_ended = false;
-    while (parser.next < parser.count) {
-        char *word = argv[parser.next++];
-        if (flags_ended || word[0] != '-' || !word[1])
-            take_operand(options, word, !flags_ended);
-        else if (text_equal(word, "--"))
-            flags_ended = true;
-        else if (!(word[1] == '-' ? take_long(&parser, word) : take_letters(&parser, word)))
+    struct option longs[FLAGS_MAX] = {{0}};
+    char letters[2 * FLAGS_MAX + 3] =
+        "-:"; /* Operands come in order, and errors are ours to say. */
+    for (int i = 0; flags[i].name; i++) {
+        bool has_value = flags[i].type != FLAG_SWITCH;
+        longs[i] = (struct option){flags[i].name, has_value, NULL, FIRST_LONG_CODE + i};
+        if (flags[i].letter)
+            snprintf(strchr(letters, 0), 3, "%c%s", flags[i].letter, has_value ? ":" : "");
+    }
+    bool given[FLAGS_MAX] = {false};
+    optind = 0;
+    for (int at = 1, code; (code = getopt_long(argc, argv, letters, longs, NULL)) != -1;
+         at = optind) {
+        if (code == GETOPT_OPERAND) {
+            take_operand(options, optarg, true);
+            continue;
+        }
+        const struct flag *flag = flag_of(code == '?' || code == ':' ? optopt : code, argv[at]);
+        if (!flag)
+            return refuse_unknown(argv[at], error);
+        if (code == '?')
+            return error_set(error, "--%s takes no value", flag->name);
+        if (code == ':')
+            return error_set(error, "--%s needs a value: --%s %s", flag->name, flag->name,
+                             flag->value_name);
+        given[flag - flags] = true;
+        if (!store(flag, optarg, options, error))
             return false;
     }
+    while (optind < argc)
+        take_operand(options, argv[optind++], false);
     return options->help || options->version ||
-           (check_flags(&parser) && check_operands(options, error));
+           (check_flags(options->subcommand, given, error) && check_operands(options, error));
 }
 
 void options_clear(struct options *options)
