@@ -56,8 +56,8 @@ def test_a_serving_service_is_restarted_only_with_consent(coldwatch, player):
     assert not (coldwatch.home / "state/coldwatch/audit.log").exists()
 
     screen.press("r")
-    screen.shows("Restart gpu01/sglang?")
-    eventually(lambda: "Restart gpu01/sglang?" not in screen.screen() or screen.press("y"), every=1)
+    screen.shows("Restart gpu01/sglang?", "y yes")
+    screen.press("y")
     screen.shows("restarted")
     assert player.run_id != serving
 

@@ -208,8 +208,8 @@ def test_stop_start_and_group_restart_by_key(coldwatch, members):
 
     def confirm(key, question):
         screen.press(key)
-        screen.shows(question)
-        eventually(lambda: question not in screen.screen() or screen.press("y"), every=1)
+        screen.shows(question, "y yes")
+        screen.press("y")
 
     screen.until(lambda text: text.count("READY") == 2)
     before = [member.run_id for member in members]

@@ -452,9 +452,8 @@ def test_questions_come_up_in_the_dashboard(site, transport):
     fleet = site.coldwatch.fleet_file(gpus(transport, services=["ssh"]))
     site.known.write_text("")
     terminal = site.coldwatch.terminal("-F", site.config, "-c", fleet)
-    terminal.shows("SHA256:")
-    # A yes that comes at once is taken for a slip, so it is given until it counts.
-    terminal.until(lambda screen: "SHA256:" not in screen or time.sleep(1) or terminal.press("y"))
+    terminal.shows("SHA256:", "y yes")
+    terminal.press("y")
     terminal.shows("RUNNING")
 
     site.configure("", site.new_key("locked", "open sesame"))
