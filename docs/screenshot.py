@@ -81,7 +81,8 @@ def parse(capture: str, plain: Look) -> list[Row]:
             if not glyph:
                 look = restyle(look, plain, parameters)
                 continue
-            shown = dataclasses.replace(look, ink=look.paper, paper=look.ink) if look.reverse else look
+            shown = dataclasses.replace(look, ink=look.paper,
+                                        paper=look.ink) if look.reverse else look
             row += [(glyph, shown)] + [(" ", shown)] * (unicodedata.east_asian_width(glyph) == "W")
         rows.append(row)
     return rows
@@ -103,7 +104,8 @@ def draw_run(x: int, y: int, text: str, look: Look) -> str:
         across, down = CORNERS[text]
         middle_x, middle_y = (x + 0.5) * WIDTH, (y + 0.5) * HEIGHT
         return (f'<path d="M{middle_x + across * WIDTH / 2} {middle_y}Q{middle_x} {middle_y} '
-                f'{middle_x} {middle_y + down * WIDTH / 2}V{middle_y + down * HEIGHT / 2}" fill="none" '
+                f'{middle_x} {middle_y + down * WIDTH / 2}V{middle_y + down * HEIGHT / 2}" '
+                f'fill="none" '
                 f'stroke="{look.ink}" stroke-width="{2.2 if text in "┏┓┗┛" else 1.1}"{fade}/>')
     left = (x + text.count(" ")) * WIDTH
     style = ' font-weight="bold"' * look.bold + ' text-decoration="underline"' * look.underline

@@ -26,9 +26,11 @@ class Server:
         pid = (lab.folder / "hosts" / name / "pid").read_text().strip()
         self.cgroup = Path(f"/proc/{pid}/root/sys/fs/cgroup")
         self.host.install("play-sglang")
-        # Under SGLang's own command line: for an unknown one, coldwatch keeps looking for an engine.
-        self.host.write("/srv/sglang/launch_server.py", "exec(open('/usr/local/bin/play-sglang').read())\n")
-        self.host.add_unit(UNIT, "/usr/bin/python3 -m sglang.launch_server", "WorkingDirectory=/srv")
+        # Under SGLang's own command line: for any other, coldwatch keeps looking for an engine.
+        self.host.write("/srv/sglang/launch_server.py",
+                        "exec(open('/usr/local/bin/play-sglang').read())\n")
+        self.host.add_unit(UNIT, "/usr/bin/python3 -m sglang.launch_server",
+                           "WorkingDirectory=/srv")
         self.host.write("/etc/systemd/journald.conf.d/all.conf", "[Journal]\nRateLimitBurst=0\n")
         self.sh(f"systemctl restart systemd-journald; mkdir /run/play; systemctl start {UNIT}")
         self.wait_for_line("ready to roll")
@@ -128,7 +130,8 @@ class Bench:
         return list(self._program.argv(words))
 
     def watching(self, names: list[str], *words: str) -> list[str]:
-        return [*self.watching_hosts(*({"name": name, "services": [UNIT]} for name in names)), *words]
+        return [*self.watching_hosts(*({"name": name, "services": [UNIT]} for name in names)),
+                *words]
 
     def watching_hosts(self, *hosts: object) -> list[str]:
         return self.coldwatch("-c", str(self._program.fleet_file(*hosts)))

@@ -87,4 +87,5 @@ class Table:
         if at_most is not None:
             verdict = f"{'met' if value <= at_most else 'MISSED'}: at most {at_most:.4g}"
             self.missed += [what] * (value > at_most)
-        print(f"  {what:<58}{value:>9.{0 if value >= 1000 else 2}f} {unit:<10}{verdict}", flush=True)
+        print(f"  {what:<58}{value:>9.{0 if value >= 1000 else 2}f} {unit:<10}{verdict}",
+              flush=True)

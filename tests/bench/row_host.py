@@ -34,7 +34,8 @@ def attach(bench: Bench) -> None:
     server.add_gpus()
     server.log_at_once(10**6)
     bench.table.add("coldwatch status, median of 3", ready_status(bench, server, 3).wall_s, "s", 2)
-    whole = median_cost(server.argv("sh", "-c", f"journalctl -u {UNIT} -o cat | wc -l"), bench.env, 1)
+    whole = median_cost(server.argv("sh", "-c", f"journalctl -u {UNIT} -o cat | wc -l"), bench.env,
+                        1)
     if int(whole.output) < 10**6:
         raise RuntimeError(f"the journal kept only {whole.output} lines")
     bench.table.add("one journalctl -o cat pass on the host", whole.wall_s, "s")

@@ -39,7 +39,8 @@ def line_delays_ms(server: Server, screen: Screen, count: int) -> list[float]:
         next(line for line in output if mark.encode() in line)
         return time.monotonic()
 
-    follow = server.argv("sh", "-c", f"journalctl -f -u {UNIT} -n 9 -o cat & read -r _; kill $! 2>/dev/null")
+    follow = server.argv("sh", "-c",
+                         f"journalctl -f -u {UNIT} -n 9 -o cat & read -r _; kill $! 2>/dev/null")
     dice, delays = random.Random(), []
     with server.voice() as voice, ThreadPoolExecutor(1) as pool, subprocess.Popen(
             follow, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as journal:
@@ -86,7 +87,8 @@ def flood(bench: Bench) -> None:
         screen.shows("CUDA out of memory")
         while "is over" not in loud.sh("tail -n 1 /var/tmp/flood.log"):
             screen.watch(1)
-        bench.table.add("memory gained in the flood", memory_mib("Rss", screen.child.pid) - before, "MiB")
+        bench.table.add("memory gained in the flood", memory_mib("Rss", screen.child.pid) - before,
+                        "MiB")
 
 
 def key_delays_ms(screen: Screen, count: int) -> list[float]:

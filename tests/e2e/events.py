@@ -7,7 +7,8 @@ class Events(Process):
         listed = {"services": list(services)} if services else {}
         fleet = coldwatch.fleet_file({"name": host.name, **listed, **keys})
         argv = [BUILD / "tests/collect_events", coldwatch.lab.ssh_config, fleet]
-        super().__init__(argv, {**coldwatch.env, **({"PAGE": page} if page else {})}, coldwatch._stem())
+        super().__init__(argv, {**coldwatch.env, **({"PAGE": page} if page else {})},
+                         coldwatch._stem())
         coldwatch._keep(self)
 
     def rows(self, *kinds):
@@ -18,7 +19,7 @@ class Events(Process):
         return self.until(lambda: [r for r in self.rows(kind) if all(p in r for p in parts)])[0]
 
     def runs(self, service=0):
-        """Each run in order, as its lines with "GAP kind" between; asserts that it came before them."""
+        """Each run in order, as its lines with "GAP kind" between. A run precedes its lines."""
         runs, current = {}, None
         for row in self.rows("unit", "line", "gap"):
             kind, index, run, *rest = row.split(" ", 4)

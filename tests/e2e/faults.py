@@ -14,9 +14,11 @@ from rig import HERE, eventually, services
 LOAD = "/usr/local/bin/steady-load"
 SERVICES = [
     {"unit": "counter", "ready": "count "},
-    {"name": "file", "log": "/srv/count.log", "process": "steady-load count file", "ready": "count "},
+    {"name": "file", "log": "/srv/count.log", "process": "steady-load count file",
+     "ready": "count "},
     {"unit": "toiler", "engine": "sglang", "stall_after": 12},
-    {"name": "flood", "log": "/var/tmp/flood.log", "process": "steady-load flood", "engine": "sglang"},
+    {"name": "flood", "log": "/var/tmp/flood.log", "process": "steady-load flood",
+     "engine": "sglang"},
 ]
 RIGHT_STATES = {"counter": "ready", "file": "ready", "toiler": "starting"}
 WAYS_IN = {"plain": {}, "sudo": {"user": "ops", "sudo": True},
@@ -44,13 +46,14 @@ def load(host, fake_clock=False):
 def clock_shifter(folder):
     library = folder / "shifted-clocks.so"
     if not library.exists():
-        subprocess.run(["cc", "-shared", "-fPIC", "-o", library, HERE / "bin/shifted-clocks.c"], check=True)
+        subprocess.run(["cc", "-shared", "-fPIC", "-o", library, HERE / "bin/shifted-clocks.c"],
+                       check=True)
     return library
 
 
 def use_fake_clock(host):
-    """Hosts share this machine's kernel, whose clock must stay as it is. So the wall clock is shifted
-    for this host's journald and its ssh logins alone, by a preloaded library."""
+    """Hosts share this machine's kernel, whose clock must stay as it is. So the wall clock is
+    shifted for this host's journald and its ssh logins alone, by a preloaded library."""
     host.write("/srv/clocks.so", clock_shifter(host.lab.folder).read_bytes())
     variables = "LD_PRELOAD=/srv/clocks.so WALL_SHIFT=/srv/clock"
     host.write("/etc/systemd/system/systemd-journald.service.d/clock.conf",
@@ -77,7 +80,8 @@ def kill_sessions(host):
 
 
 def start_flood(host, seconds):
-    host.sh(f"systemd-run -q --collect -u flood sh -c 'exec {LOAD} flood {seconds} >/var/tmp/flood.log'")
+    host.sh(f"systemd-run -q --collect -u flood sh -c 'exec {LOAD} flood {seconds} "
+            f">/var/tmp/flood.log'")
 
 
 def end_flood(host):
@@ -142,8 +146,9 @@ def few_descriptors(*pids):
 
 
 def left_behind(host):
-    """What logins have left on a host. The second list finds what has escaped its login's cgroup."""
-    strays = host.sh("pgrep -af 'COLDWATC[H]|journalct[l]|nvidia-sm[i]|^tail|^awk|^sleep'", check=False)
+    """What logins have left on a host. The second list finds what left its login's cgroup."""
+    strays = host.sh("pgrep -af 'COLDWATC[H]|journalct[l]|nvidia-sm[i]|^tail|^awk|^sleep'",
+                     check=False)
     return host.login_processes() + strays.splitlines()
 
 
@@ -165,7 +170,7 @@ def states(document, host):
 
 
 def false_states(documents):
-    """A service may be unknown, or on its way through a restart; it is never stuck, failed or the like."""
+    """A service may be unknown, or in a restart; it is never stuck, failed or the like."""
     allowed = {"unknown", "starting", "running", "stopping", "stopped"}
     return [(name, service["state"], service["reason"])
             for document in documents for name, service in services(document).items()
@@ -174,7 +179,7 @@ def false_states(documents):
 
 
 class Streams:
-    """Reads `coldwatch logs --follow`, and notes each number that is doubled or missing unmarked."""
+    """Reads `coldwatch logs --follow`, and notes each number doubled or missing unmarked."""
 
     def __init__(self):
         self.flaws, self.marks, self.lines = [], {}, 0
@@ -217,7 +222,8 @@ class Streams:
 def newest_numbers(host):
     """What each counter has logged last, by the host's own account."""
     found = eventually(lambda: re.fullmatch(2 * r"count (\w+) (\d+) \.+\n", host.sh(
-        "journalctl -qn1 -o cat _SYSTEMD_INVOCATION_ID=$(systemctl show -p InvocationID --value counter);"
+        "journalctl -qn1 -o cat _SYSTEMD_INVOCATION_ID=$(systemctl show -p InvocationID --value "
+        "counter);"
         "pgrep -f 'count fil[e]' >/dev/null; sleep 0.2; tail -n1 /srv/count.log", check=False)))
     return {f"{host.name}/counter": (found[1], int(found[2])),
             f"{host.name}/file": (found[3], int(found[4]))}
@@ -235,7 +241,8 @@ class Watchers:
         self.fleet = coldwatch.fleet_file(*(
             {"name": host.name, "services": SERVICES, **WAYS_IN[way]}
             for host, way in zip(hosts, ways or ["plain"] * len(hosts))))
-        self.status = coldwatch.spawn("status", "--follow", "--json", "-c", self.fleet, *status_args)
+        self.status = coldwatch.spawn("status", "--follow", "--json", "-c", self.fleet,
+                                      *status_args)
         self.logs = coldwatch.spawn("logs", "--follow", "-c", self.fleet)
         self.pids = self.status.child.pid, self.logs.child.pid
 
@@ -243,11 +250,12 @@ class Watchers:
         return self.status.until_latest(lambda d: set(states(d, host).values()) == {"unknown"})
 
     def until_flowing(self, *hosts):
-        """Wait until these hosts' states are right, and all that they have logged by now has come."""
+        """Wait until these hosts' states are right, and all they have logged by now has come."""
         newest = {name: last for host in hosts for name, last in newest_numbers(host).items()}
         self.status.until_latest(lambda d: all(states(d, host) == RIGHT_STATES for host in hosts))
         eventually(lambda: self._read_logs().have_reached(newest),
-                   explain=lambda: f"{self.streams.last} is behind {newest}\n{self.logs.stderr[-2000:]}")
+                   explain=lambda: f"{self.streams.last} is behind {newest}\n"
+                   f"{self.logs.stderr[-2000:]}")
 
     def _read_logs(self):
         with self.logs._out.open("rb") as file:

@@ -198,7 +198,8 @@ class Coldwatch:
 
     def argv(self, args):
         config = self.lab.ssh_config if self.lab.ssh_config.exists() else self._nowhere
-        return [str(word) for word in (self.binary, *(() if "-F" in args else ("-F", config)), *args)]
+        return [str(word)
+                for word in (self.binary, *(() if "-F" in args else ("-F", config)), *args)]
 
     def fleet_file(self, *hosts, **keys):
         path = self.home / "fleet.json"

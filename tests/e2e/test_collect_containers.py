@@ -15,11 +15,15 @@ def host(lab):
     [host] = lab.up("a")
     host.write("/etc/containers/storage.conf", '[storage]\ndriver="vfs"\n'
                'runroot="/run/containers/storage"\ngraphroot="/var/tmp/storage"\n')
-    host.write("/etc/containers/containers.conf", '[containers]\ndefault_ulimits=[]\ndefault_sysctls=[]\n'
-               'log_driver="k8s-file"\nnetns="host"\ncgroups="disabled"\n[engine]\nevents_logger="file"\n')
-    host.sh("rm -f /usr/local/bin/docker /usr/bin/docker; mkdir -p /tmp/r/bin; cd /tmp/r; cp /bin/busybox bin;"
+    host.write("/etc/containers/containers.conf",
+               '[containers]\ndefault_ulimits=[]\ndefault_sysctls=[]\n'
+               'log_driver="k8s-file"\nnetns="host"\ncgroups="disabled"\n[engine]\n'
+               'events_logger="file"\n')
+    host.sh("rm -f /usr/local/bin/docker /usr/bin/docker; mkdir -p /tmp/r/bin; cd /tmp/r; "
+            "cp /bin/busybox bin;"
             "for tool in sh sleep cat wc nc; do ln -s busybox bin/$tool; done;"
-            "for library in $(ldd /bin/busybox | grep -o '/[^ ]*'); do cp -L --parents $library .; done;"
+            "for library in $(ldd /bin/busybox | grep -o '/[^ ]*'); do cp -L --parents $library .; "
+            "done;"
             "tar -c . | podman import - tiny; podman tag tiny vllm/vllm-openai")
     return host
 
@@ -53,7 +57,8 @@ def test_each_line_stays_with_its_run_through_quick_restarts_and_a_lost_link(hos
     for run, before in enumerate(["", "", "", lose_link, None], 1):
         events.has_runs(*([str(n), "bye"] for n in range(1, run)), [str(run)])
         if before is not None:
-            host.sh(f"until pgrep -f '^podman logs .*--follow'; do sleep 0.1; done; {before} podman restart llm")
+            host.sh(f"until pgrep -f '^podman logs .*--follow'; do sleep 0.1; done; "
+                    f"{before} podman restart llm")
 
 
 @pytest.mark.parametrize("flags, extra", [
@@ -72,7 +77,8 @@ def test_a_unit_that_only_wraps_a_container(host, coldwatch, flags, extra):
 def test_discovery_and_init(host, coldwatch):
     serve = "/usr/local/bin/play-sglang"
     host.install("play-sglang")
-    host.write("/srv/run.sh", "#!/bin/sh\nexec python3 -m vllm.entrypoints.openai.api_server \\\n --model m\n", "755")
+    host.write("/srv/run.sh", "#!/bin/sh\nexec python3 -m vllm.entrypoints.openai.api_server \\\n"
+               " --model m\n", "755")
     host.write("/srv/sglang/launch_server.py", f"exec(open('{serve}').read())\n")
     launch = "/usr/bin/python3 -m sglang.launch_server"
     host.add_unit("serving", launch, "WorkingDirectory=/srv")
@@ -82,8 +88,10 @@ def test_discovery_and_init(host, coldwatch):
     host.add_unit("wrapper", "/usr/bin/podman run --name wrapped vllm/vllm-openai")
     host.add_unit("vllm-logs", "/usr/bin/tail -F /var/log/sglang.launch_server")
     host.sh("systemctl start serving vllm-logs pool@7; for name in boxed wrapped; do "
-            "podman create --name $name vllm/vllm-openai sleep 600; done; podman create --name web tiny sleep 600;"
-            f"cd /srv; setsid {launch} --port 8001 --api-key sk-abcdef123456 >'/srv/by hand.log' 2>&1 </dev/null &"
+            "podman create --name $name vllm/vllm-openai sleep 600; done; "
+            "podman create --name web tiny sleep 600;"
+            f"cd /srv; setsid {launch} --port 8001 --api-key sk-abcdef123456 >'/srv/by hand.log' "
+            f"2>&1 </dev/null &"
             "until grep -q 'ready to roll' '/srv/by hand.log'; do sleep 0.1; done")
     done = coldwatch.run("init", "a")
     assert done.returncode == 0 and "sk-abcdef" not in done.stdout
@@ -98,7 +106,9 @@ def test_discovery_and_init(host, coldwatch):
     status = coldwatch.spawn("status", "--json", "--follow", "--expect", "tp_size=2", "a/s*")
     status.until_latest(lambda d: set(services(d)) == {"a/serving", "a/stopped", "a/scripted"})
     host.sh(f"systemd-run -u second -p WorkingDirectory=/srv {launch} --port 8002")
-    status.until_latest(lambda d: [c["status"] for c in services(d).get("a/second", {}).get("checks", [])] == ["pass"])
+    status.until_latest(lambda d: [c["status"]
+                                   for c in services(d).get("a/second", {}).get("checks",
+                                                                                [])] == ["pass"])
 
 
 def test_init_keeps_a_host_that_cannot_be_reached(coldwatch):
@@ -109,9 +119,11 @@ def test_init_keeps_a_host_that_cannot_be_reached(coldwatch):
 
 def test_a_restart_policy_and_a_flood_under_the_name_docker(host, coldwatch):
     host.sh("ln -s podman /usr/bin/docker")
-    host.sh(f"{RUN} -d --name llm --restart on-failure -v /tmp:/tmp tiny sh -c 'echo >>/n; wc -l </n;"
+    host.sh(f"{RUN} -d --name llm --restart on-failure -v /tmp:/tmp tiny sh -c 'echo >>/n; "
+            f"wc -l </n;"
             "[ $(wc -l </n) = 2 ] || { sleep 0.5; exit 1; }; busybox touch /tmp/second;"
-            "until [ -e /tmp/go ]; do sleep 0.1; done; busybox yes $(busybox seq 300) | busybox head -n 14000;"
+            "until [ -e /tmp/go ]; do sleep 0.1; done; "
+            "busybox yes $(busybox seq 300) | busybox head -n 14000;"
             "echo torch.OutOfMemoryError: CUDA out of memory.; sleep 600' 2>&1;"
             "until [ -e /tmp/second ]; do sleep 0.1; done")
     events = Events(coldwatch, host, {"container": "llm"})
@@ -125,7 +137,8 @@ def test_a_restart_policy_and_a_flood_under_the_name_docker(host, coldwatch):
 def test_restart_gives_a_container_a_new_run(host, coldwatch):
     host.sh(f"{RUN} -d --name llm tiny sh -c 'echo >>/n; echo start $(wc -l </n);"
             "trap exit TERM; while :; do sleep 0.1; done'")
-    fleet = coldwatch.fleet_file({"name": "a", "services": [{"container": "llm", "ready": "start 2"}]})
+    fleet = coldwatch.fleet_file({"name": "a",
+                                  "services": [{"container": "llm", "ready": "start 2"}]})
     done = coldwatch.run("restart", "--yes", "--wait", "-c", fleet, "a/llm")
     assert done.returncode == 0, done.stdout + done.stderr
     assert coldwatch.run("logs", "-c", fleet).stdout == "start 2\n"

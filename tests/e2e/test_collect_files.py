@@ -20,9 +20,11 @@ def host(lab):
 def use_tools(host, tools):
     if tools == "busybox":
         host.sh("for tool in awk tail head tr grep stat ls date sleep cat tac setsid; do "
-                "ln -sf busybox $(command -v $tool); done; ln -sf busybox /usr/bin/sh; rm /usr/bin/stdbuf")
+                "ln -sf busybox $(command -v $tool); done; ln -sf busybox /usr/bin/sh; "
+                "rm /usr/bin/stdbuf")
     else:
-        host.sh(f"ln -sf {tools} /usr/bin/awk; ln -sf {'bash' if tools == 'gawk' else 'dash'} /usr/bin/sh")
+        host.sh(f"ln -sf {tools} /usr/bin/awk; "
+                f"ln -sf {'bash' if tools == 'gawk' else 'dash'} /usr/bin/sh")
 
 
 def start(host, script, redirection=f">>{QUOTED}"):
@@ -81,17 +83,20 @@ def test_without_a_process_each_new_file_or_opening_line_is_a_run(host, coldwatc
 
 @pytest.mark.parametrize("script, redirection", [
     ("exec python3 -c 'import time; time.sleep(600)' play-sglang", ">>/srv/a.log"),
-    ("exec python3 -uc 'import time; time.sleep(0.3); print(1); time.sleep(600)' play-sglang", ">>/srv/a.log"),
+    ("exec python3 -uc 'import time; time.sleep(0.3); print(1); time.sleep(600)' play-sglang",
+     ">>/srv/a.log"),
     ("play-sglang | tee -a /srv/a.log", ">/dev/null")])
 def test_an_old_ready_line_never_counts(host, coldwatch, script, redirection):
     host.install("play-sglang")
     fleet = coldwatch.fleet_file({"name": "a", "services": [
-        {"name": "s", "log": "/srv/a.log", "process": "play-sglang", "probe": "none", "engine": "sglang"}]})
+        {"name": "s", "log": "/srv/a.log", "process": "play-sglang", "probe": "none",
+         "engine": "sglang"}]})
     start(host, "exec play-sglang", ">>/srv/a.log")
     host.sh("until grep -q 'ready to roll' /srv/a.log; do sleep 0.1; done")
     assert services(coldwatch.json("status", "-c", fleet))["a/s"]["state"] == "ready"
     host.sh("kill -9 $(cat /run/pid); touch /run/play/hold-weights;"
-            "seq -f '[2026-01-01 00:00:00] INFO: 127.0.0.1:%g - \"GET /v1/models HTTP/1.1\" 200 OK' 9000 >>/srv/a.log")
+            "seq -f '[2026-01-01 00:00:00] INFO: 127.0.0.1:%g - \"GET /v1/models HTTP/1.1\" 200 "
+            "OK' 9000 >>/srv/a.log")
     assert services(coldwatch.json("status", "-c", fleet))["a/s"]["state"] == "failed"
     start(host, script, redirection)
     host.sh("sleep 1")
@@ -108,7 +113,8 @@ for line in open("/srv/lines"):
 time.sleep(600)
 """
 STARTS = {
-    "sglang": "[%F %T] server_args=ServerArgs(tp_size=1)\n[%F %T] The server is fired up and ready to roll!\n",
+    "sglang": "[%F %T] server_args=ServerArgs(tp_size=1)\n"
+    "[%F %T] The server is fired up and ready to roll!\n",
     "vllm": "INFO %m-%d %T [api_server.py:1] vLLM API server version 0.11.0\n"
             "INFO:     Application startup complete.\n",
     None: "open for business\n"}
@@ -118,18 +124,23 @@ STARTS = {
     ("sglang", "/srv/server | tee -a /srv/a.log", "root", "starting"),
     ("vllm", "exec /srv/server >>/srv/a.log", "ops", "starting"),
     (None, "exec /srv/server >>/srv/a.log", "ops", "unknown")])
-def test_a_late_attach_where_writes_cannot_be_counted(host, coldwatch, engine, command, user, before_opening):
+def test_a_late_attach_where_writes_cannot_be_counted(host, coldwatch, engine, command, user,
+                                                      before_opening):
     host.write("/srv/server", SERVER, "755")
     host.write("/srv/lines", STARTS[engine])
-    host.sh("TZ=Asia/Kathmandu date -d '-1 day -5 min' -- \"+$(cat /srv/lines)\" >/srv/a.log; sleep 0.2")
+    host.sh("TZ=Asia/Kathmandu date -d '-1 day -5 min' -- \"+$(cat /srv/lines)\" >/srv/a.log; "
+            "sleep 0.2")
     known_by = {"engine": engine} if engine else {"ready": "open for business"}
     fleet = coldwatch.fleet_file({"name": "a", "user": user, "services": [
-        {"name": "s", "log": "/srv/a.log", "process": "python3 -u /srv/server", "probe": "none", **known_by}]})
+        {"name": "s", "log": "/srv/a.log", "process": "python3 -u /srv/server", "probe": "none",
+         **known_by}]})
     start(host, command, ">/dev/null")
-    host.sh("until grep -q Future /srv/a.log; do sleep 0.1; done; sleep 0.2; echo and so does this >>/srv/a.log")
+    host.sh("until grep -q Future /srv/a.log; do sleep 0.1; done; sleep 0.2; "
+            "echo and so does this >>/srv/a.log")
     status = coldwatch.spawn("status", "--json", "--follow", "-c", fleet)
     late = services(coldwatch.json("status", "-c", fleet))["a/s"]
-    assert late["state"] == before_opening and ("cannot tell" in (late["reason"] or "")) == (not engine)
+    assert late["state"] == before_opening and ("cannot tell" in (late["reason"] or
+                                                                  "")) == (not engine)
     status.until_latest(lambda d: services(d).get("a/s", {}).get("state") == before_opening)
     host.sh("touch /run/go")
     status.until_latest(lambda d: services(d)["a/s"]["state"] == "ready")
@@ -149,7 +160,8 @@ def test_a_truncation_that_tail_misses_is_marked_or_begins_a_run(host, coldwatch
     host.sh("printf 'new\\nold\\nmore\\n' 1<>/srv/a.log")  # As if it had grown back in no time.
     if process:
         events.until(lambda: sorted(events.runs()[0]) in (["GAP lost", "more", "one", "two"],
-                                                          ["GAP lost", "more", "new", "old", "one", "two"]))
+                                                          ["GAP lost", "more", "new", "old", "one",
+                                                           "two"]))
     else:
         events.until(lambda: events.runs()[1:] == [["new", "old", "more"]])
 
@@ -157,13 +169,16 @@ def test_a_truncation_that_tail_misses_is_marked_or_begins_a_run(host, coldwatch
 @pytest.mark.parametrize("service", ["llm", {"log": "/srv/a.log"}])
 def test_a_key_on_its_own_line_is_masked_wherever_a_page_begins(host, coldwatch, service):
     host.write("/srv/a.log", '    api_key: Some(\n        "hunter22",\n    ),\n')
-    host.add_unit("llm", "/bin/sh -c 'while IFS= read -r line; do echo \"$$line\"; sleep 0.1; done </srv/a.log;"
+    host.add_unit("llm", "/bin/sh -c 'while IFS= read -r line; do echo \"$$line\"; sleep 0.1; "
+                  "done </srv/a.log;"
                   "exec sleep 600'")
     host.sh("systemctl start llm; until journalctl -u llm | grep -q '),'; do sleep 0.1; done")
-    for page, wanted in ("older - 2", ['"***",', "),"]), ("older - 5 hunter", []), ("older - 5 ,", ['"***",', "),"]):
+    for page, wanted in ("older - 2", ['"***",', "),"]), ("older - 5 hunter",
+                                                          []), ("older - 5 ,", ['"***",', "),"]):
         events = Events(coldwatch, host, service, page=page)
         events.saw("paged")
-        assert [row.split()[2] for row in events.rows("page")] == wanted and "hunter" not in events.stdout
+        assert [row.split()[2]
+                for row in events.rows("page")] == wanted and "hunter" not in events.stdout
 
 
 def test_two_services_with_one_pattern_each_find_their_own(host, coldwatch):
@@ -181,8 +196,10 @@ def test_a_flood_is_skimmed_and_its_fatal_line_is_caught(host, coldwatch, tools)
     use_tools(host, tools)
     fatal = "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 1.50 GiB."
     host.write("/srv/flood.sh", "echo first; until [ -e /run/go ]; do sleep 0.1; done\n"
-               "flood() { for i in 1 2 3 4 5 6; do yes 'all is well, and here is a long routine line' |"
-               f" head -n 200000; sleep 0.2; done; }}\nflood; echo '{fatal}'; flood; echo last; sleep 600")
+               "flood() { for i in 1 2 3 4 5 6; "
+               "do yes 'all is well, and here is a long routine line' |"
+               f" head -n 200000; sleep 0.2; done; }}\nflood; echo '{fatal}'; flood; echo last; "
+               f"sleep 600")
     start(host, "exec sh /srv/flood.sh", ">>/srv/a.log")
     listed = {"log": "/srv/a.log", "process": "flood.sh"}
     events = Events(coldwatch, host, listed)
@@ -190,7 +207,8 @@ def test_a_flood_is_skimmed_and_its_fatal_line_is_caught(host, coldwatch, tools)
     host.sh("touch /run/go")
     events.until(lambda: " last\n" in events.stdout[-20000:])
     [lines] = events.runs()
-    assert set(lines) == {"first", fatal, "last", "GAP not_fetched", "all is well, and here is a long routine line"}
+    assert set(lines) == {"first", fatal, "last", "GAP not_fetched",
+                          "all is well, and here is a long routine line"}
     assert len(lines) < 600000
     if tools == "busybox":  # It cannot search so far back.
         late = Events(coldwatch, host, listed)

@@ -49,7 +49,8 @@ def test_each_short_run_comes_before_its_lines_with_its_exit(host, coldwatch):
 
 
 def test_attaching_to_a_crash_loop_gives_the_failed_run_first(host, coldwatch):
-    host.add_unit("llm", "/bin/sh -c 'echo x >>/run/n; n=$$(wc -l </run/n); echo run $$n; sleep 0.1;"
+    host.add_unit("llm",
+                  "/bin/sh -c 'echo x >>/run/n; n=$$(wc -l </run/n); echo run $$n; sleep 0.1;"
                   "[ $$n = 3 ] && exec sleep 600; exit 1'", "Restart=always")
     host.sh("systemctl start llm; until journalctl -u llm | grep -q 'run 3'; do sleep 0.1; done")
     events = Events(coldwatch, host, "llm", page="runs")
@@ -61,7 +62,8 @@ def test_attaching_to_a_crash_loop_gives_the_failed_run_first(host, coldwatch):
 
 def test_a_long_run_gives_head_landmarks_and_tail_and_pages(host, coldwatch):
     host.write("/run/long.sh", "seq -f 'NCCL INFO channel %g' 4000; echo it is ready; "
-               "seq -f 'batch %g' 26000; echo a late error; seq -f 'batch %g' 26001 27000; exec sleep 600")
+               "seq -f 'batch %g' 26000; echo a late error; seq -f 'batch %g' 26001 27000; "
+               "exec sleep 600")
     host.add_unit("llm", "/bin/sh /run/long.sh", "LogRateLimitIntervalSec=0")
     host.sh("systemctl start llm; until journalctl -n1 -u llm | grep -q 27000; do sleep 0.1; done")
     events = Events(coldwatch, host, "llm", page="older - 3 BATCH 1234")
@@ -101,8 +103,10 @@ def test_what_was_vacuumed_or_suppressed_is_marked(host, coldwatch):
     events.saw("gap", "suppressed")
     events.saw("line", "after")
     events.child.send_signal(signal.SIGSTOP)
-    host.sh("kill $(pgrep -f '^sshd(-session)?: root'); while pgrep -x journalctl; do sleep 0.1; done;"
-            "echo gone >/run/say; sleep 0.3; journalctl -q --rotate --vacuum-size=1; echo kept >/run/say")
+    host.sh("kill $(pgrep -f '^sshd(-session)?: root'); while pgrep -x journalctl; do sleep 0.1; "
+            "done;"
+            "echo gone >/run/say; sleep 0.3; journalctl -q --rotate --vacuum-size=1; "
+            "echo kept >/run/say")
     events.child.send_signal(signal.SIGCONT)
     events.until(lambda: events.runs()[0][-3:] == ["after", "GAP lost", "kept"])
 
@@ -138,7 +142,8 @@ def test_without_journal_access_that_is_said_and_state_is_still_seen(host, coldw
 @pytest.mark.parametrize("sudo", [False, True])
 def test_a_user_unit(host, coldwatch, sudo):
     host.write("/etc/sudoers.d/ops", "ops ALL=(ALL) NOPASSWD: ALL\n", "440")
-    host.write("/etc/systemd/user/llm.service", "[Service]\nExecStart=/bin/sh -c 'echo up; exec sleep 600'\n")
+    host.write("/etc/systemd/user/llm.service",
+               "[Service]\nExecStart=/bin/sh -c 'echo up; exec sleep 600'\n")
     user = "runuser -u ops -- env XDG_RUNTIME_DIR=/run/user/$(id -u ops) systemctl --user"
     host.sh(f"loginctl enable-linger ops; systemctl start user@$(id -u ops); {user} start llm")
     events = Events(coldwatch, host, {"user_unit": "llm"}, user="ops", sudo=sudo)
@@ -152,15 +157,18 @@ def test_edits_environment_owners_and_kernel_lines(host, coldwatch):
     host.install("play-sglang")
     host.add_unit("llm", "/usr/local/bin/play-sglang", "Environment=NCCL_DEBUG=INFO HF_TOKEN=abc")
     host.add_unit("other", "/usr/local/bin/play-sglang --port 8001")
-    host.sh("systemctl start llm other; echo 'NVRM: Xid (PCI:0000:27:00): 79, old' | systemd-cat -t kernel")
-    own, other = (host.sh(f"systemctl show -p MainPID --value {unit}").strip() for unit in ("llm", "other"))
+    host.sh("systemctl start llm other; "
+            "echo 'NVRM: Xid (PCI:0000:27:00): 79, old' | systemd-cat -t kernel")
+    own, other = (host.sh(f"systemctl show -p MainPID --value {unit}").strip()
+                  for unit in ("llm", "other"))
     host.set_gpus({"gpus": [{"uuid": "GPU-1", "memory.total": "100"}], "apps": [
         {"gpu_uuid": "GPU-1", "pid": own, "process_name": "python"},
         {"gpu_uuid": "GPU-1", "pid": other, "process_name": "python"},
         {"gpu_uuid": "GPU-1", "pid": "3817204"}]})
     events = Events(coldwatch, host, "llm")
     for wanted in f"gpu_process {own} 0", f"gpu_process {other} -1", "gpu_process 3817204 -2", \
-            "socket 30000 0", "socket 8001 -1 play-sglang", "variable 0 NCCL_DEBUG=INFO", "kernel NVRM":
+            "socket 30000 0", "socket 8001 -1 play-sglang", "variable 0 NCCL_DEBUG=INFO", \
+            "kernel NVRM":
         events.saw(wanted.split()[0], wanted)
     host.sh("printf 'eth0: link up\\nOut of memory: Killed process 1\\n' | systemd-cat -t kernel")
     events.saw("kernel", "Out of memory")

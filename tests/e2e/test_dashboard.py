@@ -31,7 +31,8 @@ class Pty:
         return self.output
 
     def until(self, pattern):
-        return eventually(lambda: re.search(pattern, self.read()), explain=lambda: self.output[-2000:])
+        return eventually(lambda: re.search(pattern, self.read()),
+                          explain=lambda: self.output[-2000:])
 
     def press(self, keys):
         os.write(self.master, keys)
@@ -73,7 +74,8 @@ def test_every_view_opens_and_a_stuck_box_restarts_with_one_key(coldwatch):
     terminal.shows("simulated", "gpu03 is stuck", "STUCK", "WAITING")
     terminal.press("n")
     for key, text in [("Enter", "Log gpu03/"), ("L", "merged"), ("d", "Checks"), ("e", "Evidence"),
-                      ("w", "previous"), ("P", "unlike the rest"), ("?", "Restart its whole group")]:
+                      ("w", "previous"), ("P", "unlike the rest"),
+                      ("?", "Restart its whole group")]:
         terminal.press(key)
         terminal.shows(text)
         terminal.press("Escape")
@@ -229,7 +231,8 @@ def test_without_a_usable_terminal_it_says_so(pty, coldwatch, folder):
 
 def test_a_recording_replays_with_pause_and_seek(coldwatch, folder):
     recording = folder / "run.cwr"
-    live = coldwatch.terminal("demo", "--scenario", "gpu-oom", "--speed", "20", "--record", recording)
+    live = coldwatch.terminal("demo", "--scenario", "gpu-oom", "--speed", "20", "--record",
+                              recording)
     live.shows("FAILED")
     live.press("q")
     assert live.wait() == 0

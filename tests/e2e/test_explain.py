@@ -38,7 +38,8 @@ def test_agrees_with_the_label(coldwatch, path):
     assert set(found["findings"]) & labelled == set(label["findings"])
     assert "made-up-key" not in json.dumps(found) and "made-up-admin" not in json.dumps(found)
     if label["state"] == "failed":
-        assert found["cause"] in (label["cause"] if isinstance(label["cause"], list) else [label["cause"]])
+        assert found["cause"] in (label["cause"] if isinstance(label["cause"], list)
+                                  else [label["cause"]])
         assert label["cause_line"] in found["cause_line"]
         assert found["advice"].endswith(".") and not set("{}") & set(found["advice"])
     else:
@@ -64,7 +65,8 @@ def journal_export(data):
 
 def docker_json(data):
     text = data.decode()
-    return b"".join(json.dumps({"log": text[at:at + 700], "time": "2026-03-06T14:02:11.1Z"}).encode() +
+    return b"".join(json.dumps({"log": text[at:at + 700],
+                                "time": "2026-03-06T14:02:11.1Z"}).encode() +
                     b"\n" for at in range(0, len(text), 700))
 
 
@@ -106,7 +108,8 @@ def test_every_saved_form_reads_the_same(coldwatch, name):
 
 def test_other_containers_of_a_stack_are_left_out(coldwatch):
     data = prefixed(b"llm-1  | ")((LOGS / "vllm-ready-tp4.log").read_bytes())
-    assert explain_bytes(coldwatch, data + b"web-1  | INFO:     Shutting down\n")["state"] == "ready"
+    assert explain_bytes(coldwatch, data +
+                         b"web-1  | INFO:     Shutting down\n")["state"] == "ready"
 
 
 def test_the_timeline_has_each_phase_with_its_duration(coldwatch):
@@ -135,7 +138,8 @@ def test_expectations_are_checked(coldwatch):
     assert found["args"]["kv_cache_dtype"] == "auto" and "kv_quantized_unasked" in found["findings"]
 
 
-@pytest.mark.parametrize("data", [b"", b"GET /index.html 200\nall is well\n", bytes(range(256)) * 99])
+@pytest.mark.parametrize("data",
+                         [b"", b"GET /index.html 200\nall is well\n", bytes(range(256)) * 99])
 def test_says_when_it_recognises_nothing(coldwatch, data):
     assert explain_bytes(coldwatch, data)["state"] == "unknown"
     assert explain_bytes(coldwatch, data, "--engine", "vllm")["state"] == "unknown"
@@ -162,14 +166,17 @@ def test_a_profile_in_the_config_folder_is_used_or_refused(coldwatch):
                                      b"2026-01-05 10:00:02 INFO reading weights\n"
                                      b"2026-01-05 10:00:50 INFO listening on :9100\n")
     assert (found["engine"], found["state"], found["facts"]["port"]) == ("acme", "ready", 9100)
-    (folder / "bad.json").write_text('{"name": "vllm",\n "rules": [{"text": "x", "phase": "wieghts"}]}')
+    (folder / "bad.json").write_text('{"name": "vllm",\n'
+                                     ' "rules": [{"text": "x", "phase": "wieghts"}]}')
     done = coldwatch.run("explain", "-")
     assert done.returncode == 2 and "bad.json:2:" in done.stderr and '"weights"' in done.stderr
 
 
 def test_the_end_of_a_long_stretch_of_traffic_is_read(coldwatch):
-    traffic = b"".join(b"[2026-02-25 23:00:00 TP0] Decode batch, #running-req: %d, token usage: 0.10, "
-                       b"gen throughput (token/s): 5.00, #queue-req: 0\n" % n for n in range(1, 1001))
+    traffic = b"".join(b"[2026-02-25 23:00:00 TP0] Decode batch, #running-req: %d, token usage: "
+                       b"0.10, "
+                       b"gen throughput (token/s): 5.00, #queue-req: 0\n" % n
+                       for n in range(1, 1001))
     data = (LOGS / "sglang-cuda-graph-off.log").read_bytes() + traffic
     assert explain_bytes(coldwatch, data)["serving"]["running"] == 1000
     crash = b"[2026-02-25 23:00:01 TP0] Watchdog timeout (self.watchdog_timeout=300)\n"

@@ -35,7 +35,7 @@ def watch(coldwatch, host, *args):
 
 
 def test_a_suspended_client_catches_up_and_blames_nobody(host, coldwatch):
-    """The host's shell outwaits its lease and leaves; that is longer than the toiler may be still."""
+    """The host's shell outwaits its lease and leaves; that outlasts the allowed silence."""
     watchers = watch(coldwatch, host)
     with faults.suspended(*watchers.pids):
         faults.until_nothing_is_left(host)
@@ -48,8 +48,9 @@ def test_a_suspended_client_catches_up_and_blames_nobody(host, coldwatch):
 
 
 def test_after_a_laptops_sleep_old_links_are_given_up_at_once(host, coldwatch, folder):
-    """In sleep Linux holds the monotonic clock still, so a preloaded library sets it back by the time
-    stopped. The network is gone on waking, and only coldwatch's own clocks can tell it of the sleep."""
+    """In sleep Linux holds the monotonic clock still, so a preloaded library sets it back by the
+    time stopped. The network is gone on waking, and only coldwatch's own clocks can
+    tell it of the sleep."""
     shift = folder / "shift"
     coldwatch.env.update(LD_PRELOAD=str(faults.clock_shifter(folder)), MONOTONIC_SHIFT=str(shift))
     coldwatch.env["ASAN_OPTIONS"] += ":verify_asan_link_order=0"
@@ -80,7 +81,8 @@ def test_a_stalled_terminal_drops_no_link_and_a_stalled_pipe_no_line(host, coldw
         screen.shows("2 ready", "1 starting")
         with faults.stalled(screen):
             for followers in "2", "1":  # The blocked `logs` renews no lease.
-                eventually(lambda: host.sh("pgrep -cf 'journalctl.*--follo[w]'").strip() == followers)
+                eventually(
+                    lambda: host.sh("pgrep -cf 'journalctl.*--follo[w]'").strip() == followers)
             host.sh("systemctl stop file")
         screen.shows("1 ready", "1 starting")
         recording = (folder / "rec").read_text()
@@ -108,12 +110,15 @@ def test_a_lack_of_descriptors_is_said_and_passes(host, coldwatch):
 
 @pytest.mark.parametrize("transport", ["libssh", "ssh"])
 def test_under_any_limit_of_descriptors_it_works_or_says_why_not(host, coldwatch, transport):
-    fleet = coldwatch.fleet_file({"name": "a", "services": faults.SERVICES[:1], "transport": transport})
+    fleet = coldwatch.fleet_file({"name": "a", "services": faults.SERVICES[:1],
+                                  "transport": transport})
     for limit in 6, 9, 12, 16, *range(22, 48, 3), 64:
-        done = subprocess.run(["prlimit", f"--nofile={limit}", *coldwatch.argv(["status", "-c", fleet])],
+        done = subprocess.run(["prlimit", f"--nofile={limit}",
+                               *coldwatch.argv(["status", "-c", fleet])],
                               env=coldwatch.env, capture_output=True, text=True, timeout=60)
         said = done.stdout + done.stderr
-        assert done.returncode in (0, 2) and ("ulimit -n" in said or "READY" in said.upper()), (limit, said)
+        assert done.returncode in (0, 2) and ("ulimit -n" in said or
+                                              "READY" in said.upper()), (limit, said)
     assert "ulimit -n" not in said
 
 

@@ -43,7 +43,8 @@ def assert_undisturbed(watchers, host):
 
 
 @pytest.mark.parametrize("fault", [faults.partition, faults.frozen_sshd, faults.power_cut])
-def test_a_silent_host_is_unknown_within_ten_seconds_and_comes_back(hosts, coldwatch, folder, fault):
+def test_a_silent_host_is_unknown_within_ten_seconds_and_comes_back(hosts, coldwatch, folder,
+                                                                    fault):
     a, b = hosts
     watchers = watch(coldwatch, hosts, "--record", folder / "rec")
     screen = coldwatch.terminal("-c", watchers.fleet, size=(160, 50))
@@ -73,7 +74,8 @@ def test_what_served_before_a_reboot_is_not_ready_after_it(lab, coldwatch):
         since = len(watchers.status.documents())
     wanted = {"counter": "stopped", "file": "failed", "toiler": "starting"}
     watchers.status.until_latest(lambda document: faults.states(document, a) == wanted)
-    assert not [d for d in watchers.status.documents()[since:] if "ready" in faults.states(d, a).values()]
+    assert not [d for d in watchers.status.documents()[since:]
+                if "ready" in faults.states(d, a).values()]
     assert "ready" not in faults.states(coldwatch.json("status", "-c", watchers.fleet), a).values()
     a.sh("systemctl start counter file")
     watchers.until_flowing(a)
@@ -87,7 +89,8 @@ def test_the_end_of_a_run_that_was_missed_is_read_or_marked(lab, coldwatch, redi
     a.write("/srv/run.sh", f"exec play-sglang {redirection}/srv/llm.log 2>&1")
     a.add_unit("llm", "/bin/sh /srv/run.sh")
     a.sh("mkdir /run/play; systemctl start llm")
-    fleet = coldwatch.fleet_file({"name": "a", "services": [{"log": "/srv/llm.log", "process": "play-sglang"}]})
+    fleet = coldwatch.fleet_file({"name": "a",
+                                  "services": [{"log": "/srv/llm.log", "process": "play-sglang"}]})
     logs = coldwatch.spawn("logs", "--follow", "-c", fleet)
     logs.until(lambda: "ready to roll" in logs.stdout)
     with faults.suspended(logs.child.pid):
@@ -97,7 +100,8 @@ def test_the_end_of_a_run_that_was_missed_is_read_or_marked(lab, coldwatch, redi
              "rm /run/play/crash-serving; systemctl start llm; sleep 1")
     logs.until(lambda: logs.stdout.count("ready to roll") == 2)
     between = logs.stdout.split("ready to roll")[1].split("server_args")[0]
-    assert ("out of memory" in between, "may be lost" in between) == (redirection == ">>", redirection == ">")
+    assert ("out of memory" in between, "may be lost" in between) == (redirection == ">>",
+                                                                      redirection == ">")
 
 
 def test_journald_is_restarted_and_vacuumed(lab, coldwatch):
@@ -127,7 +131,8 @@ def test_more_than_can_be_resumed_is_marked_also_in_a_run_that_has_ended(lab, co
     [a] = lab.up("a")
     # It waits on a FIFO, since absence() would take a polling sleep for a leftover.
     a.add_unit("llm", "/bin/sh -c 'echo hello; read go </run/go;"
-               "for n in $$(seq 41000); do echo $$n; done; exec sleep 600'", "LogRateLimitBurst=1000000")
+               "for n in $$(seq 41000); do echo $$n; done; exec sleep 600'",
+               "LogRateLimitBurst=1000000")
     a.sh("mkfifo /run/go; systemctl start llm")
     logs = coldwatch.spawn("logs", "--follow", "a/llm")
     logs.until(lambda: "hello" in logs.stdout)
@@ -158,7 +163,8 @@ def test_a_stepped_clock_moves_no_duration_and_hides_no_loss(lab, coldwatch):
             watchers.until_unknown(a)
             also(a)
         watchers.assert_recovered(marked)
-    assert all((services(d)["a/toiler"]["elapsed_s"] or 0) < 600 for d in watchers.status.documents())
+    assert all((services(d)["a/toiler"]["elapsed_s"] or 0) < 600
+               for d in watchers.status.documents())
 
 
 def test_a_flood_grows_no_memory_and_its_fatal_line_is_caught(hosts, coldwatch):
@@ -181,9 +187,13 @@ def test_a_flood_grows_no_memory_and_its_fatal_line_is_caught(hosts, coldwatch):
 def test_nothing_is_left_on_a_host(lab, coldwatch, ending):
     [a] = lab.up("a")
     faults.load(a)
-    files = lambda: a.sh("find /root /home /tmp /var/tmp /dev/shm -type f")
+
+    def files():
+        return a.sh("find /root /home /tmp /var/tmp /dev/shm -type f")
+
     before = files()
-    fleet = coldwatch.fleet_file(*({"name": way, "address": "a", "services": faults.SERVICES, **keys}
+    fleet = coldwatch.fleet_file(*({"name": way, "address": "a", "services": faults.SERVICES,
+                                    **keys}
                                    for way, keys in faults.WAYS_IN.items()))
     screen = coldwatch.terminal("-c", fleet, size=(160, 50))
     screen.shows("8 ready", "4 starting")

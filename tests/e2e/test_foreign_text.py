@@ -10,9 +10,11 @@ from pathlib import Path
 
 import pytest
 
+import test_dashboard
 from rig import CASES, ROOT, eventually, services
 from sglang_player import Player
-from test_dashboard import pty  # noqa: F401
+
+pty = test_dashboard.pty
 
 ESCAPES = "\x1b]0;title\x07\x1b[777z\x9b777z\x1bP+q\x1b\\\x0e\u202e"
 VIEWS = "vvvd\x1be\x1bw\x1bm\x1b\ra\x1bL\x1b"
@@ -31,7 +33,8 @@ def assert_plain(text):
 
 
 def assert_not_steered(drawn):
-    assert not re.findall(r"(?:\x1b\]0;title|\x1b\[777z|\x1bP\+q|[\x0e\x80-\x9f\u202e]).{0,40}", drawn)
+    assert not re.findall(r"(?:\x1b\]0;title|\x1b\[777z|\x1bP\+q|[\x0e\x80-\x9f\u202e]).{0,40}",
+                          drawn)
     return drawn
 
 
@@ -48,7 +51,8 @@ def tour(terminal, first, keys=VIEWS):
 
 
 def every_command(coldwatch, *options):
-    commands = (["status"], ["status", "--json", "--args"], ["logs"], ["check"], ["check", "--json"],
+    commands = (["status"], ["status", "--json", "--args"], ["logs"], ["check"],
+                ["check", "--json"],
                 ["wait", "--timeout", "2"], ["doctor"])
     return "".join(output(coldwatch, *command, *options) for command in commands)
 
@@ -61,7 +65,7 @@ def test_escapes_on_a_host_reach_no_terminal(lab, coldwatch, pty):
         app["process_name"] = f"app{ESCAPES}"
     host.set_gpus(gpus)
     host.write("/srv/odd", f"odd{ESCAPES}".encode() + b"\x9b7z")
-    host.write("/srv/serve", f'''#!/bin/bash
+    host.write("/srv/serve", '''#!/bin/bash
         odd=$(cat /srv/odd)
         printf 'py\\033[777z\\233' >/proc/$$/comm
         echo "[2026-03-06 14:02:11] server_args=ServerArgs(model_path='/m/$odd', tp_size=1)"
@@ -97,12 +101,14 @@ def test_escapes_in_banners_and_ssh_errors_reach_no_terminal(lab, coldwatch, pty
         host.write("/srv/odd", f"odd{ESCAPES}\n")
     broken.write("/root/.bashrc", "cat /srv/odd; cat /srv/odd >&2; exit 1\n")
     for host, rule in (refusing, "DenyUsers root"), (broken, ""):
-        host.sh(f"sed -i -e '1i Banner /srv/odd' -e '1i #' -e '$a {rule or '#'}' /etc/ssh/sshd_config;"
+        host.sh(f"sed -i -e '1i Banner /srv/odd' -e '1i #' -e '$a {rule or '#'}' "
+                f"/etc/ssh/sshd_config;"
                 "systemctl restart ssh")
     odd = coldwatch.home / "odd"
     odd.write_text(f"odd{ESCAPES}\n")
     config = coldwatch.home / "ssh_config"
-    config.write_text(f"Host c\n ProxyCommand sh -c 'cat {odd} >&2'\nHost d\n ProxyCommand cat {odd}\n"
+    config.write_text(f"Host c\n ProxyCommand sh -c 'cat {odd} >&2'\nHost d\n"
+                      f" ProxyCommand cat {odd}\n"
                       f"Host *\nInclude {lab.ssh_config}\n")
     options = "-F", config, "-c", coldwatch.fleet_file(*"abcd", defaults={"transport": transport})
     hosts = coldwatch.json("status", *options)["hosts"]
@@ -113,7 +119,8 @@ def test_escapes_in_banners_and_ssh_errors_reach_no_terminal(lab, coldwatch, pty
 
 @pytest.mark.parametrize("entry", [
     {"name": ESCAPES}, {ESCAPES: 1}, {"via": ["env", f"A={ESCAPES}"]}, {"identity": ESCAPES},
-    {"services": [{"log": f"/{ESCAPES}/x"}]}, {"services": [{"unit": "u", "expect": {"model": ESCAPES}}]},
+    {"services": [{"log": f"/{ESCAPES}/x"}]},
+    {"services": [{"unit": "u", "expect": {"model": ESCAPES}}]},
 ], ids=["name", "key", "via", "identity", "log", "expect"])
 def test_escapes_in_a_fleet_file_are_refused(coldwatch, entry):
     fleet = coldwatch.fleet_file({"name": "a", **entry})
@@ -124,7 +131,8 @@ def test_escapes_in_arguments_and_file_names_reach_no_terminal(coldwatch):
     log = coldwatch.home / f"{ESCAPES}.log"
     log.write_bytes((CASES / "logs/vllm-oom-weights.log").read_bytes().replace(
         b"CUDA out of memory.", b"CUDA out of memory.\x9b" + ESCAPES.encode()))
-    for args in (["explain", log], ["explain", "--json", log], ["explain", ESCAPES], [f"--{ESCAPES}"],
+    for args in (["explain", log], ["explain", "--json", log], ["explain", ESCAPES],
+                 [f"--{ESCAPES}"],
                  ["explain", log, "--expect", f"model={ESCAPES}"], ["status", ESCAPES],
                  ["explain", log, "--expect", f"{ESCAPES}=1"], ["report", log], ["init", ESCAPES]):
         assert assert_plain(output(coldwatch, *args))
@@ -159,13 +167,16 @@ def test_escapes_in_history_reach_no_terminal(lab, coldwatch, pty):
     assert "777z" in assert_not_steered(tour(pty(player.target), b"READY", "d\x1bw\x1b"))
 
 
-@pytest.mark.parametrize("transport, shell, sudo", [("libssh", "fish", True), ("ssh", "tcsh", False)])
+@pytest.mark.parametrize("transport, shell, sudo",
+                         [("libssh", "fish", True), ("ssh", "tcsh", False)])
 def test_odd_names_stay_words(lab, coldwatch, transport, shell, sudo):
     [host] = lab.up("a")
     word = "a 'b' \"c\" $(mark) `mark`; mark \\ & %s !x"
     host.write("/usr/local/bin/mark", "#!/bin/sh\ntouch /tmp/ran\n", "755")
-    host.write("/usr/local/bin/docker", '#!/bin/sh\nprintf "%s\\n" "$@" >>/tmp/words; exit 1\n', "755")
-    host.write("/usr/local/bin/wrap", '#!/bin/sh\nprintf %s "$1" >/tmp/via; shift; exec "$@"\n', "755")
+    host.write("/usr/local/bin/docker", '#!/bin/sh\nprintf "%s\\n" "$@" >>/tmp/words; exit 1\n',
+               "755")
+    host.write("/usr/local/bin/wrap", '#!/bin/sh\nprintf %s "$1" >/tmp/via; shift; exec "$@"\n',
+               "755")
     host.sh(f"usermod -s /usr/bin/{shell} root; mkdir -p {shlex.quote(f'/srv/{word}')}")
     log = f"/srv/{word}/{word}.log"
     fleet = coldwatch.fleet_file({
@@ -185,7 +196,8 @@ def test_odd_names_stay_words(lab, coldwatch, transport, shell, sudo):
     assert not host.sh("find /tmp -name ran")
 
 
-@pytest.mark.parametrize("target", ["-oProxyCommand=mark", "me@-oProxyCommand=mark", "-l/unit", "a/-H"])
+@pytest.mark.parametrize("target",
+                         ["-oProxyCommand=mark", "me@-oProxyCommand=mark", "-l/unit", "a/-H"])
 def test_a_name_that_looks_like_an_option_is_refused(coldwatch, target):
     for command in "status", "doctor", "init":
         done = coldwatch.run(command, "--", target)
@@ -224,13 +236,15 @@ def command_lines():
 
 
 SECRET_LINES = """\
-[2026-03-06 14:02:11] server_args=ServerArgs(api_key='<>', admin_api_key='<>', ssl_keyfile_password='<>', \
+[2026-03-06 14:02:11] server_args=ServerArgs(api_key='<>', admin_api_key='<>', \
+ssl_keyfile_password='<>', \
 hicache_storage_backend_extra_config='{"secret_key": "<>"}', model_path='s3://me:<>@b/m', tp_size=1)
 INFO 03-06 14:02:11 [utils.py:253] non-default args: {'api_key': ['<>', '<>'], 'hf_token': '<>'}
 INFO 03-06 14:02:11 [api_server.py:1] args: Namespace(api_key=['<>'], hf_token='<>')
     api_key: Some(
         "<>",
-time=2026-03-06T14:02:11Z level=INFO msg="server config" env="map[HTTPS_PROXY:http://me:<>@proxy:3128]"
+time=2026-03-06T14:02:11Z level=INFO msg="server config" \
+env="map[HTTPS_PROXY:http://me:<>@proxy:3128]"
 + llama-server --api-key <> -hft <>
 + export LLAMA_API_KEY=<> HUGGING_FACE_HUB_TOKEN=<>
 headers: {'Authorization': 'Bearer <>'}
@@ -243,7 +257,8 @@ def test_secrets_reach_no_screen_file_or_command_line(lab, coldwatch, pty):
     secret = "s" + secrets.token_hex(8)
     hidden = f"{secret}x"  # This one is on no command line of the user's making.
     host.write("/srv/lines", SECRET_LINES.replace("<>", hidden))
-    host.write("/srv/serve", '#!/bin/sh\nplay-sglang "$@" &\nsleep 1; cat /srv/lines; wait\n', "755")
+    host.write("/srv/serve", '#!/bin/sh\nplay-sglang "$@" &\nsleep 1; cat /srv/lines; wait\n',
+               "755")
     player = Player(host, f"--api-key {secret}",
                     extra=f"Environment=HF_TOKEN={hidden} NCCL_API_KEY={hidden} PROBE_KEY={hidden}")
     fleet = coldwatch.fleet_file({"name": "a", "via": ["env", f"HF_TOKEN={secret}"], "services": [
@@ -266,8 +281,10 @@ def test_secrets_reach_no_screen_file_or_command_line(lab, coldwatch, pty):
     said += tour(pty("-c", fleet, "--record", record), b"READY", VIEWS + "p\x1bjr\x1b" + VIEWS)
     said += output(coldwatch, "report", record)
     assert player.is_active and "Bearer ***" in said and "--api-key ***" in said
-    kept = [record, *(path for folder in ("state", "cache") for path in (coldwatch.home / folder).rglob("*"))]
+    kept = [record, *(path for folder in ("state", "cache")
+                      for path in (coldwatch.home / folder).rglob("*"))]
     assert {"audit.log", "history"} <= {path.name for path in kept}
     said += "".join(path.read_text() for path in kept if path.is_file())
     assert not re.findall(f".{{0,80}}{secret}", said)
-    assert any("play-sglang" in line for line in seen) and not [line for line in seen if hidden in line]
+    assert any("play-sglang" in line for line in seen) and not [line for line in seen
+                                                                if hidden in line]

@@ -51,12 +51,15 @@ FLEET_FILES = {
     "ranges in a name": (lambda: fleet(name="[1]" * 9), "limit of 8 ranges"),
     "name": (lambda: fleet(name="n" * 256), "limit of 255 bytes"),
     "services": (lambda: fleet(services=many(257)), "256"),
-    "expectations": (lambda: fleet(services=[{"unit": "u", "expect": dict.fromkeys(many(257), 1)}]), "256"),
-    "command": (lambda: fleet(services=[{"log": "/l", "start": "x" * 16385}]), "limit of 16384 bytes"),
+    "expectations": (lambda: fleet(services=[{"unit": "u", "expect": dict.fromkeys(many(257), 1)}]),
+                     "256"),
+    "command": (lambda: fleet(services=[{"log": "/l", "start": "x" * 16385}]),
+                "limit of 16384 bytes"),
     "via": (lambda: fleet(via=many(65)), "64"),
     "tags": (lambda: fleet(tags=many(65)), "64"),
     "all services": (lambda: fleet(name="g[1-9999]", services=many(6)), "limit of 50,000"),
-    "expanded": (lambda: fleet(name="g[1-9999]", via=["env", *["w" * 4000] * 2]), "limit of 64 MiB"),
+    "expanded": (lambda: fleet(name="g[1-9999]", via=["env", *["w" * 4000] * 2]),
+                 "limit of 64 MiB"),
     "keys": (lambda: fleet(**dict.fromkeys(many(100000), 1)), "unknown key"),
 }
 
@@ -87,7 +90,8 @@ def test_a_command_line_past_a_limit_is_refused(capped, args, reason):
 @pytest.mark.parametrize("text, reason", [
     (lambda: " " * (8 * MIB + 1), "limit of 8,388,608 bytes"),
     (lambda: "[" * MIB, "limit of 64 levels"),
-    (lambda: json.dumps({"version": 1, "name": "mine", "rules": [{"text": t} for t in many(1025)]}), "1024"),
+    (lambda: json.dumps({"version": 1, "name": "mine", "rules": [{"text": t} for t in many(1025)]}),
+     "1024"),
 ], ids=["size", "nesting", "rules"])
 def test_a_profile_past_a_limit_is_refused(coldwatch, capped, text, reason):
     path = coldwatch.home / "config/coldwatch/engines/mine.json"
@@ -120,12 +124,15 @@ def test_a_recording_plays_up_to_what_is_past_a_limit(coldwatch, capped, case):
 
 def long_lines():
     """Each is what some pattern or parser looks for, over and over."""
-    parts = ["api_key=", "api_key=[", "--api-key ", "://a:", "Bearer ", "\x1b]", "\x1b[", "Error: ", " ",
-             "CUDA out of memory ", "1%|", "server_args=ServerArgs(a=(", "a", "1", "[", "\"token\"", "\xff"]
+    parts = ["api_key=", "api_key=[", "--api-key ", "://a:", "Bearer ", "\x1b]", "\x1b[", "Error: ",
+             " ",
+             "CUDA out of memory ", "1%|", "server_args=ServerArgs(a=(", "a", "1", "[", "\"token\"",
+             "\xff"]
     return b"".join((part * (300000 // len(part))).encode("latin-1") + b" @\n" for part in parts)
 
 
-@pytest.mark.parametrize("name", ["sglang-graph-capture-oom", "vllm-oom-weights", "llamacpp-cut-model"])
+@pytest.mark.parametrize("name",
+                         ["sglang-graph-capture-oom", "vllm-oom-weights", "llamacpp-cut-model"])
 def test_a_saved_log_is_read_past_its_endless_lines(coldwatch, capped, name):
     rows = (CASES / f"logs/{name}.log").read_bytes().splitlines(keepends=True)
     path = coldwatch.home / "saved.log"
@@ -140,7 +147,8 @@ def test_a_run_keeps_only_so_many_arguments_phases_and_ranks(coldwatch, capped):
         return f"[2026-03-06 14:02:11 TP{rank}] {text}\n"
 
     path = coldwatch.home / "saved.log"
-    path.write_text(line(f"server_args=ServerArgs(long='{'x' * 5000}', {', '.join(many(3000, 'a{}=1'))})") +
+    path.write_text(line(f"server_args=ServerArgs(long='{'x' * 5000}', "
+                         f"{', '.join(many(3000, 'a{}=1'))})") +
                     (line("Load weight begin.") + line("Capture cuda graph begin.")) * 100 +
                     "".join(line("Init torch distributed begin.", rank) for rank in range(1000)) +
                     line("The server is fired up and ready to roll!"))
@@ -188,7 +196,9 @@ def test_a_runaway_pattern_counts_as_no_match(coldwatch, capped, pattern):
     lambda text: text.replace("\n ", "\n\u00a0").encode(),
 ], ids=["bom-crlf", "utf-16", "utf-16-be", "cr", "trailing-blanks", "no-break-spaces"])
 def test_a_fleet_file_reads_the_same_however_it_was_saved(coldwatch, save):
-    text = '// Ours\n{"hosts": [\n {"name": "zürich[1-2]", # both\n "address": "local", "services": [],},\n]}\n'
+    text = ('// Ours\n{"hosts": [\n {"name": "zürich[1-2]", # both\n'
+            ' "address": "local", "services": [],},\n]}\n')
     path = coldwatch.home / "hosts.json"
     path.write_bytes(save(text))
-    assert [host["name"] for host in coldwatch.json("status", "-c", path)["hosts"]] == ["zürich1", "zürich2"]
+    assert [host["name"] for host in coldwatch.json("status", "-c", path)["hosts"]] == ["zürich1",
+                                                                                        "zürich2"]

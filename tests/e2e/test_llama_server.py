@@ -55,7 +55,8 @@ def test_ready_with_a_completion_probe_then_a_cut_model_then_a_taken_port(coldwa
 
 
 def test_a_router_keeps_its_state_while_its_models_come_fail_and_go(coldwatch, host):
-    host.add_unit("llama", "/opt/llama/bin/llama-server --models-dir /srv --port 8000 -t 1 --offline")
+    host.add_unit("llama",
+                  "/opt/llama/bin/llama-server --models-dir /srv --port 8000 -t 1 --offline")
     host.sh("systemctl start llama")
     fleet = coldwatch.fleet_file(
         {"name": "gpu01", "services": [{"unit": "llama", "probe": "completion"}]})

@@ -27,7 +27,8 @@ def pid_at(host, port):
 
 
 def start(host, port, output):
-    host.sh(f"setsid sh -c {shlex.quote(f'{LAUNCH} {port} {output}')} >/dev/null 2>&1 </dev/null &\n"
+    host.sh(f"setsid sh -c {shlex.quote(f'{LAUNCH} {port} {output}')} >/dev/null 2>&1 "
+            f"</dev/null &\n"
             f"until ss -ltn | grep -q :{port}; do sleep 0.1; done")
     return pid_at(host, port)
 
@@ -91,11 +92,13 @@ def test_a_hung_mount_blinds_only_its_own_log(host, coldwatch):
     host.write("/usr/local/bin/stat", HANGING_STAT, "755")
     start(host, 30002, ">/srv/hung/x.log")
     pid = start(host, 30001, ">/srv/exp.log")
-    status = coldwatch.spawn("status", "--json", "--follow", "a/log:/srv/hung/x.log", "a/log:/srv/exp.log")
+    status = coldwatch.spawn("status", "--json", "--follow", "a/log:/srv/hung/x.log",
+                             "a/log:/srv/exp.log")
     status.until_latest(lambda d: services(d).get("a/exp.log", {}).get("state") == "ready")
     host.sh(f"kill -9 {pid}")
     status.until_latest(lambda d: services(d)["a/exp.log"]["state"] == "failed" and
                         "disk does not answer" in (services(d)["a/x.log"]["reason"] or ""))
-    assert {services(d).get("a/x.log", {}).get("state", "unknown") for d in status.documents()} == {"unknown"}
+    assert {services(d).get("a/x.log", {}).get("state", "unknown")
+            for d in status.documents()} == {"unknown"}
     status.close()
     eventually(lambda: not host.login_processes(), explain=host.login_processes)

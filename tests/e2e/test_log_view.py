@@ -57,7 +57,8 @@ def test_enter_lands_on_the_cause_and_the_previous_run_comes_from_the_journal(la
 
     def opens_previous_run():  # The journal's earlier runs are read a moment after the current one.
         terminal.press("p")
-        return "previous run" in terminal.until(lambda text: "previous run" in text or "No earlier run" in text)
+        return "previous run" in terminal.until(lambda text: "previous run" in text or
+                                                "No earlier run" in text)
 
     eventually(opens_previous_run, every=1)
     assert "ready to roll" not in terminal.shows("torch.OutOfMemoryError")

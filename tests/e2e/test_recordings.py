@@ -69,7 +69,8 @@ def test_watching_goes_on_when_the_recording_cannot_grow(coldwatch):
     log, path = coldwatch.home / "llm.log", coldwatch.home / "live.rec"
     first, *rest = CRASH.splitlines(keepends=True)
     log.write_text(first + "a line that fills the disk\n" * 100)
-    fleet = coldwatch.fleet_file({"name": "here", "address": "local", "services": [{"log": str(log)}]})
+    fleet = coldwatch.fleet_file({"name": "here", "address": "local",
+                                  "services": [{"log": str(log)}]})
     status = coldwatch.spawn("status", "--follow", "--json", "-c", fleet, "--record", path)
     status.until(lambda: holds(path, "fills the disk"))
     limit = path.stat().st_size + 100_000

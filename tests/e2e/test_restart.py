@@ -22,7 +22,8 @@ def audit(coldwatch):
 def test_it_reloads_an_edited_unit_and_wait_judges_the_new_run(coldwatch, player):
     player.start()
     old = player.run_id
-    player.host.sh("sed -i '/ExecStart/s/$/ --context-length 8192/' /etc/systemd/system/sglang.service")
+    player.host.sh("sed -i '/ExecStart/s/$/ --context-length 8192/' "
+                   "/etc/systemd/system/sglang.service")
     player.crash("warmup")
     done = coldwatch.run("restart", "--yes", "--wait", player.target)
     assert done.returncode == 1, done.stdout
@@ -42,7 +43,8 @@ def test_it_clears_a_start_limit(coldwatch, player):
 
 def test_on_a_terminal_it_asks_and_says_what_would_be_lost(coldwatch, player):
     player.start()
-    player.say("[2026-03-06 14:02:11 TP0] Decode batch, #running-req: 12, #token: 900, token usage: "
+    player.say("[2026-03-06 14:02:11 TP0] Decode batch, #running-req: 12, #token: 900, token "
+               "usage: "
                "0.10, cuda graph: True, gen throughput (token/s): 512.00, #queue-req: 3\n")
     player.logs("Decode batch")
     old = player.run_id
@@ -87,7 +89,8 @@ def test_a_user_unit_is_restarted_through_a_wrapper(coldwatch, player):
     host = player.host
     host.sh("mv /etc/systemd/system/sglang.service /etc/systemd/user/; loginctl enable-linger ops;"
             "systemctl start user@$(id -u ops)")
-    fleet = coldwatch.fleet_file({"name": "gpu01", "via": ["runuser", "-u", "ops", "--", "env", "-i"],
+    fleet = coldwatch.fleet_file({"name": "gpu01",
+                                  "via": ["runuser", "-u", "ops", "--", "env", "-i"],
                                   "services": [{"user_unit": "sglang"}]})
     for _ in range(2):
         done = coldwatch.run("restart", "--yes", "--wait", "-c", fleet, "gpu01")

@@ -56,7 +56,8 @@ def test_wait_exit_codes(coldwatch, host):
 
     player.hold("weights")
     player.start(until="4/8")
-    fleet = coldwatch.fleet_file({"name": "gpu01", "services": [{"unit": "sglang", "stall_after": 3}]})
+    fleet = coldwatch.fleet_file({"name": "gpu01",
+                                  "services": [{"unit": "sglang", "stall_after": 3}]})
     stuck = coldwatch.run("wait", "--json", "-c", fleet)
     assert stuck.returncode == 3
     assert json.loads(stuck.stdout)["verdicts"][0]["state"] == "stuck"
@@ -87,7 +88,8 @@ def test_check_never_passes_for_want_of_evidence(coldwatch, host):
     assert (code, tokens["status"], tokens["actual"], size["status"]) == (0, "pass", 318554, "pass")
     assert "max_total_num_tokens=318554" in tokens["evidence"]
     code, (dtype, typo) = check("kv_cache_dtype=bf16", "mem_fraction_statik=0.85")
-    assert (code, dtype["status"], dtype["actual"], typo["status"]) == (4, "fail", "fp8_e4m3", "unknown")
+    assert (code, dtype["status"], dtype["actual"], typo["status"]) == (4, "fail", "fp8_e4m3",
+                                                                        "unknown")
     assert "mem_fraction_static" in typo["note"]
 
     text = coldwatch.run("check", player.target, "--expect", "kv_cache_dtype=bf16").stdout
@@ -139,7 +141,8 @@ def test_logs_merges_a_group_in_time_order(coldwatch, lab):
 
 
 def requests(host):
-    return [line for line in host.sh("journalctl -u sglang -o cat").splitlines() if "HTTP/1" in line]
+    return [line for line in host.sh("journalctl -u sglang -o cat").splitlines()
+            if "HTTP/1" in line]
 
 
 def test_no_request_is_made_when_the_log_can_tell(coldwatch, host):
@@ -164,7 +167,8 @@ def test_a_completion_probe_is_made_once_with_the_key(coldwatch, host, hidden):
 
 def test_a_failing_health_probe_makes_it_unhealthy_and_clears(coldwatch, host):
     Player(host).start()
-    fleet = coldwatch.fleet_file({"name": "gpu01", "services": [{"unit": "sglang", "probe": "health"}]})
+    fleet = coldwatch.fleet_file({"name": "gpu01",
+                                  "services": [{"unit": "sglang", "probe": "health"}]})
     follower = coldwatch.spawn("status", "--json", "--follow", "-c", fleet)
     for command, state in [("true", "ready"), ("touch /run/play/unhealthy", "unhealthy"),
                            ("rm /run/play/unhealthy", "ready")]:

@@ -135,7 +135,8 @@ def test_hosts_behind_two_hops_share_one_connection_to_each(site, transport):
     assert site.sshd_log(site.outer).count("Accepted") == 1
     assert site.sshd_log(site.inner).count("Accepted") == 1
     assert f"from {site.outer.address} " in site.sshd_log(site.inner)
-    assert site.sshd_log(site.gpu).count(f"Accepted publickey for root from {site.inner.address} ") == 12
+    assert site.sshd_log(site.gpu).count(f"Accepted publickey for root from "
+                                         f"{site.inner.address} ") == 12
 
 
 @both
@@ -158,7 +159,10 @@ def test_proxy_command(site, transport):
 def test_cached_settings_follow_includes_and_match_exec(site):
     (site.folder / "more").mkdir()
     site.configure(f"Include {site.folder}/more/*")
-    who = lambda: site.run("gpu", script="id -un").split()[0]
+
+    def who():
+        return site.run("gpu", script="id -un").split()[0]
+
     assert who() == "root"
     [entry] = (site.folder / "cache/coldwatch/ssh").iterdir()
     entry.write_text(entry.read_text().replace("\nuser root\n", "\nuser ops\n"))
@@ -228,7 +232,8 @@ def test_a_host_ca_brings_in_the_system_ssh_for_that_host_alone(site):
     site.gpu.write("/etc/ssh/host-cert.pub", (site.folder / "host-cert.pub").read_text())
     site.configure_sshd("HostCertificate /etc/ssh/host-cert.pub")
     site.known.write_text(site.known.read_text().replace(site.gpu.address + " ", "elsewhere ") +
-                          f"@cert-authority {site.gpu.address} {Path(f'{authority}.pub').read_text()}")
+                          f"@cert-authority {site.gpu.address} "
+                          f"{Path(f'{authority}.pub').read_text()}")
     said = site.run("gpu", "outer")
     assert "at gpu" in said and "by the system ssh for a host certificate" in said
     assert "at outer" in said and "by libssh" in said
@@ -324,12 +329,15 @@ def test_any_login_shell_with_a_banner_and_a_bare_path(site, shell, rc):
     site.gpu.write(f"/home/{shell}-user/{rc}", f"sh -c 'printf hello; echo noise >&2'\n{bare}\n")
     word = "it's \"a\" $(word) \\ !x"
     for via in [], ["env", f"WORD={word}"]:
-        said = site.run(gpus("auto", user=f"{shell}-user", via=via), script='hostname; printenv WORD')
+        said = site.run(gpus("auto", user=f"{shell}-user", via=via),
+                        script='hostname; printenv WORD')
         assert said.startswith(f"gpu\n{word}\n[exited 0]  (" if via else "gpu\n[exited 1]  (")
 
 
 def test_sudo_and_via_run_the_script_or_say_why_not(site):
-    ops = lambda **keys: site.run(gpus("auto", user="ops", **keys), script="id -un")
+    def ops(**keys):
+        return site.run(gpus("auto", user="ops", **keys), script="id -un")
+
     assert "ops ALL=(root) NOPASSWD: /bin/sh" in site.run({"name": "ops@gpu", "sudo": True})
     site.gpu.write("/etc/sudoers.d/ops", "ops ALL=(root) NOPASSWD: ALL\n", "440")
     assert ops(sudo=True).startswith("root\n")
@@ -351,8 +359,10 @@ def test_dead_and_frozen_hosts_delay_nobody(site):
 
 
 def test_the_descriptor_limit_is_raised_or_its_lack_is_said(site):
-    limit = lambda limits: site.run(gpus("auto", 16), script="sleep 2; echo done",
-                                    wrapper=["prlimit", f"--nofile={limits}"])
+    def limit(limits):
+        return site.run(gpus("auto", 16), script="sleep 2; echo done",
+                        wrapper=["prlimit", f"--nofile={limits}"])
+
     assert limit("40:4096").count("done") == 16
     said = limit("48:48")
     assert "done" in said and "too few file descriptors" in said and "ulimit -n" in said
@@ -399,7 +409,8 @@ def test_quitting_does_not_wait_for_a_frozen_host_or_agent(site, agent, transpor
     site.configure("Host frozen\nHostName 127.0.0.1\nConnectTimeout 600")
     with socket.create_server(("127.0.0.1", 0)) as frozen:
         fleet = site.coldwatch.fleet_file(
-            gpus(transport), {"name": "frozen", "port": frozen.getsockname()[1], "transport": transport})
+            gpus(transport),
+            {"name": "frozen", "port": frozen.getsockname()[1], "transport": transport})
         doctor = site.coldwatch.spawn("doctor", "-F", site.config, "-c", fleet)
         frozen.settimeout(PATIENCE)
         with frozen.accept()[0] as peer:
@@ -440,7 +451,10 @@ def test_a_kill_leaves_no_ssh_and_no_socket_behind(site):
     site.coldwatch.env["TMPDIR"] = str(sockets)
     watcher = follow(site, gpus("ssh", jump="outer", services=[]))
     watcher.until_latest(lambda document: links(document) == ["up"])
-    running = lambda: subprocess.run(["pgrep", "-f", str(sockets)], capture_output=True).stdout
+
+    def running():
+        return subprocess.run(["pgrep", "-f", str(sockets)], capture_output=True).stdout
+
     assert running() and list(sockets.iterdir())
     watcher.child.kill()
     eventually(lambda: not running() and not list(sockets.iterdir()))
@@ -469,8 +483,13 @@ def test_reconnects_leave_no_descriptor_open(site, agent):
     agent.add(site.lab.folder / "key")
     watcher = follow(site, gpus("libssh", 2, jump="outer", services=[]),
                      {"name": "gpu", "transport": "ssh", "services": []})
-    count = lambda: len(os.listdir(f"/proc/{watcher.child.pid}/fd"))
-    all_up = lambda document: links(document) == ["up"] * 3
+
+    def count():
+        return len(os.listdir(f"/proc/{watcher.child.pid}/fd"))
+
+    def all_up(document):
+        return links(document) == ["up"] * 3
+
     watcher.until_latest(all_up)
     at_first = count()
     for logins in 6, 9:

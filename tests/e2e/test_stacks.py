@@ -13,7 +13,8 @@ def test_the_odd_rank_stands_out_and_proc_serves_without_py_spy(coldwatch, lab, 
     screen.shows("a, b and c: no py-spy", "nanosleep")
 
     for player in players:
-        player.host.write("/usr/local/bin/py-spy", (conda_prefix / "bin/py-spy").read_bytes(), "755")
+        player.host.write("/usr/local/bin/py-spy", (conda_prefix / "bin/py-spy").read_bytes(),
+                          "755")
     screen.press("Escape")
     screen.until(lambda text: "no py-spy" not in text)
     screen.press("P")

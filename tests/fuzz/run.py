@@ -1,6 +1,6 @@
 """Runs the fuzz targets one after another: run.py BUILD_FOLDER SECONDS [TARGET...]
 
-With 0 seconds, each makes a fixed number of runs from a fixed seed and from the tree's inputs alone.
+With 0 seconds, each makes a fixed number of runs from a fixed seed and the tree's inputs alone.
 Otherwise what a run has learnt is kept in BUILD_FOLDER/corpus for the next.
 """
 import json
@@ -65,20 +65,23 @@ def argument_dumps() -> Iterator[bytes]:
         rows = log.split(b"\n")
         for at, row in enumerate(rows):
             if re.search(rb"server_args=|args: |with config|server config|Args \{|LLM Args", row):
-                engine = b"python -m sglang.launch_server" if b"server_args" in row else b"vllm serve m"
+                engine = (b"python -m sglang.launch_server" if b"server_args" in row
+                          else b"vllm serve m")
                 yield b"\n".join([engine + b" --tp 2 --x='{\"a\": 1}'", b"tp_size>=2",
                                   *(row[:1500] for row in rows[at:at + 8])])
 
 
 def nvidia_smi_answers() -> Iterator[bytes]:
     gpus = ("--query-gpu=index,count,uuid,pci.bus_id,memory.used,memory.total,utilization.gpu,"
-            "power.draw,power.limit,temperature.gpu,fan.speed,pstate,clocks_throttle_reasons.active,"
+            "power.draw,power.limit,temperature.gpu,fan.speed,pstate,"
+            "clocks_throttle_reasons.active,"
             "ecc.errors.uncorrected.volatile.total,mig.mode.current,pstate,driver_version,name")
     processes = "--query-compute-apps=gpu_uuid,pid,used_memory,process_name"
     for case in sorted(CASES.glob("gpu/*.json")):
         if not json.loads(case.read_text()).get("hang"):
             yield b"".join(subprocess.run(
-                [sys.executable, ROOT / "tests/e2e/bin/nvidia-smi", "--format=csv,noheader,nounits", query],
+                [sys.executable, ROOT / "tests/e2e/bin/nvidia-smi", "--format=csv,noheader,nounits",
+                 query],
                 env={"NVIDIA_SMI_STATE": case}, stdout=subprocess.PIPE).stdout
                 for query in (gpus, processes))
 
@@ -153,7 +156,8 @@ def fuzz(build: Path, name: str, seconds: int, scratch: Path) -> bool:
     if done.returncode:
         report = done.stderr[progress[-1].end() if progress else 0:].splitlines()
         print(*[line for line in report if "fuzzer::" not in line][:60], sep="\n")
-        print(f"The input is in {findings}. Mend the fault, and copy it to tests/fuzz/seeds/{name}/.",
+        print(f"The input is in {findings}. Mend the fault, and copy it to "
+              f"tests/fuzz/seeds/{name}/.",
               flush=True)
     return done.returncode == 0
 

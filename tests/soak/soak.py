@@ -85,7 +85,8 @@ class Soak:
         before = services(self.watchers.status.documents()[-1])[name]["run"]
         faults.start_flood(host, 6)
         self.watchers.status.until_latest(
-            lambda d: services(d)[name]["run"] != before and services(d)[name]["cause"] == "gpu_oom")
+            lambda d: services(d)[name]["run"] != before and
+            services(d)[name]["cause"] == "gpu_oom")
         eventually(lambda: "is over" in host.sh("tail -n1 /var/tmp/flood.log"), every=1)
         faults.end_flood(host)
 
@@ -93,7 +94,8 @@ class Soak:
         return {
             "partition": lambda: self.silence(faults.partition(host), host),
             "short partition": lambda: self.hold(faults.partition(host), 8),
-            "vacuum in a partition": lambda: self.silence(faults.partition(host), host, faults.vacuum),
+            "vacuum in a partition": lambda: self.silence(faults.partition(host), host,
+                                                          faults.vacuum),
             "frozen sshd": lambda: self.silence(faults.frozen_sshd(host), host),
             "killed sessions": lambda: faults.kill_sessions(host),
             "reboot": lambda: self.silence(faults.power_cut(host), host),
@@ -147,8 +149,10 @@ class Soak:
         if max(self.unknown_after_s, default=0) > UNKNOWN_WITHIN_S:
             self.fail(f"a silent host was not unknown within {UNKNOWN_WITHIN_S} s")
         for name in self.pids:
-            memory, descriptors = quarters(gauge.memory_kib[name]), quarters(gauge.descriptors[name])
-            print(f"{name}: KiB resident by quarter {memory}, at most {max(gauge.memory_kib[name])}; "
+            memory, descriptors = quarters(gauge.memory_kib[name]), quarters(
+                gauge.descriptors[name])
+            print(f"{name}: KiB resident by quarter {memory}, at most "
+                  f"{max(gauge.memory_kib[name])}; "
                   f"descriptors {descriptors}, {self.at_first[name]} at first")
             is_filled = len(gauge.memory_kib[name]) > 4 * FILLING_S
             if is_filled and memory[3] > memory[1] + GROWTH_MAX_KIB:
