@@ -117,6 +117,7 @@ struct prompt_queue *prompt_queue_new(uv_loop_t *loop, const struct prompter *pr
 void prompt_queue_close(struct prompt_queue *prompt_queue)
 {
     while (!TAILQ_EMPTY(&prompt_queue->topics))
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): TAILQ_REMOVE has moved the head. */
         free_topic(TAILQ_FIRST(&prompt_queue->topics));
     timer_free_then(prompt_queue->timer, free);
 }

@@ -162,6 +162,7 @@ bool key_file_certifies(const struct key_file *certificate, const struct key_fil
 static void tell_waiting(struct entry *entry)
 {
     for (struct unlocking *first; (first = TAILQ_FIRST(&entry->unlockings));) {
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): TAILQ_REMOVE has moved the head. */
         struct unlocking unlocking = *first;
         unlocking_cancel(first);
         unlocking.done(unlocking.context);
