@@ -41,9 +41,9 @@ static void leave_stopped(struct batch batch, const char *why)
 static void start_all(struct batch batch)
 {
     for (size_t i = 0; i < batch.count; i++) {
-        const struct host *host = batch.steps[i].service->host;
-        if (host->link != LINK_UP) {
-            char *why = mem_printf("%s is unreachable", host->name);
+        const struct service *service = step_service(&batch.steps[i]);
+        if (!service || service->host->link != LINK_UP) {
+            char *why = mem_printf("%s is unreachable", batch.steps[i].name);
             leave_stopped(batch, why);
             free(why);
             return;
@@ -88,9 +88,9 @@ static void start_when_free(struct action *action, struct batch batch)
     enum clearance worst = CLEARANCE_FREE;
     int64_t all_stopped_ms = INT64_MIN;
     for (size_t i = 0; i < batch.count; i++) {
-        const struct step *step = &batch.steps[i];
+        struct step *step = &batch.steps[i];
         enum clearance clearance =
-            leftovers_check(step->service, &step->footprint, step->since_ms, &holders);
+            leftovers_check(step_service(step), &step->footprint, step->since_ms, &holders);
         worst = clearance > worst ? clearance : worst;
         all_stopped_ms = step->since_ms > all_stopped_ms ? step->since_ms : all_stopped_ms;
         step_tell(step, "stopped; waiting for VRAM and ports to come free");
@@ -107,9 +107,9 @@ static void advance_batch(struct action *action, struct batch batch)
 {
     for (size_t i = 0; i < batch.count; i++) {
         struct step *step = &batch.steps[i];
+        step_follow(step);
         if (step->stage == STEP_UNSENT)
             step_send(step, step->planned.together ? ACTION_STOP : step->goal);
-        step_follow(step);
     }
     size_t parked = count_in(batch, STEP_PARKED);
     if (!parked || batch.steps == action->asked.steps)
@@ -146,11 +146,13 @@ static bool check_plan(struct watch *watch, const struct plan *plan, struct erro
     const struct judgement *judgement = watch_judgement(watch);
     for (size_t i = 0; i < plan->step_count; i++) {
         const struct service *service = fleet_service(judgement->fleet, plan->steps[i].id);
+        if (!service)
+            return error_set(error, "a service was removed meanwhile, so nothing was changed");
         const char *host = service->host->name;
         if (is_known(service->action.at_ms) && service->action.stage == ACTION_RUNNING)
             return error_set(error, "%s/%s is being %s already", host, service->spec.name,
                              verb_words[service->action.verb].past);
-        if (!judgement->hosts[service->id.host].current)
+        if (!judgement_host(judgement, service->id.host)->current)
             return error_set(error, "%s is unreachable, so nothing was changed", host);
         /* Consent was for the run that the user saw. One that still fails may be replaced. */
         if (service->run->serial != plan->steps[i].run_serial &&
@@ -186,11 +188,12 @@ struct action *action_begin(struct watch *watch, struct plan *plan,
     const struct judgement *judgement = watch_judgement(watch);
     for (size_t i = 0; i < plan->step_count; i++) {
         const struct service_status *status = judgement_service(judgement, plan->steps[i].id);
-        action->steps[i] = (struct step){.watch = watch,
-                                         .service = status->service,
-                                         .planned = plan->steps[i],
-                                         .goal = plan->verb,
-                                         .footprint = leftovers_footprint(status)};
+        action->steps[i] = (struct step){
+            .watch = watch,
+            .name = mem_printf("%s/%s", status->service->host->name, status->service->spec.name),
+            .planned = plan->steps[i],
+            .goal = plan->verb,
+            .footprint = leftovers_footprint(status)};
     }
     /* Marked at once, so that a second key press finds them taken. */
     for (size_t i = 0; i < action->step_count; i++)
@@ -204,11 +207,9 @@ struct action *action_begin(struct watch *watch, struct plan *plan,
 char *action_standing(const struct action *action)
 {
     struct strbuf report = {0};
-    for (size_t i = 0; i < action->step_count; i++) {
-        const struct service *service = action->steps[i].service;
-        strbuf_printf(&report, "%s%s/%s %s", i ? "\n" : "", service->host->name, service->spec.name,
-                      service->action.text);
-    }
+    for (size_t i = 0; i < action->step_count; i++)
+        strbuf_printf(&report, "%s%s %s", i ? "\n" : "", action->steps[i].name,
+                      action->steps[i].standing);
     return strbuf_take(&report);
 }
 

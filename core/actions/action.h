@@ -22,6 +22,6 @@ struct action *action_begin(struct watch *watch, struct plan *plan,
 /* Where each service stands, a line each. The caller frees it. */
 char *action_standing(const struct action *action);
 
-/* Sends no further command and frees it; `done` is not called. Only just before watch_close. */
+/* Sends no further command and frees it; `done` is not called. */
 void action_abandon(struct action *action);
 #endif

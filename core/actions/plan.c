@@ -27,7 +27,7 @@ static bool check_step(const struct judgement *judgement, const struct service_s
                        enum action_verb verb, struct error *error)
 {
     const struct service *service = status->service;
-    const struct host_status *host = &judgement->hosts[service->id.host];
+    const struct host_status *host = judgement_host(judgement, service->id.host);
     if (!host->current)
         return error_set(error, "%s is unreachable, so nothing was changed: %s",
                          service->host->name,

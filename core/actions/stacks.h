@@ -24,5 +24,5 @@ struct stack_dump *stack_dump_begin(struct watch *watch, const struct service_id
                                     void (*done)(void *context), void *context,
                                     struct error *error);
 const struct stack_report *stack_dump_report(const struct stack_dump *dump); /* NULL until done. */
-void stack_dump_free(struct stack_dump *dump); /* Any time before watch_close. Accepts NULL. */
+void stack_dump_free(struct stack_dump *dump); /* Cancels it if need be. Accepts NULL. */
 #endif

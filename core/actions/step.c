@@ -13,17 +13,22 @@ static void enter(struct step *step, enum step_stage stage)
     step->since_ms = watch_now(step->watch);
 }
 
-static void send_stage(const struct step *step, enum action_stage stage, const char *text)
+const struct service *step_service(const struct step *step)
 {
+    return fleet_service(watch_fleet(step->watch), step->planned.id);
+}
+
+static void send_stage(struct step *step, enum action_stage stage, const char *text)
+{
+    mem_set_string(&step->standing, text);
     watch_send(step->watch, (struct event){.kind = EVENT_ACTION,
                                            .id = step->planned.id,
                                            .action = {step->goal, stage, text}});
 }
 
-void step_tell(const struct step *step, const char *text)
+void step_tell(struct step *step, const char *text)
 {
-    const struct action_record *told = &step->service->action;
-    if (told->stage != ACTION_RUNNING || !text_equal(told->text, text))
+    if (!text_equal(step->standing, text))
         send_stage(step, ACTION_RUNNING, text);
 }
 
@@ -46,6 +51,7 @@ static void fail_because(struct step *step, const char *why)
 static void on_answer(void *context, const struct control_result *result)
 {
     struct step *step = context;
+    step->request = NULL;
     if (result->end == CONTROL_FAILED) {
         fail_because(step, result->text);
         return;
@@ -59,12 +65,14 @@ static void on_answer(void *context, const struct control_result *result)
 
 void step_send(struct step *step, enum action_verb command)
 {
-    struct source *source = watch_source(step->watch);
     step->command = command;
-    step->invocation = step->service->run->invocation;
+    step->invocation = step_service(step)->run->invocation;
     enter(step, STEP_SENT);
-    source->ops->control(source, step->service, command, on_answer, step);
-    step_tell(step, verb_words[command].ongoing);
+    step->request = watch_control(step->watch, step->planned.id, command, on_answer, step);
+    if (step->request)
+        step_tell(step, verb_words[command].ongoing);
+    else
+        fail_because(step, "its source takes no commands");
 }
 
 /* A start command that left at once may have put the server in the background, or done nothing. */
@@ -75,7 +83,7 @@ static bool is_doubted(const struct step *step)
 
 static bool took_effect(const struct step *step)
 {
-    const struct service *service = step->service;
+    const struct service *service = step_service(step);
     if (!service->unit_seen)
         return false;
     if (step->command == ACTION_STOP)
@@ -88,7 +96,7 @@ static bool took_effect(const struct step *step)
 static void give_up(struct step *step)
 {
     char *text = NULL;
-    if (step->may_not_have_run || step->service->host->link != LINK_UP) {
+    if (step->may_not_have_run || step_service(step)->host->link != LINK_UP) {
         text = mem_printf("unknown: %s", step->may_not_have_run
                                              ? step->doubt
                                              : "the host was lost after it accepted the command");
@@ -112,9 +120,11 @@ static bool is_overdue(const struct step *step)
 
 void step_follow(struct step *step)
 {
-    if (step->stage != STEP_ACCEPTED)
+    const struct service *service = step_service(step);
+    if (!service && step->stage < STEP_DONE)
+        step_finish(step, step->goal == ACTION_STOP, "was removed meanwhile");
+    if (!service || step->stage != STEP_ACCEPTED)
         return;
-    const struct service *service = step->service;
     if (took_effect(step)) {
         if (step->command == ACTION_STOP && step->goal == ACTION_RESTART)
             enter(step, STEP_PARKED);
@@ -129,5 +139,8 @@ void step_follow(struct step *step)
 
 void step_clear(struct step *step)
 {
+    watch_cancel(step->request);
+    free(step->name);
+    free(step->standing);
     free(step->doubt);
 }

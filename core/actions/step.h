@@ -16,7 +16,9 @@ enum step_stage {
 
 struct step {
     struct watch *watch;
-    const struct service *service;
+    char *name;                    /* HOST/SERVICE */
+    char *standing;                /* The last that was told. */
+    struct watch_request *request; /* The command, until it is answered. */
     struct plan_step planned;
     enum action_verb goal;
     enum action_verb command; /* The last that was sent. */
@@ -28,9 +30,12 @@ struct step {
     char *doubt; /* Why the command may have no effect, or NULL. */
 };
 
+/* NULL once it is removed. step_follow then ends the step. */
+const struct service *step_service(const struct step *step);
+
 void step_send(struct step *step, enum action_verb command);
 void step_follow(struct step *step); /* Moves on if the effect shows, or is overdue. */
-void step_tell(const struct step *step, const char *text);
+void step_tell(struct step *step, const char *text);
 void step_finish(struct step *step, bool succeeded, const char *outcome);
 void step_clear(struct step *step);
 #endif

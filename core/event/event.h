@@ -15,11 +15,14 @@
 #include "core/event/service_events.h"
 #include "core/event/spec.h"
 
-/* Hosts are numbered from 0 as they are declared, and so are the services of each. */
+/* Hosts are numbered from 0 as they are declared, and so are the services of each. A number is
+ * never given twice, so after a removal it is not a position in any array. */
 struct service_id {
     size_t host;
     size_t service;
 };
+
+#define NO_SERVICE SIZE_MAX /* As id.service: the host itself. */
 
 enum event_kind {
     /* About this machine. */
@@ -34,8 +37,10 @@ enum event_kind {
     EVENT_SOCKETS,
     EVENT_KERNEL_LINE,
     EVENT_SERVICES_LISTED, /* Every service there is for now has been declared. */
+    EVENT_HOST_REMOVED,    /* No payload. Its services go with it. */
     /* About one service. */
     EVENT_SERVICE,
+    EVENT_SERVICE_REMOVED, /* No payload. */
     EVENT_UNIT,
     EVENT_LOG,
     EVENT_LOG_GAP,
@@ -160,5 +165,12 @@ static inline void event_send(struct event_sink sink, const struct event *event)
 static inline bool service_id_equal(struct service_id a, struct service_id b)
 {
     return a.host == b.host && a.service == b.service;
+}
+
+static inline bool event_removes(const struct event *event, struct service_id id)
+{
+    return event->kind == EVENT_HOST_REMOVED
+               ? event->id.host == id.host
+               : event->kind == EVENT_SERVICE_REMOVED && service_id_equal(event->id, id);
 }
 #endif

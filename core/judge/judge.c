@@ -121,6 +121,7 @@ struct judgement *judge_cached(const struct fleet *fleet, int64_t now_ms, struct
 {
     struct owned_judgement *owned = mem_alloc(1, sizeof *owned);
     struct per_service *memos = cache ? &cache->memos : &owned->cache.memos;
+    per_service_prune(memos, fleet, settings_clear_memo);
     struct arena *arena = &owned->arena, notes = {0};
     struct host_status *hosts;
     struct service_status *statuses;
@@ -151,7 +152,7 @@ struct judgement *judge_cached(const struct fleet *fleet, int64_t now_ms, struct
     }
     reach_verdicts(judgement, arena, analyses);
     for (size_t i = 0; i < count; i++) {
-        hosts[analyses[i].host->index].settled &= statuses[i].settled;
+        hosts[analyses[i].host_status - hosts].settled &= statuses[i].settled;
         judgement->state_counts[statuses[i].state] += statuses[i].counts;
     }
     arena_free(&notes);
@@ -168,10 +169,16 @@ void judgement_free(struct judgement *judgement)
     free(owned);
 }
 
+const struct host_status *judgement_host(const struct judgement *judgement, size_t host_id)
+{
+    size_t at = fleet_host_position(judgement->fleet, host_id);
+    return at < judgement->host_count ? &judgement->hosts[at] : NULL;
+}
+
 const struct service_status *judgement_service(const struct judgement *judgement,
                                                struct service_id id)
 {
-    if (id.host >= judgement->host_count || id.service >= judgement->hosts[id.host].service_count)
-        return NULL;
-    return &judgement->hosts[id.host].services[id.service];
+    const struct host_status *host = judgement_host(judgement, id.host);
+    size_t at = host ? host_service_position(host->host, id.service) : 0;
+    return host && at < host->service_count ? &host->services[at] : NULL;
 }

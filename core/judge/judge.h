@@ -128,7 +128,8 @@ struct judgement *judge_cached(const struct fleet *fleet, int64_t now_ms,
                                struct judge_cache *cache);
 void judgement_free(struct judgement *judgement); /* Accepts NULL. Safe after any event. */
 
-/* NULL if there is no such service. */
+/* NULL if there is none with that id. */
+const struct host_status *judgement_host(const struct judgement *judgement, size_t host_id);
 const struct service_status *judgement_service(const struct judgement *judgement,
                                                struct service_id id);
 

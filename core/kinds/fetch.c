@@ -77,14 +77,11 @@ static void release(struct fetch *fetch)
     free(fetch);
 }
 
-void fetch_cancel_all(struct fetch **list)
+void fetch_cancel(void *fetch)
 {
-    while (*list) {
-        struct fetch *fetch = *list;
-        *list = fetch->next;
-        command_cancel(fetch->command);
-        release(fetch);
-    }
+    unlist(fetch);
+    command_cancel(((struct fetch *)fetch)->command);
+    release(fetch);
 }
 
 static void gather(void *context, const char *bytes, size_t length)
@@ -234,8 +231,9 @@ static bool is_invocation_id(const char *id)
     return id && strspn(id, "0123456789abcdef") == DIGITS && !id[DIGITS];
 }
 
-void fetch_log(struct fetch **list, struct link *link, const struct watched_service *service,
-               const struct log_request *request, log_page_fn *done, void *context)
+struct fetch *fetch_log(struct fetch **list, struct link *link,
+                        const struct watched_service *service, const struct log_request *request,
+                        log_page_fn *done, void *context)
 {
     const struct run_place *place = service_run_place(service, request->run_id);
     struct fetch *fetch = fetch_new(list, service, context);
@@ -265,6 +263,7 @@ void fetch_log(struct fetch **list, struct link *link, const struct watched_serv
     else if (place && service->unit)
         ask_journal(&fetch->request, place, &script);
     run(fetch, link, &script, take_page);
+    return fetch;
 }
 
 static void take_earlier_runs(void *context, const struct command_result *result)
@@ -298,9 +297,10 @@ static void take_earlier_runs(void *context, const struct command_result *result
     release(fetch);
 }
 
-void fetch_earlier_runs(struct fetch **list, struct link *link,
-                        const struct watched_service *service, size_t max_runs,
-                        void (*each)(void *context, const struct earlier_run *run), void *context)
+struct fetch *fetch_earlier_runs(struct fetch **list, struct link *link,
+                                 const struct watched_service *service, size_t max_runs,
+                                 void (*each)(void *context, const struct earlier_run *run),
+                                 void *context)
 {
     struct fetch *fetch = fetch_new(list, service, context);
     fetch->each_run = each;
@@ -312,4 +312,5 @@ void fetch_earlier_runs(struct fetch **list, struct link *link,
         unit_lines_add_manager_match(service->unit, &script);
     }
     run(fetch, link, &script, take_earlier_runs);
+    return fetch;
 }

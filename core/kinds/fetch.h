@@ -3,14 +3,25 @@
 #ifndef CW_KINDS_FETCH_H
 #define CW_KINDS_FETCH_H
 #include "core/kinds/watched_service.h"
-#include "core/sources/live/collector.h"
+#include "core/transport/transport.h"
 
 struct fetch; /* A list of those under way, which starts as NULL. */
 
-void fetch_log(struct fetch **list, struct link *link, const struct watched_service *service,
-               const struct log_request *request, log_page_fn *done, void *context);
-void fetch_earlier_runs(struct fetch **list, struct link *link,
-                        const struct watched_service *service, size_t max_runs,
-                        void (*each)(void *context, const struct earlier_run *run), void *context);
-void fetch_cancel_all(struct fetch **list); /* No callback follows. */
+/* The beginning of one earlier run, for history. Borrowed for the call. */
+struct earlier_run {
+    const char *run_id;
+    int64_t started_ms;
+    int64_t started_wall_ms;
+    const struct log_line *lines;
+    size_t count;
+};
+
+struct fetch *fetch_log(struct fetch **list, struct link *link,
+                        const struct watched_service *service, const struct log_request *request,
+                        log_page_fn *done, void *context);
+struct fetch *fetch_earlier_runs(struct fetch **list, struct link *link,
+                                 const struct watched_service *service, size_t max_runs,
+                                 void (*each)(void *context, const struct earlier_run *run),
+                                 void *context);
+void fetch_cancel(void *fetch);
 #endif

@@ -1,5 +1,7 @@
 #include "core/model/fleet.h"
 
+#include <string.h>
+
 #include "core/base/mem.h"
 #include "core/model/host.h"
 #include "core/model/service.h"
@@ -47,11 +49,19 @@ static bool comes_from_host(enum event_kind kind)
 
 static void apply_to_service(struct fleet *fleet, struct host *host, const struct event *event)
 {
-    if (event->kind == EVENT_SERVICE && event->id.service == host->service_count) {
+    size_t at = host_service_position(host, event->id.service);
+    if (event->kind == EVENT_SERVICE && event->id.service == host->next_service_id) {
+        host->next_service_id++;
         *ARRAY_PUSH(host->services, host->service_count) = service_new(fleet, event);
         fleet->service_count++;
-    } else if (event->id.service < host->service_count) {
-        struct service *service = host->services[event->id.service];
+    } else if (at < host->service_count && event->kind == EVENT_SERVICE_REMOVED) {
+        service_free(host->services[at], fleet->settings_pool);
+        memmove(host->services + at, host->services + at + 1,
+                (--host->service_count - at) * sizeof *host->services);
+        fleet->service_count--;
+        fleet->removals++;
+    } else if (at < host->service_count) {
+        struct service *service = host->services[at];
         uint64_t serial = service->run->serial;
         service_apply(service, fleet, event);
         if (event->kind == EVENT_LOG_ACCESS)
@@ -64,13 +74,21 @@ static void apply_to_service(struct fleet *fleet, struct host *host, const struc
 
 void fleet_apply(struct fleet *fleet, const struct event *event)
 {
+    size_t at = fleet_host_position(fleet, event->id.host);
     if (event->kind == EVENT_CLOCK) {
         set_clock(fleet, event);
-    } else if (event->kind == EVENT_HOST && event->id.host == fleet->host_count) {
+    } else if (event->kind == EVENT_HOST && event->id.host == fleet->next_host_id) {
+        fleet->next_host_id++;
         *ARRAY_PUSH(fleet->hosts, fleet->host_count) = host_new(event);
         fleet->simulated |= event->host.simulated;
-    } else if (event->id.host < fleet->host_count) {
-        struct host *host = fleet->hosts[event->id.host];
+    } else if (at < fleet->host_count && event->kind == EVENT_HOST_REMOVED) {
+        fleet->service_count -= fleet->hosts[at]->service_count;
+        fleet->removals++;
+        host_free(fleet->hosts[at], fleet->settings_pool);
+        memmove(fleet->hosts + at, fleet->hosts + at + 1,
+                (--fleet->host_count - at) * sizeof *fleet->hosts);
+    } else if (at < fleet->host_count) {
+        struct host *host = fleet->hosts[at];
         if (comes_from_host(event->kind))
             host->heard_ms = event->at_ms;
         if (event->kind < EVENT_SERVICE)
@@ -80,9 +98,38 @@ void fleet_apply(struct fleet *fleet, const struct event *event)
     }
 }
 
+static int compare_host_id(const void *id, const void *item)
+{
+    size_t wanted = *(const size_t *)id, found = (*(struct host *const *)item)->id;
+    return (wanted > found) - (wanted < found);
+}
+
+size_t fleet_host_position(const struct fleet *fleet, size_t host_id)
+{
+    if (!fleet->host_count)
+        return 0;
+    struct host **found =
+        bsearch(&host_id, fleet->hosts, fleet->host_count, sizeof *fleet->hosts, compare_host_id);
+    return found ? (size_t)(found - fleet->hosts) : fleet->host_count;
+}
+
+size_t host_service_position(const struct host *host, size_t service_id)
+{
+    size_t at = 0;
+    while (at < host->service_count && host->services[at]->id.service != service_id)
+        at++;
+    return at;
+}
+
+const struct host *fleet_host(const struct fleet *fleet, size_t host_id)
+{
+    size_t at = fleet_host_position(fleet, host_id);
+    return at < fleet->host_count ? fleet->hosts[at] : NULL;
+}
+
 const struct service *fleet_service(const struct fleet *fleet, struct service_id id)
 {
-    if (id.host >= fleet->host_count || id.service >= fleet->hosts[id.host]->service_count)
-        return NULL;
-    return fleet->hosts[id.host]->services[id.service];
+    const struct host *host = fleet_host(fleet, id.host);
+    size_t at = host ? host_service_position(host, id.service) : 0;
+    return host && at < host->service_count ? host->services[at] : NULL;
 }

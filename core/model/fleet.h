@@ -1,5 +1,5 @@
 /* The model: all that is known of hosts, services and runs. Events change it; everybody else reads.
- * No I/O, no clock. Hosts and services never move or go away, so pointers to them stay good. */
+ * No I/O, no clock. Any event may remove a host or a service, so keep an id and not a pointer. */
 #ifndef CW_MODEL_FLEET_H
 #define CW_MODEL_FLEET_H
 #include "core/engines/run/log_parser.h"
@@ -88,7 +88,7 @@ struct kernel_line {
 
 /* Each *_ms here is when that was last heard, or UNKNOWN. */
 struct host {
-    size_t index;
+    size_t id;
     char *name;
     char **tags;
     size_t tag_count;
@@ -116,15 +116,18 @@ struct host {
     int64_t sockets_ms;
     struct kernel_line *kernel_lines; /* Oldest first. */
     size_t kernel_line_count;
-    struct service **services;
+    struct service **services; /* In the order of their ids. */
     size_t service_count;
+    size_t next_service_id;
 };
 
 struct fleet {
     const struct profiles *profiles;
-    struct host **hosts;
+    struct host **hosts; /* In the order of their ids. */
     size_t host_count;
+    size_t next_host_id;
     size_t service_count;
+    uint64_t removals; /* Rises with each host or service that is removed. */
     struct settings_pool *settings_pool;
     bool simulated;
     int64_t wall_offset_ms; /* Our wall clock less the local timeline. */
@@ -133,9 +136,14 @@ struct fleet {
 struct fleet *fleet_new(const struct profiles *profiles); /* Borrows profiles. */
 void fleet_free(struct fleet *fleet);                     /* Accepts NULL. */
 
-/* Ignores an event about a host or service that was not declared. */
+/* Ignores an event about a host or service that was not declared, or is removed. */
 void fleet_apply(struct fleet *fleet, const struct event *event);
 
+/* Where it stands in its array, until the next event. The array's count if it is not there. */
+size_t fleet_host_position(const struct fleet *fleet, size_t host_id);
+size_t host_service_position(const struct host *host, size_t service_id);
+
+const struct host *fleet_host(const struct fleet *fleet, size_t host_id);             /* Or NULL. */
 const struct service *fleet_service(const struct fleet *fleet, struct service_id id); /* Or NULL. */
 
 bool service_is_current_run(const struct service *service, const char *run_id); /* NULL is. */

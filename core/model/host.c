@@ -8,7 +8,7 @@
 struct host *host_new(const struct event *declaration)
 {
     struct host *host = mem_alloc(1, sizeof *host);
-    host->index = declaration->id.host;
+    host->id = declaration->id.host;
     host->name = mem_strdup(declaration->host.name);
     host->tags = mem_copy_strings(declaration->host.tags, declaration->host.tag_count);
     host->tag_count = declaration->host.tag_count;
@@ -158,7 +158,7 @@ void host_apply(struct host *host, const struct event *event)
         break;
     }
     for (size_t i = 0; i < host->service_count; i++)
-        activity_observe(host->services[i]->run->activity, i, event);
+        activity_observe(host->services[i]->run->activity, host->services[i]->id.service, event);
 }
 
 void host_note_new_run(struct host *host, const struct service *service)

@@ -1,18 +1,28 @@
-/* A zeroed record of one's own for each service, made on first use. Records never move. */
+/* A zeroed record of one's own for each service, or with NO_SERVICE for a host. It is made on first
+ * use and never moves. Wherever `clear` is taken, it frees what a record holds, or is NULL. */
 #ifndef CW_MODEL_PER_SERVICE_H
 #define CW_MODEL_PER_SERVICE_H
-#include "core/event/event.h"
+#include "core/model/fleet.h"
 
 /* Start it as {0}. */
 struct per_service {
-    struct host_records *hosts;
-    size_t host_count;
+    struct per_service_entry {
+        struct service_id id;
+        void *record;
+    } * entries; /* In the order of their ids. */
+    size_t count;
+    uint64_t removals; /* The fleet's, at the last pruning. */
 };
 
 __attribute__((returns_nonnull)) void *per_service_get(struct per_service *table,
                                                        struct service_id id, size_t size);
-const void *per_service_find(const struct per_service *table, struct service_id id); /* Or NULL. */
+void *per_service_find(const struct per_service *table, struct service_id id); /* Or NULL. */
 
-/* clear, which may be NULL, frees what a record holds. */
+/* A table that lives long needs one of these two, to free the records of what is removed: the first
+ * with each event, or the second at each look at the fleet. Both are cheap if nothing was. */
+void per_service_follow(struct per_service *table, const struct event *event,
+                        void (*clear)(void *record));
+void per_service_prune(struct per_service *table, const struct fleet *fleet,
+                       void (*clear)(void *record));
 void per_service_free(struct per_service *table, void (*clear)(void *record));
 #endif

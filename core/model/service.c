@@ -37,7 +37,7 @@ struct service *service_new(const struct fleet *fleet, const struct event *decla
 {
     struct service *service = mem_alloc(1, sizeof *service);
     service->id = declaration->id;
-    service->host = fleet->hosts[declaration->id.host];
+    service->host = fleet_host(fleet, declaration->id.host);
     service->spec = service_spec_copy(declaration->service);
     service->run = run_new(fleet->profiles, &service->spec);
     service->action.at_ms = UNKNOWN;

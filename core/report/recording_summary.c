@@ -12,21 +12,22 @@ enum {
     INCIDENTS_MAX = 2000,
 };
 
-static struct timeline *timeline_of(struct recording_summary *overview, struct service_id id)
+static struct timeline *timeline_of(struct recording_summary *overview,
+                                    const struct service *service)
 {
-    while (overview->host_count <= id.host)
-        *ARRAY_PUSH(overview->hosts, overview->host_count) = (struct host_timelines){0};
-    struct host_timelines *host = &overview->hosts[id.host];
-    while (host->count <= id.service)
-        *ARRAY_PUSH(host->services, host->count) = (struct timeline){.state = STATE_COUNT};
-    return &host->services[id.service];
+    struct timeline *timeline =
+        per_service_get(&overview->timelines, service->id, sizeof *timeline);
+    if (!timeline->name)
+        *timeline = (struct timeline){mem_printf("%s/%s", service->host->name, service->spec.name),
+                                      .state = STATE_COUNT};
+    return timeline;
 }
 
 /* Takes the text over. */
 static void note(struct recording_summary *overview, const struct service *service, int64_t at_ms,
                  char *text)
 {
-    struct timeline *timeline = timeline_of(overview, service->id);
+    struct timeline *timeline = timeline_of(overview, service);
     if (timeline->count == HAPPENINGS_MAX) {
         struct happening *middle = &timeline->happenings[HAPPENINGS_MAX / 2];
         free(middle->text);
@@ -50,7 +51,7 @@ static void note_changes(struct recording_summary *overview, const struct servic
 {
     const struct service *service = status->service;
     const struct run *run = service->run;
-    struct timeline *timeline = timeline_of(overview, service->id);
+    struct timeline *timeline = timeline_of(overview, service);
     if (timeline->run_serial != run->serial) {
         timeline->run_serial = run->serial;
         timeline->spans = 0;
@@ -114,7 +115,7 @@ static void note_trouble(struct recording_summary *overview, const struct verdic
         if (is_being_ended(members[i]))
             return;
     for (size_t i = 0; i < count; i++)
-        timeline_of(overview, members[i]->service->id)->troubled = true;
+        timeline_of(overview, members[i]->service)->troubled = true;
     struct incident *incident = incident_for(overview, verdict, moment.at_ms);
     if (incident) {
         incident->clearest = moment;
@@ -167,7 +168,8 @@ struct recording_summary recording_summarize(struct recording *recording,
     struct moment moment = {.at_ms = recording_begin_ms(recording)};
     int64_t looked_ms = moment.at_ms;
     for (const struct event *event; (event = recording_peek(recording)); moment.events++) {
-        bool changes = event->kind == EVENT_UNIT || event->kind == EVENT_ACTION;
+        bool changes = event->kind == EVENT_UNIT || event->kind == EVENT_ACTION ||
+                       event_removes(event, event->id);
         if (event->at_ms - looked_ms >= (changes ? CHANGE_LOOK_MS : LOOK_MS)) {
             look(&overview, moment);
             looked_ms = event->at_ms;
@@ -184,20 +186,20 @@ struct recording_summary recording_summarize(struct recording *recording,
     return overview;
 }
 
+static void clear_timeline(void *record)
+{
+    struct timeline *timeline = record;
+    for (size_t i = 0; i < timeline->count; i++)
+        free(timeline->happenings[i].text);
+    free(timeline->happenings);
+    free(timeline->name);
+}
+
 void recording_summary_clear(struct recording_summary *overview)
 {
     for (size_t i = 0; i < overview->incident_count; i++)
         free(overview->incidents[i].text);
-    for (size_t i = 0; i < overview->host_count; i++) {
-        const struct host_timelines *host = &overview->hosts[i];
-        for (size_t j = 0; j < host->count; j++) {
-            for (size_t k = 0; k < host->services[j].count; k++)
-                free(host->services[j].happenings[k].text);
-            free(host->services[j].happenings);
-        }
-        free(host->services);
-    }
+    per_service_free(&overview->timelines, clear_timeline);
     free(overview->incidents);
-    free(overview->hosts);
     fleet_free(overview->fleet);
 }

@@ -2,6 +2,7 @@
 #ifndef CW_REPORT_RECORDING_SUMMARY_H
 #define CW_REPORT_RECORDING_SUMMARY_H
 #include "core/judge/judge.h"
+#include "core/model/per_service.h"
 #include "core/store/recording.h"
 
 /* A point to which a recording can be played again. */
@@ -27,6 +28,7 @@ struct happening {
 };
 
 struct timeline {
+    char *name;                   /* HOST/SERVICE */
     struct happening *happenings; /* In the order of time. */
     size_t count;
     size_t left_out; /* From its middle. */
@@ -37,17 +39,11 @@ struct timeline {
     enum state state;
 };
 
-struct host_timelines {
-    struct timeline *services;
-    size_t count;
-};
-
 struct recording_summary {
     struct incident *incidents; /* The worst first. */
     size_t incident_count;
-    struct host_timelines *hosts;
-    size_t host_count;
-    struct fleet *fleet; /* At the end. */
+    struct per_service timelines; /* Also of the services that were removed. */
+    struct fleet *fleet;          /* At the end. */
 };
 
 struct recording_summary recording_summarize(struct recording *recording,

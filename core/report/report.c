@@ -189,12 +189,11 @@ static void add_end(const struct writer *writer)
     judgement_free(judgement);
 }
 
-static void add_timeline(const struct writer *writer, struct service_id id)
+static void add_timeline(const struct writer *writer, const struct timeline *timeline)
 {
-    const struct timeline *timeline = &writer->overview->hosts[id.host].services[id.service];
     struct strbuf *out = writer->out;
     strbuf_puts(out, "### ");
-    section_name(out, fleet_service(writer->overview->fleet, id));
+    markdown_text(out, timeline->name);
     strbuf_puts(out, "\n\n| Time | Into the run | What |\n|-|-|-|\n");
     for (size_t i = 0; i < timeline->count; i++) {
         const struct happening *happening = &timeline->happenings[i];
@@ -213,10 +212,11 @@ static void add_timeline(const struct writer *writer, struct service_id id)
 static void add_timelines(const struct writer *writer, bool troubled, size_t *seen)
 {
     const struct recording_summary *overview = writer->overview;
-    for (size_t i = 0; i < overview->host_count; i++)
-        for (size_t j = 0; j < overview->hosts[i].count; j++)
-            if (overview->hosts[i].services[j].troubled == troubled && (*seen)++ < TIMELINES_MAX)
-                add_timeline(writer, (struct service_id){i, j});
+    for (size_t i = 0; i < overview->timelines.count; i++) {
+        const struct timeline *timeline = overview->timelines.entries[i].record;
+        if (timeline->troubled == troubled && (*seen)++ < TIMELINES_MAX)
+            add_timeline(writer, timeline);
+    }
 }
 
 static void add_closing(const struct writer *writer)

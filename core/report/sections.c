@@ -286,7 +286,7 @@ void section_gpus(struct strbuf *out, const struct cast *cast)
         }
         if (same == count) {
             shown[count++] = host;
-            add_host(out, &cast->judgement->hosts[host], cast->judgement->now_ms);
+            add_host(out, judgement_host(cast->judgement, host), cast->judgement->now_ms);
         }
     }
 }

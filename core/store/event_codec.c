@@ -4,6 +4,7 @@
 
 #include "core/base/mem.h"
 #include "core/base/text.h"
+#include "core/model/per_service.h"
 #include "core/store/event_shapes.h"
 
 /* A few bytes of a recording can describe a GPU or a service, so their sum has a bound. */
@@ -12,16 +13,13 @@ enum { TIME_BITS = 44 };
 
 struct baselines {
     void *of_kind[EVENT_KIND_COUNT];
-};
-
-struct host_baselines {
-    struct baselines *services; /* The first also holds those about the host. */
-    size_t service_count;
+    size_t *total_bytes; /* The codec's, of which `bytes` are for these. */
+    size_t bytes;
 };
 
 struct event_codec {
-    struct host_baselines *hosts;
-    size_t host_count;
+    struct per_service chained; /* Of struct baselines. */
+    size_t removals;
     size_t bytes;
     struct baselines single; /* For the kinds that are not chained. */
 };
@@ -31,23 +29,21 @@ struct event_codec *event_codec_new(void)
     return mem_alloc(1, sizeof(struct event_codec));
 }
 
-static void clear_baselines(struct baselines *baselines)
+static void clear_baselines(void *record)
 {
+    struct baselines *baselines = record;
     for (size_t kind = 0; kind < EVENT_KIND_COUNT; kind++)
         shape_free(&event_shapes[kind].shape, baselines->of_kind[kind]);
+    if (baselines->total_bytes)
+        *baselines->total_bytes -= baselines->bytes;
 }
 
 void event_codec_free(struct event_codec *codec)
 {
     if (!codec)
         return;
-    for (size_t i = 0; i < codec->host_count; i++) {
-        for (size_t j = 0; j < codec->hosts[i].service_count; j++)
-            clear_baselines(&codec->hosts[i].services[j]);
-        free(codec->hosts[i].services);
-    }
+    per_service_free(&codec->chained, clear_baselines);
     clear_baselines(&codec->single);
-    free(codec->hosts);
     free(codec);
 }
 
@@ -56,20 +52,29 @@ static bool is_about_service(enum event_kind kind)
     return kind >= EVENT_SERVICE;
 }
 
+static void count_bytes(struct baselines *baselines, size_t more)
+{
+    baselines->bytes += more;
+    *baselines->total_bytes += more;
+}
+
+static struct baselines *baselines_of(struct event_codec *codec, const struct event *event)
+{
+    struct service_id id = {event->kind == EVENT_CLOCK ? 0 : event->id.host,
+                            is_about_service(event->kind) ? event->id.service : NO_SERVICE};
+    struct baselines *baselines = per_service_get(&codec->chained, id, sizeof *baselines);
+    baselines->total_bytes = &codec->bytes;
+    if (!baselines->bytes)
+        count_bytes(baselines, id.service == NO_SERVICE ? sizeof *baselines : SERVICE_COST_BYTES);
+    return baselines;
+}
+
 static void *baseline_for(struct event_codec *codec, const struct event *event)
 {
     const struct event_shape *shape = &event_shapes[event->kind];
-    size_t host_index = event->kind == EVENT_CLOCK ? 0 : event->id.host;
-    size_t service = is_about_service(event->kind) ? event->id.service : 0;
-    while (codec->host_count <= host_index)
-        *ARRAY_PUSH(codec->hosts, codec->host_count) = (struct host_baselines){0};
-    struct host_baselines *host = &codec->hosts[host_index];
-    while (host->service_count <= service) {
-        *ARRAY_PUSH(host->services, host->service_count) = (struct baselines){0};
-        codec->bytes += SERVICE_COST_BYTES;
-    }
-    void **slot =
-        &(shape->chained ? &host->services[service] : &codec->single)->of_kind[event->kind];
+    struct baselines *own = baselines_of(codec, event);
+    void **slot = &(shape->chained ? own : &codec->single)->of_kind[event->kind];
+    per_service_follow(&codec->chained, event, clear_baselines); /* A removal is not chained. */
     if (!shape->chained || !*slot) {
         shape_free(&shape->shape, *slot);
         *slot = shape_new(&shape->shape);
@@ -89,13 +94,13 @@ void event_codec_write(struct event_codec *codec, const struct event *event, str
     strbuf_puts(out, "}\n");
 }
 
-static bool read_index(const cJSON *object, const char *key, int limit, size_t *index,
+static bool read_index(const cJSON *object, const char *key, size_t limit, size_t *index,
                        struct error *error)
 {
     const cJSON *item = cJSON_GetObjectItemCaseSensitive(object, key);
     int64_t number = item ? shape_read_int(item) : 0;
-    if (number < 0 || number >= limit)
-        return error_set(error, "\"%s\" is not a number from 0 to %d", key, limit - 1);
+    if (number < 0 || (size_t)number >= limit)
+        return error_set(error, "\"%s\" is not a number from 0 to %zu", key, limit - 1);
     *index = (size_t)number;
     return true;
 }
@@ -103,8 +108,9 @@ static bool read_index(const cJSON *object, const char *key, int limit, size_t *
 static bool read_event(struct event_codec *codec, const cJSON *object, struct event *event,
                        struct error *error)
 {
-    if (!read_index(object, "h", RECORDING_HOSTS_MAX, &event->id.host, error) ||
-        !read_index(object, "s", RECORDING_SERVICES_MAX, &event->id.service, error))
+    if (!read_index(object, "h", RECORDING_HOSTS_MAX + codec->removals, &event->id.host, error) ||
+        !read_index(object, "s", RECORDING_SERVICES_MAX + codec->removals, &event->id.service,
+                    error))
         return false;
     const struct event_shape *shape = &event_shapes[event->kind];
     void *baseline = baseline_for(codec, event);
@@ -112,11 +118,13 @@ static bool read_event(struct event_codec *codec, const cJSON *object, struct ev
     if (!shape_read(&shape->shape, object, baseline, error))
         return false;
     if (shape->chained)
-        codec->bytes = codec->bytes + shape_bytes(&shape->shape, baseline) - bytes_before;
+        count_bytes(baselines_of(codec, event),
+                    shape_bytes(&shape->shape, baseline) - bytes_before);
     if (codec->bytes > BASELINES_MAX_BYTES)
         return error_set(error, "its fleet takes more than the limit of %d MiB to describe",
                          BASELINES_MAX_BYTES >> 20);
     event_set_payload(event, baseline);
+    codec->removals += event_removes(event, event->id);
     return true;
 }
 

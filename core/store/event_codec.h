@@ -9,7 +9,7 @@
 enum {
     RECORDING_VERSION = 1,
     RECORDING_LINE_MAX_BYTES = 4 << 20,
-    RECORDING_HOSTS_MAX = 20000,
+    RECORDING_HOSTS_MAX = 20000,   /* These two count what has not been removed. */
     RECORDING_SERVICES_MAX = 1000, /* On one host. */
 };
 

@@ -294,6 +294,8 @@ static const struct field action_fields[] = {
 static const struct field listed_fields[] = {{FLAG("cut", is_cut)}};
 #undef OF
 
+static const struct field no_fields[1];
+
 const struct event_shape event_shapes[EVENT_KIND_COUNT] = {
     [EVENT_CLOCK] = {"clock", .shape = {SHAPE(struct clock_event, clock_fields)}},
     [EVENT_HOST] = {"host", .shape = {SHAPE(struct host_event, host_fields)}},
@@ -309,6 +311,8 @@ const struct event_shape event_shapes[EVENT_KIND_COUNT] = {
     [EVENT_SERVICES_LISTED] = {"services_listed",
                                .shape = {SHAPE(struct listed_event, listed_fields)}},
     [EVENT_SERVICE] = {"service", {SHAPE(struct service_spec, service_fields)}, .indirect = true},
+    [EVENT_HOST_REMOVED] = {"host_removed", .shape = {1, no_fields, 0}},
+    [EVENT_SERVICE_REMOVED] = {"service_removed", .shape = {1, no_fields, 0}},
     [EVENT_UNIT] = {"unit", .shape = {SHAPE(struct unit_state, unit_fields)}},
     [EVENT_LOG] = {"log", {SHAPE(struct log_line, log_fields)}, .chained = true},
     [EVENT_LOG_GAP] = {"log_gap", .shape = {SHAPE(struct log_gap, gap_fields)}},

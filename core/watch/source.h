@@ -1,6 +1,5 @@
 /* Whoever makes the events: live hosts, the demo or a replay. An operation that a source lacks is
- * NULL. Each `done` is called once, from the loop and never from within the call, unless the source
- * is closed first. */
+ * NULL. Requests follow the rule under "Lifetimes" in docs/architecture.md. */
 #ifndef CW_WATCH_SOURCE_H
 #define CW_WATCH_SOURCE_H
 #include <uv.h>
@@ -14,6 +13,9 @@ struct source_context {
     uv_loop_t *loop;
     const struct profiles *profiles;
     struct event_sink sink;
+    /* The id for the source's next EVENT_HOST. The first source may just count from 0 as it opens.
+     */
+    size_t (*next_host_id)(void *sink_context);
     void (*reset)(void *sink_context);                  /* Empties the model, to seek back. */
     void (*warn)(void *sink_context, const char *text); /* Tells the user, who may carry on. */
 };
@@ -37,6 +39,12 @@ struct stack_text {
 };
 typedef void stack_text_fn(void *context, const struct stack_text *stacks);
 
+/* How the source drops its work on one request. */
+struct cancellation {
+    void (*cancel)(void *work);
+    void *work;
+};
+
 /* Where a replay stands. */
 struct playback {
     bool paused;
@@ -49,19 +57,21 @@ struct source_ops {
     void (*close)(struct source *source);        /* Memory is freed as the loop runs out. */
     int64_t (*now)(const struct source *source); /* On the timeline of its events. */
 
-    /* Called with each fresh judgement, for a source whose work depends on it. */
+    /* Called with each fresh judgement, which has the hosts of the other sources too. */
     void (*judged)(struct source *source, const struct judgement *judgement);
 
     /* Whether it is still reading something that a one-shot answer would be better for. */
     bool (*is_learning)(const struct source *source);
 
-    /* Done means that the command was accepted; the caller watches the model for its effect. */
-    void (*control)(struct source *source, const struct service *service, enum action_verb verb,
-                    control_fn *done, void *context);
-    void (*fetch_log)(struct source *source, const struct service *service,
-                      const struct log_request *request, log_page_fn *done, void *context);
-    void (*dump_stacks)(struct source *source, const struct service *service, stack_text_fn *done,
-                        void *context);
+    /* These are asked only about the source's own hosts. The watch cancels a request before it
+     * closes the source, and when the service's removal is sent, so `service` outlives it. */
+    struct cancellation (*control)(struct source *source, const struct service *service,
+                                   enum action_verb verb, control_fn *done, void *context);
+    struct cancellation (*fetch_log)(struct source *source, const struct service *service,
+                                     const struct log_request *request, log_page_fn *done,
+                                     void *context);
+    struct cancellation (*dump_stacks)(struct source *source, const struct service *service,
+                                       stack_text_fn *done, void *context);
     void (*reconnect)(struct source *source, size_t host);
 
     struct playback (*playback)(const struct source *source);

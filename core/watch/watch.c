@@ -1,9 +1,11 @@
 #include "core/watch/watch.h"
 
 #include <stdio.h>
+#include <sys/queue.h>
 
 #include "core/base/mem.h"
 #include "core/base/timer.h"
+#include "core/model/per_service.h"
 #include "core/store/recorder.h"
 
 enum {
@@ -14,14 +16,36 @@ enum {
     SERVICES_PER_GAP_MS = 2,
 };
 
+/* One source. It is the context of that source's sink. */
+struct feed {
+    struct watch *watch;
+    struct source_context context;
+    struct source *source;
+};
+
+struct watch_request {
+    LIST_ENTRY(watch_request) link;
+    struct service_id id;
+    struct cancellation cancellation;
+    control_fn *controlled; /* One of these three is set. */
+    log_page_fn *fetched;
+    stack_text_fn *dumped;
+    void *context;
+};
+
 struct watch {
     uv_loop_t *loop;
-    struct source_context source_context;
-    struct source *source;
+    struct feed **feeds;
+    size_t feed_count;
+    struct per_service owners; /* A struct feed * for each host. */
+    LIST_HEAD(, watch_request) requests;
     struct fleet *fleet;
     struct recorder *recorder;
     struct judgement *judgement;
     struct judge_cache judge_cache;
+    struct judgement **outdated; /* Callers may hold these until `sweep` fires. */
+    size_t outdated_count;
+    struct timer *sweep;
     bool judgement_is_stale;
     bool readonly;
     bool notices_rarely;
@@ -55,31 +79,98 @@ static void note_change(struct watch *watch)
     timer_set(watch->notice, wait_ms > GATHER_MS ? wait_ms : GATHER_MS, 0);
 }
 
-static void take_event(void *context, const struct event *event)
+static struct watch_request end_request(struct watch_request *request)
 {
-    struct watch *watch = context;
-    fleet_apply(watch->fleet, event);
+    struct watch_request ended = *request;
+    LIST_REMOVE(request, link);
+    free(request);
+    return ended;
+}
+
+static void on_controlled(void *context, const struct control_result *result)
+{
+    struct watch_request request = end_request(context);
+    request.controlled(request.context, result);
+}
+
+static void on_fetched(void *context, const struct log_page *page)
+{
+    struct watch_request request = end_request(context);
+    request.fetched(request.context, page);
+}
+
+static void on_dumped(void *context, const struct stack_text *stacks)
+{
+    struct watch_request request = end_request(context);
+    request.dumped(request.context, stacks);
+}
+
+static void fail_requests_of_removed(struct watch *watch, const struct event *removal)
+{
+    static const char why[] = "the service was removed";
+    for (struct watch_request *request = LIST_FIRST(&watch->requests); request;) {
+        if (!event_removes(removal, request->id)) {
+            request = LIST_NEXT(request, link);
+            continue;
+        }
+        request->cancellation.cancel(request->cancellation.work);
+        if (request->controlled)
+            on_controlled(request, &(struct control_result){CONTROL_UNCERTAIN, why});
+        else if (request->fetched)
+            on_fetched(request, &(struct log_page){.error = why});
+        else
+            on_dumped(request, &(struct stack_text){.error = why});
+        request = LIST_FIRST(&watch->requests); /* The callback may have cancelled others. */
+    }
+}
+
+static void take_event(struct watch *watch, const struct event *event)
+{
+    bool is_removal = event_removes(event, event->id);
+    if (!is_removal)
+        fleet_apply(watch->fleet, event);
     if (watch->recorder)
         recorder_take(watch->recorder, event);
     note_change(watch);
     for (size_t i = 0; i < watch->listener_count; i++)
         if (watch->listeners[i].event)
             watch->listeners[i].event(watch->listeners[i].context, event);
+    if (!is_removal)
+        return;
+    fleet_apply(watch->fleet, event);
+    per_service_follow(&watch->owners, event, NULL);
+    note_change(watch);
+    fail_requests_of_removed(watch, event);
+}
+
+static void take_from_source(void *context, const struct event *event)
+{
+    struct feed *feed = context;
+    struct watch *watch = feed->watch;
+    struct service_id host = {event->id.host, NO_SERVICE};
+    if (event->kind == EVENT_HOST && host.host == watch->fleet->next_host_id)
+        *(struct feed **)per_service_get(&watch->owners, host, sizeof(struct feed *)) = feed;
+    take_event(watch, event);
+}
+
+static size_t next_host_id(void *context)
+{
+    return ((struct feed *)context)->watch->fleet->next_host_id;
 }
 
 static void reset_model(void *context)
 {
-    struct watch *watch = context;
-    judge_cache_clear(&watch->judge_cache);
-    fleet_free(watch->fleet);
-    watch->fleet = fleet_new(watch->source_context.profiles);
-    note_change(watch);
+    struct feed *feed = context;
+    judge_cache_clear(&feed->watch->judge_cache);
+    fleet_free(feed->watch->fleet);
+    feed->watch->fleet = fleet_new(feed->context.profiles);
+    note_change(feed->watch);
 }
 
 static void add_warning(void *context, const char *text)
 {
     enum { WARNINGS_MAX = 8 }; /* A full disk would otherwise warn once for each service. */
-    struct watch *watch = context;
+    struct watch *watch = ((struct feed *)context)->watch;
     if (watch->warning_count < WARNINGS_MAX)
         *ARRAY_PUSH(watch->warnings, watch->warning_count) = mem_strdup(text);
     note_change(watch);
@@ -101,7 +192,7 @@ static void on_tick(void *context)
     struct watch *watch = context;
     struct error error;
     if (watch->recorder && !recorder_flush(watch->recorder, &error))
-        add_warning(watch, error.text);
+        add_warning(watch->feeds[0], error.text);
     note_change(watch);
 }
 
@@ -109,12 +200,39 @@ static void on_notice(void *context)
 {
     struct watch *watch = context;
     watch->noticed_ms = (int64_t)uv_now(watch->loop);
-    if (watch->source->ops->judged)
-        watch->source->ops->judged(watch->source, watch_judgement(watch));
+    for (size_t i = 0; i < watch->feed_count; i++) {
+        struct source *source = watch->feeds[i]->source;
+        if (source->ops->judged)
+            source->ops->judged(source, watch_judgement(watch));
+    }
     tell_warnings(watch);
     for (size_t i = 0; i < watch->listener_count; i++)
         if (watch->listeners[i].changed)
             watch->listeners[i].changed(watch->listeners[i].context);
+}
+
+static void free_outdated(void *context)
+{
+    struct watch *watch = context;
+    while (watch->outdated_count)
+        judgement_free(watch->outdated[--watch->outdated_count]);
+}
+
+bool watch_add_source(struct watch *watch, source_open_fn *open, const void *options,
+                      struct error *error)
+{
+    struct feed *feed = *ARRAY_PUSH(watch->feeds, watch->feed_count) = mem_alloc(1, sizeof *feed);
+    *feed = (struct feed){watch, .context = {watch->loop,
+                                             watch->fleet->profiles,
+                                             {take_from_source, feed},
+                                             next_host_id,
+                                             reset_model,
+                                             add_warning}};
+    feed->source = open(&feed->context, options, error);
+    if (feed->source)
+        return true;
+    free(watch->feeds[--watch->feed_count]);
+    return false;
 }
 
 struct watch *watch_open(const struct watch_options *options, struct error *error)
@@ -125,20 +243,12 @@ struct watch *watch_open(const struct watch_options *options, struct error *erro
     watch->fleet = fleet_new(options->profiles);
     watch->tick = timer_new(watch->loop, on_tick, watch);
     watch->notice = timer_new(watch->loop, on_notice, watch);
-    watch->source_context = (struct source_context){
-        .loop = options->loop,
-        .profiles = options->profiles,
-        .sink = {take_event, watch},
-        .reset = reset_model,
-        .warn = add_warning,
-    };
+    watch->sweep = timer_new(watch->loop, free_outdated, watch);
     uv_update_time(watch->loop);
     if (options->record_path)
         watch->recorder = recorder_open(options->record_path, options->profiles, error);
-    if (watch->recorder || !options->record_path)
-        watch->source =
-            options->open_source(&watch->source_context, options->source_options, error);
-    if (!watch->source) {
+    if ((options->record_path && !watch->recorder) ||
+        !watch_add_source(watch, options->open_source, options->source_options, error)) {
         if (watch->recorder)
             remove(options->record_path); /* We made it, and it would block the next try. */
         watch_close(watch);
@@ -150,16 +260,22 @@ struct watch *watch_open(const struct watch_options *options, struct error *erro
 
 void watch_close(struct watch *watch)
 {
-    if (watch->source)
-        watch->source->ops->close(watch->source);
-    for (size_t i = 0; i < watch->listener_count; i++)
-        if (watch->listeners[i].closed)
-            watch->listeners[i].closed(watch->listeners[i].context);
+    while (!LIST_EMPTY(&watch->requests))
+        watch_cancel(LIST_FIRST(&watch->requests));
+    for (size_t i = watch->feed_count; i-- > 0;) {
+        watch->feeds[i]->source->ops->close(watch->feeds[i]->source);
+        free(watch->feeds[i]);
+    }
+    free(watch->feeds);
+    per_service_free(&watch->owners, NULL);
     struct error error;
     if (!recorder_close(watch->recorder, &error))
         fprintf(stderr, "coldwatch: %s\n", error.text);
     timer_free(watch->tick);
     timer_free(watch->notice);
+    timer_free(watch->sweep);
+    free_outdated(watch);
+    free(watch->outdated);
     judgement_free(watch->judgement);
     judge_cache_clear(&watch->judge_cache);
     fleet_free(watch->fleet);
@@ -193,7 +309,8 @@ void watch_notice_rarely(struct watch *watch)
 const struct judgement *watch_judgement(struct watch *watch)
 {
     if (watch->judgement_is_stale || !watch->judgement) {
-        judgement_free(watch->judgement);
+        *ARRAY_PUSH(watch->outdated, watch->outdated_count) = watch->judgement;
+        timer_set(watch->sweep, 0, 0);
         watch->judgement = judge_cached(watch->fleet, watch_now(watch), &watch->judge_cache);
         watch->judgement_is_stale = false;
     }
@@ -207,12 +324,98 @@ const struct fleet *watch_fleet(const struct watch *watch)
 
 int64_t watch_now(const struct watch *watch)
 {
-    return watch->source->ops->now(watch->source);
+    return watch_source(watch)->ops->now(watch_source(watch));
 }
 
 struct source *watch_source(const struct watch *watch)
 {
-    return watch->source;
+    return watch->feeds[0]->source;
+}
+
+static struct source *owner_of(const struct watch *watch, size_t host)
+{
+    struct feed **owner = per_service_find(&watch->owners, (struct service_id){host, NO_SERVICE});
+    return owner ? (*owner)->source : NULL;
+}
+
+const struct source_ops *watch_host_ops(const struct watch *watch, size_t host)
+{
+    static const struct source_ops none;
+    return owner_of(watch, host) ? owner_of(watch, host)->ops : &none;
+}
+
+bool watch_is_learning(const struct watch *watch)
+{
+    for (size_t i = 0; i < watch->feed_count; i++) {
+        const struct source *source = watch->feeds[i]->source;
+        if (source->ops->is_learning && source->ops->is_learning(source))
+            return true;
+    }
+    return false;
+}
+
+/* Lists a copy of the request. */
+static struct watch_request *add_request(struct watch *watch, struct watch_request wanted)
+{
+    struct watch_request *request = mem_copy(&wanted, 1, sizeof wanted);
+    LIST_INSERT_HEAD(&watch->requests, request, link);
+    return request;
+}
+
+struct watch_request *watch_control(struct watch *watch, struct service_id id,
+                                    enum action_verb verb, control_fn *done, void *context)
+{
+    const struct service *service = fleet_service(watch->fleet, id);
+    struct source *source = owner_of(watch, id.host);
+    if (!service || !source->ops->control)
+        return NULL;
+    struct watch_request *request = add_request(
+        watch, (struct watch_request){.id = id, .controlled = done, .context = context});
+    request->cancellation = source->ops->control(source, service, verb, on_controlled, request);
+    return request;
+}
+
+struct watch_request *watch_fetch_log(struct watch *watch, struct service_id id,
+                                      const struct log_request *wanted, log_page_fn *done,
+                                      void *context)
+{
+    const struct service *service = fleet_service(watch->fleet, id);
+    struct source *source = owner_of(watch, id.host);
+    if (!service || !source->ops->fetch_log)
+        return NULL;
+    struct watch_request *request =
+        add_request(watch, (struct watch_request){.id = id, .fetched = done, .context = context});
+    request->cancellation = source->ops->fetch_log(source, service, wanted, on_fetched, request);
+    return request;
+}
+
+struct watch_request *watch_dump_stacks(struct watch *watch, struct service_id id,
+                                        stack_text_fn *done, void *context)
+{
+    const struct service *service = fleet_service(watch->fleet, id);
+    struct source *source = owner_of(watch, id.host);
+    if (!service || !source->ops->dump_stacks)
+        return NULL;
+    struct watch_request *request =
+        add_request(watch, (struct watch_request){.id = id, .dumped = done, .context = context});
+    request->cancellation = source->ops->dump_stacks(source, service, on_dumped, request);
+    return request;
+}
+
+void watch_cancel(struct watch_request *request)
+{
+    if (!request)
+        return;
+    struct cancellation cancellation = end_request(request).cancellation;
+    cancellation.cancel(cancellation.work);
+}
+
+bool watch_reconnect(struct watch *watch, size_t host)
+{
+    const struct source_ops *ops = watch_host_ops(watch, host);
+    if (ops->reconnect)
+        ops->reconnect(owner_of(watch, host), host);
+    return ops->reconnect != NULL;
 }
 
 uv_loop_t *watch_loop(const struct watch *watch)
@@ -222,7 +425,7 @@ uv_loop_t *watch_loop(const struct watch *watch)
 
 bool watch_is_readonly(const struct watch *watch)
 {
-    return watch->readonly || !watch->source->ops->control;
+    return watch->readonly || !watch_source(watch)->ops->control;
 }
 
 void watch_send(struct watch *watch, struct event event)

@@ -39,10 +39,11 @@ struct console {
 
     struct console_journal journals[CONSOLE_HOSTS_MAX];
     int runs;
-    struct console_reply *replies;
+    struct console_reply **replies;
     size_t reply_count;
     const char *refusal; /* What the host answers to a command or a fetch, if set. */
     size_t fetches;
+    size_t cancellations;   /* Counted when the hosts would have answered. */
     struct strbuf commands; /* "restart 1/0;" for each that was sent. */
     struct strbuf clipboard;
     enum key_action request; /* The last that the dashboard passed on. */

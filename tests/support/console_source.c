@@ -16,36 +16,46 @@ struct console_reply {
     void *context;
     struct log_request log;
     char *containing;
+    bool is_cancelled;
 };
 
-static void queue(struct source *source, struct console_reply reply)
+static void cancel(void *reply)
 {
-    struct console *console = (struct console *)source;
-    *ARRAY_PUSH(console->replies, console->reply_count) = reply;
+    ((struct console_reply *)reply)->is_cancelled = true;
 }
 
-static void control(struct source *source, const struct service *service, enum action_verb verb,
-                    control_fn *done, void *context)
+static struct cancellation queue(struct source *source, struct console_reply reply)
+{
+    struct console *console = (struct console *)source;
+    struct console_reply *queued = mem_copy(&reply, 1, sizeof reply);
+    *ARRAY_PUSH(console->replies, console->reply_count) = queued;
+    return (struct cancellation){cancel, queued};
+}
+
+static struct cancellation control(struct source *source, const struct service *service,
+                                   enum action_verb verb, control_fn *done, void *context)
 {
     static const char *const verbs[] = {"restart", "stop", "start"};
     strbuf_printf(&((struct console *)source)->commands, "%s %s/%s;", verbs[verb],
                   service->host->name, service->spec.name);
-    queue(source, (struct console_reply){service->id, .controlled = done, .context = context});
+    return queue(source,
+                 (struct console_reply){service->id, .controlled = done, .context = context});
 }
 
-static void fetch_log(struct source *source, const struct service *service,
-                      const struct log_request *request, log_page_fn *done, void *context)
+static struct cancellation fetch_log(struct source *source, const struct service *service,
+                                     const struct log_request *request, log_page_fn *done,
+                                     void *context)
 {
     ((struct console *)source)->fetches++;
-    queue(source,
-          (struct console_reply){service->id, .fetched = done, .context = context, .log = *request,
-                                 .containing = mem_strdup(request->containing)});
+    return queue(source, (struct console_reply){service->id, .fetched = done, .context = context,
+                                                .log = *request,
+                                                .containing = mem_strdup(request->containing)});
 }
 
-static void dump_stacks(struct source *source, const struct service *service, stack_text_fn *done,
-                        void *context)
+static struct cancellation dump_stacks(struct source *source, const struct service *service,
+                                       stack_text_fn *done, void *context)
 {
-    queue(source, (struct console_reply){service->id, .dumped = done, .context = context});
+    return queue(source, (struct console_reply){service->id, .dumped = done, .context = context});
 }
 
 static void answer_fetch(const struct console *console, const struct console_reply *reply)
@@ -86,8 +96,11 @@ void console_settle(struct console *console)
 {
     uv_run(&console->loop, UV_RUN_NOWAIT);
     for (size_t i = 0; i < console->reply_count; i++) {
-        struct console_reply reply = console->replies[i];
-        if (reply.fetched)
+        struct console_reply reply = *console->replies[i];
+        free(console->replies[i]);
+        if (reply.is_cancelled)
+            console->cancellations++;
+        else if (reply.fetched)
             answer_fetch(console, &reply);
         else if (reply.dumped)
             answer_stacks(&reply);
@@ -110,8 +123,10 @@ static void close_source(struct source *source)
 {
     struct console *console = (struct console *)source;
     simulation_free(console->simulation);
-    for (size_t i = 0; i < console->reply_count; i++)
-        free(console->replies[i].containing);
+    for (size_t i = 0; i < console->reply_count; i++) {
+        free(console->replies[i]->containing);
+        free(console->replies[i]);
+    }
     free(console->replies);
     for (size_t host = 0; host < CONSOLE_HOSTS_MAX; host++) {
         for (size_t i = 0; i < console->journals[host].count; i++)
@@ -168,12 +183,12 @@ void console_pass(struct console *console, int64_t ms)
 {
     console->now_ms += ms;
     for (size_t host = 0; host < watch_fleet(console->watch)->host_count; host++)
-        send_samples(console, host);
+        send_samples(console, watch_fleet(console->watch)->hosts[host]->id);
 }
 
 size_t console_add_host(struct console *console, const char *name, const char *tag)
 {
-    struct service_id id = {watch_fleet(console->watch)->host_count, 0};
+    struct service_id id = {watch_fleet(console->watch)->next_host_id, 0};
     char *tags[] = {(char *)tag};
     console_send(console, id,
                  (struct event){EVENT_CLOCK, .clock = {NOON_WALL_MS + console->now_ms, 0}});
@@ -188,7 +203,7 @@ size_t console_add_host(struct console *console, const char *name, const char *t
 struct service_id console_add_service(struct console *console, size_t host, const char *name,
                                       const char *group)
 {
-    struct service_id id = {host, watch_fleet(console->watch)->hosts[host]->service_count};
+    struct service_id id = {host, fleet_host(watch_fleet(console->watch), host)->next_service_id};
     struct service_spec spec = {.name = (char *)name,
                                 .source = (char *)name,
                                 .engine = (char *)"sglang",

@@ -103,6 +103,7 @@ static uint64_t due_end(const struct logring *ring, int64_t until_ms)
 void log_merger_print(struct log_merger *merger, const struct fleet *fleet, int64_t until_ms,
                       int label_width)
 {
+    per_service_prune(&merger->held, fleet, clear_held);
     if (!merger->waiting)
         return;
     struct due_line *due = mem_alloc(merger->waiting, sizeof *due);

@@ -53,9 +53,15 @@ static void take_gap(struct logs *logs, const struct service *service, const str
 static void on_event(struct runner *runner, void *context, const struct event *event)
 {
     struct logs *logs = context;
+    if (event_removes(event, event->id) && logs->flush) /* Its last lines are not held back. */
+        log_merger_print(logs->merger, watch_fleet(runner_watch(runner)), INT64_MAX,
+                         logs->label_width);
+    per_service_follow(&logs->streams, event, NULL);
     if (event->kind != EVENT_LOG && event->kind != EVENT_LOG_GAP && event->kind != EVENT_UNIT)
         return;
     const struct service *service = fleet_service(watch_fleet(runner_watch(runner)), event->id);
+    if (!service)
+        return;
     struct stream *stream = per_service_get(&logs->streams, event->id, sizeof *stream);
     if (stream->run_serial != service->run->serial && !logs->flush)
         log_merger_forget(logs->merger, event->id);

@@ -164,7 +164,7 @@ static void make_plan(struct restart *restart)
     for (size_t h = 0; h < judgement->host_count; h++)
         for (size_t s = 0; s < judgement->hosts[h].service_count; s++)
             if (judgement->hosts[h].services[s].counts)
-                *ARRAY_PUSH(ids, count) = (struct service_id){h, s};
+                *ARRAY_PUSH(ids, count) = judgement->hosts[h].services[s].service->id;
     struct error error;
     restart->plan = plan_new(judgement, ACTION_RESTART, ids, count, &error);
     free(ids);

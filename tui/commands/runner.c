@@ -44,9 +44,8 @@ static void count_answers(struct runner *runner)
     if (settled > runner->most_settled)
         runner->most_settled = settled;
     int64_t waited_ms = judgement->now_ms - runner->last_settled_ms;
-    const struct source *source = watch_source(runner->watch);
     if (settled == judgement->host_count)
-        runner->has_answers = !source->ops->is_learning(source) || waited_ms > LEARN_WITHIN_MS;
+        runner->has_answers = !watch_is_learning(runner->watch) || waited_ms > LEARN_WITHIN_MS;
     else
         runner->has_answers = waited_ms > ANSWER_WITHIN_MS;
 }

@@ -6,6 +6,7 @@
 
 #include "core/base/format.h"
 #include "core/base/hash.h"
+#include "core/base/mem.h"
 
 int status_label_width(const struct judgement *judgement)
 {
@@ -167,7 +168,7 @@ static uint64_t verdicts_fingerprint(const struct judgement *judgement, bool tro
             continue;
         fingerprint = hash_mix(hash_mix(fingerprint, verdict->state), verdict->evidence_count > 0);
         for (size_t c = 0; c < verdict->culprit_count; c++)
-            fingerprint = hash_mix(fingerprint, verdict->culprits[c]->index);
+            fingerprint = hash_mix(fingerprint, verdict->culprits[c]->id);
     }
     return fingerprint;
 }
@@ -187,7 +188,8 @@ static uint64_t details_fingerprint(const struct service_status *status)
 
 uint64_t status_fingerprint(const struct judgement *judgement)
 {
-    uint64_t fingerprint = verdicts_fingerprint(judgement, false);
+    uint64_t fingerprint =
+        hash_mix(verdicts_fingerprint(judgement, false), judgement->fleet->removals);
     for (size_t h = 0; h < judgement->host_count; h++) {
         const struct host_status *status = &judgement->hosts[h];
         const struct host *host = status->host;
@@ -212,28 +214,58 @@ static void print_time(const struct judgement *judgement)
     printf("%s  ", text);
 }
 
-static bool is_news(struct status_feed *feed, struct service_id id, uint64_t fingerprint)
+struct told {
+    uint64_t fingerprint;
+    char *label; /* Kept to tell of its removal. */
+};
+
+static void clear_told(void *record)
 {
-    uint64_t *told = per_service_get(&feed->told, id, sizeof *told);
-    bool differs = *told != fingerprint;
-    *told = fingerprint;
+    free(((struct told *)record)->label);
+}
+
+/* With no service, about the host. */
+static bool is_news(struct status_feed *feed, const struct host *host,
+                    const struct service *service, uint64_t fingerprint)
+{
+    struct service_id id = service ? service->id : (struct service_id){host->id, NO_SERVICE};
+    struct told *told = per_service_get(&feed->told, id, sizeof *told);
+    if (!told->label)
+        told->label =
+            service ? mem_printf("%s/%s", host->name, service->spec.name) : mem_strdup(host->name);
+    bool differs = told->fingerprint != fingerprint;
+    told->fingerprint = fingerprint;
     return differs;
+}
+
+static void print_removals(struct status_feed *feed, const struct judgement *judgement, int width)
+{
+    const struct fleet *fleet = judgement->fleet;
+    for (size_t i = 0; feed->told.removals != fleet->removals && i < feed->told.count; i++) {
+        struct service_id id = feed->told.entries[i].id;
+        if (id.service == NO_SERVICE ? !fleet_host(fleet, id.host) : !fleet_service(fleet, id)) {
+            print_time(judgement);
+            printf("%-*s  removed\n", width, ((struct told *)feed->told.entries[i].record)->label);
+        }
+    }
+    per_service_prune(&feed->told, fleet, clear_told);
 }
 
 void status_feed_print(struct status_feed *feed, const struct judgement *judgement)
 {
     int label_width = status_label_width(judgement);
+    print_removals(feed, judgement, label_width);
     for (size_t h = 0; h < judgement->host_count; h++) {
         const struct host_status *host = &judgement->hosts[h];
         if (!host->service_count && host->settled &&
-            is_news(feed, (struct service_id){h, 0}, 1U + host->current)) {
+            is_news(feed, host->host, NULL, 1U + host->current)) {
             print_time(judgement);
             print_empty_host(host, label_width);
         }
         for (size_t s = 0; s < host->service_count; s++) {
             const struct service_status *status = &host->services[s];
             if ((status->settled || status->state != STATE_UNKNOWN) &&
-                is_news(feed, status->service->id, service_fingerprint(status))) {
+                is_news(feed, host->host, status->service, service_fingerprint(status))) {
                 print_time(judgement);
                 print_service(status, label_width);
             }
@@ -252,5 +284,5 @@ void status_feed_print(struct status_feed *feed, const struct judgement *judgeme
 
 void status_feed_clear(struct status_feed *feed)
 {
-    per_service_free(&feed->told, NULL);
+    per_service_free(&feed->told, clear_told);
 }

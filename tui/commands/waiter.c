@@ -89,6 +89,7 @@ static struct tally take_tally(struct waiter *waiter, const struct judgement *ju
 {
     struct tally tally = {0};
     strbuf_clear(&waiter->notes);
+    per_service_prune(&waiter->first_sights, judgement->fleet, NULL);
     for (size_t h = 0; h < judgement->host_count; h++) {
         const struct host_status *host = &judgement->hosts[h];
         if (refuses_us(host, has_answers))

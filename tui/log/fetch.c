@@ -17,20 +17,19 @@ static void say(const struct log_reader *reader, const char *text)
 
 void reader_cancel(struct log_reader *reader)
 {
-    if (reader->fetch.ticket)
-        reader->fetch.ticket->holder = NULL;
-    reader->fetch.ticket = NULL;
+    watch_cancel(reader->fetch.pending);
+    reader->fetch.pending = NULL;
     reader->fetch.leads_on = false;
 }
 
 bool reader_can_fetch(const struct log_reader *reader)
 {
-    return watch_source(reader->watch)->ops->fetch_log != NULL;
+    return watch_host_ops(reader->watch, reader->buffers[0].id.host)->fetch_log != NULL;
 }
 
 bool reader_is_scanning(const struct log_reader *reader)
 {
-    return reader->fetch.ticket && reader->fetch.purpose != FETCH_TO_READ &&
+    return reader->fetch.pending && reader->fetch.purpose != FETCH_TO_READ &&
            reader->fetch.purpose != FETCH_TO_JUMP;
 }
 
@@ -38,15 +37,14 @@ bool reader_is_scanning(const struct log_reader *reader)
 static bool can_fetch(const struct log_reader *reader, size_t source, size_t gap)
 {
     const struct log_buffer *buffer = &reader->buffers[source];
-    return reader_can_fetch(reader) && (buffer->from_history || gap + 1 < buffer->count);
+    return reader_can_fetch(reader) && fleet_service(watch_fleet(reader->watch), buffer->id) &&
+           (buffer->from_history || gap + 1 < buffer->count);
 }
 
 static void begin(struct log_reader *reader, enum fetch_purpose purpose, struct line_ref gap,
                   enum log_direction direction, int64_t position)
 {
     const struct log_buffer *buffer = &reader->buffers[gap.source];
-    struct source *source = watch_source(reader->watch);
-    const struct service *service = fleet_service(watch_fleet(reader->watch), buffer->id);
     const char *literal = NULL;
     size_t lines = READ_LINES;
     if (purpose == FETCH_TO_SEARCH) {
@@ -57,10 +55,10 @@ static void begin(struct log_reader *reader, enum fetch_purpose purpose, struct 
         lines = literal ? READ_LINES : SCAN_LINES;
     }
     reader_cancel(reader);
-    reader->fetch =
-        (struct fetch){ticket_issue(reader->tickets, reader), purpose, gap,
-                       .request = {buffer->run_id, position, direction, lines, literal}};
-    source->ops->fetch_log(source, service, &reader->fetch.request, on_page, reader->fetch.ticket);
+    reader->fetch = (struct fetch){
+        NULL, purpose, gap, .request = {buffer->run_id, position, direction, lines, literal}};
+    reader->fetch.pending =
+        watch_fetch_log(reader->watch, buffer->id, &reader->fetch.request, on_page, reader);
 }
 
 /* False if that gap cannot be fetched. */
@@ -347,10 +345,8 @@ static struct log_page whole_positions(struct log_page page, enum log_direction 
 
 static void on_page(void *context, const struct log_page *page)
 {
-    struct log_reader *reader = ticket_redeem(context);
-    if (!reader)
-        return;
-    reader->fetch.ticket = NULL;
+    struct log_reader *reader = context;
+    reader->fetch.pending = NULL;
     if (page->error) {
         char *text = mem_printf("Cannot fetch more of the log: %s", page->error);
         say(reader, text);

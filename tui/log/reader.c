@@ -66,10 +66,10 @@ void reader_open(struct log_reader *reader, const struct service_id *ids, size_t
     reader->buffers = mem_alloc(count, sizeof *reader->buffers);
     reader->buffer_count = count;
     reader->options.rank = -1;
-    reader->options.joins_gaps = !reader_can_fetch(reader);
     reader->synced_ms = UNKNOWN;
     for (size_t source = 0; source < count; source++)
         reader->buffers[source].id = ids[source];
+    reader->options.joins_gaps = !reader_can_fetch(reader);
     reader_choose_run(reader, false);
 }
 

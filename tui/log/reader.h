@@ -4,7 +4,6 @@
 #define CW_LOG_READER_H
 #include "core/watch/watch.h"
 #include "tui/log/digest.h"
-#include "tui/log/tickets.h"
 
 struct reader_listener {
     void (*changed)(void *context);
@@ -21,7 +20,7 @@ enum fetch_purpose {
 };
 
 struct fetch {
-    struct ticket *ticket; /* NULL while there is none. */
+    struct watch_request *pending; /* NULL while there is none. */
     enum fetch_purpose purpose;
     struct line_ref gap;
     struct log_request request;
@@ -38,7 +37,6 @@ struct hunt {
 
 struct log_reader {
     struct watch *watch;
-    struct tickets *tickets;
     struct reader_listener listener;
     struct log_buffer *buffers;
     size_t buffer_count;
@@ -59,7 +57,7 @@ struct log_reader {
     unsigned hunt_epoch;
 };
 
-/* watch, tickets and listener are set already, and the rest is 0. */
+/* watch and listener are set already, and the rest is 0. */
 void reader_open(struct log_reader *reader, const struct service_id *ids, size_t count);
 void reader_close(struct log_reader *reader);
 void reader_sync(struct log_reader *reader); /* Before any use after the loop has run. */

@@ -92,6 +92,7 @@ static void look(void *context)
     const struct judgement *judgement = watch_judgement(notifier->watch);
     const struct service_status *worst = NULL;
     size_t count = 0;
+    per_service_prune(&notifier->seen, judgement->fleet, NULL);
     for (size_t h = 0; h < judgement->host_count; h++) {
         for (size_t s = 0; s < judgement->hosts[h].service_count; s++) {
             const struct service_status *status = &judgement->hosts[h].services[s];

@@ -205,7 +205,7 @@ static void write_service_and_arguments(struct document *document, const struct 
 static void write_machine(struct document *document, const struct frame *frame, struct page *page)
 {
     const struct judgement *judgement = frame->judgement;
-    detail_write_machine(page, &judgement->hosts[document->view.subject.host],
+    detail_write_machine(page, judgement_host(judgement, document->view.subject.host),
                          judgement_service(judgement, document->view.subject), judgement->now_ms);
 }
 
@@ -220,9 +220,12 @@ static void write_detail(struct document *document, const struct frame *frame, s
         write_service(document, frame, page);
         write_machine(document, frame, page);
         write_arguments(page, status->service->run);
-    } else if (document->view.subject.host < frame->judgement->host_count) {
-        page_text(page, "", STYLE_TEXT,
-                  status_of_bare_host(&frame->judgement->hosts[document->view.subject.host]));
+    } else if (document->view.subject.service != NO_SERVICE) {
+        page_text(page, "", STYLE_MUTED, "This service is no longer there.");
+    } else if (judgement_host(frame->judgement, document->view.subject.host)) {
+        page_text(
+            page, "", STYLE_TEXT,
+            status_of_bare_host(judgement_host(frame->judgement, document->view.subject.host)));
         write_machine(document, frame, page);
     }
 }

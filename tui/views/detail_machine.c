@@ -113,14 +113,15 @@ static void write_holders(struct page *page, const struct host_status *host, int
 {
     for (size_t i = 0; i < host->host->gpu_process_count; i++) {
         const struct gpu_process *process = &host->host->gpu_processes[i];
-        bool owned = process->owner >= 0 && (size_t)process->owner < host->service_count;
+        size_t owner = host_service_position(host->host, (size_t)process->owner);
+        bool owned = owner < host->service_count;
         if (process->gpu_index != gpu_index || (owned && host->service_count == 1))
             continue;
         struct pen pen = page_line(page);
         pen_printf(&pen, process->owner == OWNER_OTHER ? STYLE_WARNING : STYLE_MUTED,
                    "   %s held by %s (pid %" PRId64 ")%s%s", format_mib(process->memory_mib).text,
                    process->name, process->pid, owned ? " of " : "",
-                   owned ? host->services[process->owner].service->spec.name : "");
+                   owned ? host->services[owner].service->spec.name : "");
     }
 }
 

@@ -132,18 +132,16 @@ static void request_change(struct ui *ui, const struct frame *frame, enum key_ac
 
 static void reconnect(struct ui *ui, const struct frame *frame, bool all)
 {
-    struct source *source = watch_source(ui->watch);
     const struct fleet *fleet = frame->judgement->fleet;
     size_t count = 0;
-    if (!source->ops->reconnect) {
+    if (!watch_source(ui->watch)->ops->reconnect) {
         ui_say(ui, TONE_PLAIN, "There is no real connection to make here.");
         return;
     }
-    for (size_t host = 0; host < fleet->host_count; host++) {
-        if ((all || host == ui_top(ui)->subject.host) && fleet->hosts[host]->link == LINK_DOWN) {
-            source->ops->reconnect(source, host);
-            count++;
-        }
+    for (size_t i = 0; i < fleet->host_count; i++) {
+        const struct host *host = fleet->hosts[i];
+        if ((all || host->id == ui_top(ui)->subject.host) && host->link == LINK_DOWN)
+            count += watch_reconnect(ui->watch, host->id);
     }
     if (count)
         ui_say(ui, TONE_PLAIN, "Connecting to %zu host%s again.", count,

@@ -17,8 +17,8 @@ static void draw_title(const struct document *document, const struct frame *fram
     if (about_service && status) {
         status_draw_state(&pen, status);
         status_draw_name(&pen, status);
-    } else if (about_service && view->subject.host < judgement->host_count) {
-        pen_text(&pen, STYLE_TITLE, judgement->hosts[view->subject.host].host->name);
+    } else if (about_service && judgement_host(judgement, view->subject.host)) {
+        pen_text(&pen, STYLE_TITLE, judgement_host(judgement, view->subject.host)->host->name);
     }
     if (document->filter.text[0])
         pen_printf(&pen, STYLE_ACCENT, "  /%s", document->filter.text);

@@ -27,7 +27,6 @@ struct sortable {
 
 static struct memory *memory_of(struct service_list *service_list, struct service_id id)
 {
-    id.service = id.service == NO_SERVICE ? 0 : id.service;
     return per_service_get(&service_list->memories, id, sizeof(struct memory));
 }
 
@@ -48,10 +47,8 @@ void service_list_mark(struct service_list *service_list, struct service_id id, 
 
 void service_list_unmark_all(struct service_list *service_list)
 {
-    for (size_t h = 0; h < service_list->memories.host_count; h++)
-        for (struct service_id id = {h, 0}; per_service_find(&service_list->memories, id);
-             id.service++)
-            service_list_mark(service_list, id, false);
+    for (size_t i = 0; i < service_list->memories.count; i++)
+        service_list_mark(service_list, service_list->memories.entries[i].id, false);
 }
 
 static bool has_word(const struct service_list_entry *entry, const char *word)
@@ -129,9 +126,15 @@ static int compare(const void *first, const void *second)
 static struct service_list_entry entry_of(const struct host_status *host, size_t service)
 {
     bool bare = host->service_count == 0;
-    return (struct service_list_entry){{host->host->index, bare ? NO_SERVICE : service},
-                                       host,
-                                       bare ? NULL : &host->services[service]};
+    return (struct service_list_entry){
+        {host->host->id, bare ? NO_SERVICE : host->services[service].service->id.service},
+        host,
+        bare ? NULL : &host->services[service]};
+}
+
+static size_t position_on_host(const struct service_list_entry *entry)
+{
+    return entry->status ? (size_t)(entry->status - entry->host->services) : 0;
 }
 
 static const struct group *group_of(const struct service_list_entry *entry, bool by_host)
@@ -163,6 +166,7 @@ static void gather(struct service_list *service_list, const struct host_status *
             passes(&entry, service_list->filter.text))
             items[service_list->count++].entry = entry;
         service_list->unfiltered_count++;
+        service_list->marked_count += service_list_is_marked(service_list, entry.id);
     }
     for (size_t i = first; i < service_list->count; i++)
         items[i].host = items[i].cluster = rank;
@@ -177,7 +181,7 @@ static void rank_groups(const struct judgement *judgement, struct sortable *item
         if (!group)
             continue;
         struct rank *rank = &ranks[group - judgement->groups];
-        size_t service = by_host ? 0 : items[i].entry.id.service;
+        size_t service = by_host ? 0 : position_on_host(&items[i].entry);
         *rank = (struct rank){int_max(rank->urgency, items[i].host.urgency), items[i].host.name,
                               items[i].host.position + service};
     }
@@ -186,7 +190,7 @@ static void rank_groups(const struct judgement *judgement, struct sortable *item
         if (group)
             items[i].cluster = ranks[group - judgement->groups];
         else if (!by_host && items[i].entry.status)
-            items[i].cluster.position += items[i].entry.id.service;
+            items[i].cluster.position += position_on_host(&items[i].entry);
     }
     free(ranks);
 }
@@ -258,7 +262,8 @@ void service_list_update(struct service_list *service_list, const struct judgeme
                          struct service_list_update how)
 {
     make_room(service_list, judgement->host_count + judgement->fleet->service_count + 1);
-    service_list->count = service_list->unfiltered_count = 0;
+    service_list->count = service_list->unfiltered_count = service_list->marked_count = 0;
+    per_service_prune(&service_list->memories, judgement->fleet, NULL);
     for (size_t h = 0; h < judgement->host_count; h++)
         gather(service_list, &judgement->hosts[h], how);
     rank_groups(judgement, service_list->items, service_list->count, how.by_host);

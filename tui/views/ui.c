@@ -16,8 +16,20 @@ struct ui *ui_new(const struct ui_listener *listener)
     return ui;
 }
 
+static void on_event(void *context, const struct event *event)
+{
+    struct ui *ui = context;
+    if (!event_removes(event, ui_top(ui)->subject))
+        return;
+    const struct service *service = fleet_service(watch_fleet(ui->watch), ui_top(ui)->subject);
+    ui->lost_subject = true;
+    if (service)
+        ui_say(ui, TONE_PLAIN, "%s/%s was removed.", service->host->name, service->spec.name);
+}
+
 void ui_attach(struct ui *ui, struct watch *watch)
 {
+    watch_listen(watch, &(struct watch_listener){.event = on_event, .context = ui});
     ui->watch = watch;
 }
 
@@ -39,6 +51,7 @@ bool ui_detach(struct ui *ui)
     bool midway = control_is_midway(&ui->control);
     control_abandon(&ui->control);
     ui_close_views(ui, 0);
+    watch_unlisten(ui->watch, ui);
     ui->watch = NULL;
     return midway;
 }
@@ -48,7 +61,6 @@ void ui_free(struct ui *ui)
     ui_close_views(ui, 0);
     dialogs_clear(&ui->dialogs);
     messages_clear(&ui->messages);
-    tickets_clear(&ui->tickets);
     free(ui);
 }
 
@@ -74,11 +86,6 @@ struct prompter ui_prompter(struct ui *ui)
 struct watch *ui_watch(const struct ui *ui)
 {
     return ui->watch;
-}
-
-struct tickets *ui_tickets(struct ui *ui)
-{
-    return &ui->tickets;
 }
 
 struct view *ui_top(const struct ui *ui)
@@ -155,7 +162,9 @@ static void take_key(struct ui *ui, const struct frame *frame, const struct inpu
                      bool repeated)
 {
     const struct binding *binding = keys_lookup(input->key, ui_scopes(ui));
-    bool doubtful = input->in_burst || frame->now_ms < ui->dialogs.wary_until_ms;
+    bool doubtful =
+        input->in_burst || frame->now_ms < ui->dialogs.wary_until_ms || ui->lost_subject;
+    ui->lost_subject = false;
     if (input->key == INPUT_CLICK) {
         click(ui, frame, input);
     } else if (input->key == INPUT_WHEEL_UP || input->key == INPUT_WHEEL_DOWN) {

@@ -24,7 +24,7 @@ struct ui {
     struct messages messages;
     struct dialogs dialogs;
     struct control control;
-    struct tickets tickets;
+    bool lost_subject; /* It was removed since the last key, so the next may be meant for it. */
     struct prompt quit_prompt;
     int64_t wall_ms; /* Of the last frame. */
     int32_t last_key;

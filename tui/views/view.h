@@ -2,10 +2,7 @@
 #ifndef CW_VIEWS_VIEW_H
 #define CW_VIEWS_VIEW_H
 #include "tui/draw/pen.h"
-#include "tui/log/tickets.h"
 #include "tui/views/ui.h"
-
-#define NO_SERVICE SIZE_MAX /* As id.service: the host itself. */
 
 /* Good for one frame, or one input. */
 struct frame {
@@ -46,7 +43,6 @@ struct targets {
 };
 
 struct watch *ui_watch(const struct ui *ui);
-struct tickets *ui_tickets(struct ui *ui);
 void ui_changed(struct ui *ui);
 void ui_copy(struct ui *ui, const char *text);
 void ui_edit(struct ui *ui, enum key_action purpose, const char *label, const char *text);

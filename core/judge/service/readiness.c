@@ -89,8 +89,9 @@ void readiness_find_port_taken(struct service_analysis *analysis)
         return;
     const struct socket_sample *other = use.other;
     const char *who = "another process";
-    if (other->owner >= 0 && (size_t)other->owner < analysis->host->service_count)
-        who = analysis->host->services[other->owner]->spec.name;
+    size_t owner = host_service_position(analysis->host, (size_t)other->owner);
+    if (owner < analysis->host->service_count)
+        who = analysis->host->services[owner]->spec.name;
     else if (other->pid > 0)
         who = arena_printf(analysis->arena, "pid %lld (%s)", (long long)other->pid, other->name);
     analysis->port_taken.text = arena_printf(analysis->arena, "port %d is %s %s", port,

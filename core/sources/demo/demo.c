@@ -1,8 +1,6 @@
 /* Runs a simulation on the loop, as a source. */
 #include "core/sources/demo/demo.h"
 
-#include <string.h>
-
 #include "core/base/clock.h"
 #include "core/base/mem.h"
 #include "core/base/timer.h"
@@ -15,6 +13,8 @@ enum { BEAT_MS = 50, SLICE_NS = 3000000, SLICE_GAP_MS = 2, LAG_MAX_MS = 1000 };
 
 /* Waits for its answer. Exactly one callback is set. */
 struct demo_request {
+    struct demo *demo;
+    struct timer *timer;
     struct service_id id;
     control_fn *controlled;
     log_page_fn *fetched;
@@ -29,13 +29,10 @@ struct demo {
     struct simulation *simulation;
     uv_loop_t *loop;
     struct timer *beat;
-    struct timer *answering;
     double speed;
     double now_ms;
     double goal_ms;
     uint64_t beat_ms;
-    struct demo_request *requests;
-    size_t request_count;
 };
 
 static void answer(struct demo *demo, const struct demo_request *request)
@@ -63,22 +60,19 @@ static void answer(struct demo *demo, const struct demo_request *request)
     }
 }
 
-static void clear_request(const struct demo_request *request)
+static void free_request(void *work)
 {
+    struct demo_request *request = work;
+    timer_free(request->timer);
     free((char *)request->log.run_id);
     free((char *)request->log.containing);
+    free(request);
 }
 
-/* One at a time, and as the last thing: whoever gets the answer may close the demo. */
-static void answer_next(void *context)
+static void on_due(void *context)
 {
-    struct demo *demo = context;
-    struct demo_request request = demo->requests[0];
-    memmove(demo->requests, demo->requests + 1, --demo->request_count * sizeof request);
-    if (demo->request_count)
-        timer_set(demo->answering, 0, 0);
-    answer(demo, &request);
-    clear_request(&request);
+    answer(((struct demo_request *)context)->demo, context);
+    free_request(context);
 }
 
 /* Gives whether it has reached its goal. */
@@ -106,35 +100,39 @@ static void on_beat(void *context)
     timer_set(demo->beat, caught_up ? BEAT_MS : SLICE_GAP_MS, 0);
 }
 
-static void ask(struct source *source, struct demo_request request)
+static struct cancellation ask(struct source *source, struct demo_request wanted)
 {
-    struct demo *demo = (struct demo *)source;
-    demo->requests = mem_resize(demo->requests, demo->request_count + 1, sizeof request);
-    demo->requests[demo->request_count++] = request;
-    timer_set(demo->answering, 0, 0);
+    struct demo_request *request = mem_copy(&wanted, 1, sizeof wanted);
+    request->demo = (struct demo *)source;
+    request->timer = timer_new(request->demo->loop, on_due, request);
+    timer_set(request->timer, 0, 0);
+    return (struct cancellation){free_request, request};
 }
 
-static void demo_control(struct source *source, const struct service *service,
-                         enum action_verb verb, control_fn *done, void *context)
+static struct cancellation demo_control(struct source *source, const struct service *service,
+                                        enum action_verb verb, control_fn *done, void *context)
 {
-    ask(source, (struct demo_request){
-                    .id = service->id, .controlled = done, .context = context, .verb = verb});
+    return ask(source,
+               (struct demo_request){
+                   .id = service->id, .controlled = done, .context = context, .verb = verb});
 }
 
-static void demo_fetch_log(struct source *source, const struct service *service,
-                           const struct log_request *request, log_page_fn *done, void *context)
+static struct cancellation demo_fetch_log(struct source *source, const struct service *service,
+                                          const struct log_request *request, log_page_fn *done,
+                                          void *context)
 {
     struct log_request log = *request;
     log.run_id = mem_strdup(request->run_id);
     log.containing = mem_strdup(request->containing);
-    ask(source,
-        (struct demo_request){.id = service->id, .fetched = done, .context = context, .log = log});
+    return ask(source, (struct demo_request){
+                           .id = service->id, .fetched = done, .context = context, .log = log});
 }
 
-static void demo_dump_stacks(struct source *source, const struct service *service,
-                             stack_text_fn *done, void *context)
+static struct cancellation demo_dump_stacks(struct source *source, const struct service *service,
+                                            stack_text_fn *done, void *context)
 {
-    ask(source, (struct demo_request){.id = service->id, .dumped = done, .context = context});
+    return ask(source,
+               (struct demo_request){.id = service->id, .dumped = done, .context = context});
 }
 
 static int64_t demo_now(const struct source *source)
@@ -146,10 +144,6 @@ static void demo_close(struct source *source)
 {
     struct demo *demo = (struct demo *)source;
     timer_free(demo->beat);
-    timer_free(demo->answering);
-    for (size_t i = 0; i < demo->request_count; i++)
-        clear_request(&demo->requests[i]);
-    free(demo->requests);
     simulation_free(demo->simulation);
     free(demo);
 }
@@ -178,7 +172,6 @@ struct source *demo_open(const struct source_context *context, const void *optio
     demo->beat_ms = uv_now(context->loop);
     demo->loop = context->loop;
     demo->beat = timer_new(demo->loop, on_beat, demo);
-    demo->answering = timer_new(demo->loop, answer_next, demo);
     on_beat(demo);
     return &demo->source;
 }

@@ -289,7 +289,8 @@ void collector_close(struct collector *collector)
 {
     collector->is_closed = true;
     collector->host.sink.take = NULL;
-    fetch_cancel_all(&collector->fetches);
+    while (collector->fetches)
+        fetch_cancel(collector->fetches);
     drop_shell(collector);
     link_close(collector->link);
     timer_free(collector->timer);
@@ -331,19 +332,21 @@ const char *collector_container_engine(const struct collector *collector, size_t
     return container ? container_engine(container) : NULL;
 }
 
-void collector_fetch_log(struct collector *collector, size_t service,
-                         const struct log_request *request, log_page_fn *done, void *context)
-{
-    fetch_log(&collector->fetches, collector->link, collector->host.services[service], request,
-              done, context);
-}
-
-void collector_fetch_earlier_runs(struct collector *collector, size_t service, size_t max_runs,
-                                  void (*each)(void *context, const struct earlier_run *run),
+struct fetch *collector_fetch_log(struct collector *collector, size_t service,
+                                  const struct log_request *request, log_page_fn *done,
                                   void *context)
 {
-    fetch_earlier_runs(&collector->fetches, collector->link, collector->host.services[service],
-                       max_runs, each, context);
+    return fetch_log(&collector->fetches, collector->link, collector->host.services[service],
+                     request, done, context);
+}
+
+struct fetch *
+collector_fetch_earlier_runs(struct collector *collector, size_t service, size_t max_runs,
+                             void (*each)(void *context, const struct earlier_run *run),
+                             void *context)
+{
+    return fetch_earlier_runs(&collector->fetches, collector->link,
+                              collector->host.services[service], max_runs, each, context);
 }
 
 void collector_pids_script(const struct collector *collector, size_t service, struct strbuf *out)

@@ -5,7 +5,7 @@
 #include "core/collect/collect_scope.h"
 #include "core/engines/load/profiles.h"
 #include "core/event/event.h"
-#include "core/transport/transport.h"
+#include "core/kinds/fetch.h"
 
 struct collector;
 
@@ -45,22 +45,15 @@ const struct container_info *collector_hiding_port(const struct collector *colle
                                                    size_t service, int port);
 
 /* Calls done once, later. */
-void collector_fetch_log(struct collector *collector, size_t service,
-                         const struct log_request *request, log_page_fn *done, void *context);
-
-/* The beginning of one earlier run, for history. Borrowed for the call. */
-struct earlier_run {
-    const char *run_id;
-    int64_t started_ms;
-    int64_t started_wall_ms;
-    const struct log_line *lines;
-    size_t count;
-};
+struct fetch *collector_fetch_log(struct collector *collector, size_t service,
+                                  const struct log_request *request, log_page_fn *done,
+                                  void *context);
 
 /* Calls each for up to max_runs runs before the current one, oldest first, and then with NULL. */
-void collector_fetch_earlier_runs(struct collector *collector, size_t service, size_t max_runs,
-                                  void (*each)(void *context, const struct earlier_run *run),
-                                  void *context);
+struct fetch *
+collector_fetch_earlier_runs(struct collector *collector, size_t service, size_t max_runs,
+                             void (*each)(void *context, const struct earlier_run *run),
+                             void *context);
 
 /* Appends shell that defines `service_pids`, which prints the pids of the current run, one a line,
  * for scripts that act on it. */

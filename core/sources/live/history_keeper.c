@@ -28,6 +28,7 @@ struct record {
     enum load_stage load;
     bool first_sight; /* Nothing was stored of it. */
     bool studied;
+    struct fetch *study; /* NULL unless it is under way. */
     bool study_is_awaited;
     uint64_t stored_serial;
     struct history learnt; /* Of the study that is under way. */
@@ -36,24 +37,35 @@ struct record {
 /* File work on the pool. It may outlive the model, so it has its own copy of the names. */
 struct history_task {
     uv_work_t work;
-    struct record *record;
+    struct history_keeper *history_keeper;
+    struct service_id id;
     char *host;
     char *service;
     bool is_load;
     struct history history;
 };
 
-static void clear_record(void *record)
+static void end_study(struct record *record)
 {
-    history_clear(&((struct record *)record)->learnt);
+    record->study = NULL;
+    record->history_keeper->studies--;
+    record->history_keeper->awaited_studies -= record->study_is_awaited;
+}
+
+static void clear_record(void *item)
+{
+    struct record *record = item;
+    if (record->study) {
+        fetch_cancel(record->study);
+        end_study(record);
+    }
+    history_clear(&record->learnt);
 }
 
 static void free_if_idle(struct history_keeper *history_keeper)
 {
-    if (!history_keeper->closed || history_keeper->jobs)
-        return;
-    per_service_free(&history_keeper->records, clear_record);
-    free(history_keeper);
+    if (history_keeper->closed && !history_keeper->jobs)
+        free(history_keeper);
 }
 
 static void work(uv_work_t *request)
@@ -82,14 +94,14 @@ static void after_work(uv_work_t *request, int status)
 {
     (void)status;
     struct history_task *job = request->data;
-    struct record *record = job->record;
-    struct history_keeper *history_keeper = record->history_keeper;
-    if (job->is_load) {
+    struct history_keeper *history_keeper = job->history_keeper;
+    struct record *record = per_service_find(&history_keeper->records, job->id);
+    history_keeper->loads -= job->is_load;
+    if (record && job->is_load) {
         record->load = LOAD_DONE;
         record->first_sight = job->history.count == 0;
-        history_keeper->loads--;
     }
-    if (!history_keeper->closed)
+    if (record)
         announce(record, &job->history);
     if (job->history.warning && history_keeper->closed)
         fprintf(stderr, "coldwatch: %s\n", job->history.warning);
@@ -108,7 +120,8 @@ static void queue_job(struct record *record, struct history *to_store)
 {
     struct history_task *job = mem_alloc(1, sizeof *job);
     job->work.data = job;
-    job->record = record;
+    job->history_keeper = record->history_keeper;
+    job->id = record->service->id;
     job->host = mem_strdup(record->service->host->name);
     job->service = mem_strdup(record->service->spec.name);
     job->is_load = !to_store;
@@ -151,8 +164,7 @@ static void on_earlier_run(void *context, const struct earlier_run *run)
         learn_run(record, run);
         return;
     }
-    record->history_keeper->studies--;
-    record->history_keeper->awaited_studies -= record->study_is_awaited;
+    end_study(record);
     announce(record, &record->learnt);
     if (record->learnt.count)
         queue_job(record, &record->learnt);
@@ -171,8 +183,8 @@ static void consider_study(struct record *record, struct collector *collector,
     record->study_is_awaited = lacks_basis;
     history_keeper->studies++;
     history_keeper->awaited_studies += lacks_basis;
-    collector_fetch_earlier_runs(collector, status->service->id.service, EARLIER_RUNS,
-                                 on_earlier_run, record);
+    record->study = collector_fetch_earlier_runs(collector, status->service->id.service,
+                                                 EARLIER_RUNS, on_earlier_run, record);
 }
 
 /* UNKNOWN if the moment was not seen: a probe may pass long after a server became ready. */
@@ -235,8 +247,14 @@ struct history_keeper *history_keeper_new(const struct source_context *context,
     return history_keeper;
 }
 
+void history_keeper_follow(struct history_keeper *history_keeper, const struct event *event)
+{
+    per_service_follow(&history_keeper->records, event, clear_record);
+}
+
 void history_keeper_close(struct history_keeper *history_keeper)
 {
+    per_service_free(&history_keeper->records, clear_record);
     history_keeper->closed = true;
     free_if_idle(history_keeper);
 }

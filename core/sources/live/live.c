@@ -4,6 +4,7 @@
 #include "core/base/files.h"
 #include "core/base/mem.h"
 #include "core/base/timer.h"
+#include "core/model/per_service.h"
 #include "core/sources/live/history_keeper.h"
 #include "core/sources/live/prober.h"
 #include "core/sources/live/remote_control.h"
@@ -20,8 +21,7 @@ struct live {
     const struct source_context *context;
     struct fleet_spec fleet;
     struct transport *transport;
-    struct collector **collectors;
-    struct remote_scripts *scripts;
+    struct per_service collectors; /* A struct collector * for each host. */
     struct history_keeper *history_keeper;
     struct prober *prober;
     struct timer *clock;
@@ -55,6 +55,21 @@ static void forward(void *context, const struct event *event)
     if (loop_now(live) - live->awake_ms > BLIND_AFTER_MS)
         check_clock(live);
     event_send(live->context->sink, event);
+    prober_follow(live->prober, event);
+    history_keeper_follow(live->history_keeper, event);
+}
+
+/* NULL for a host of another source. */
+static struct collector *collector_of(const struct source *source, size_t host)
+{
+    struct collector **found = per_service_find(&((const struct live *)source)->collectors,
+                                                (struct service_id){host, NO_SERVICE});
+    return found ? *found : NULL;
+}
+
+static void close_collector(void *record)
+{
+    collector_close(*(struct collector **)record);
 }
 
 static int64_t live_now(const struct source *source)
@@ -89,13 +104,14 @@ static void live_judged(struct source *source, const struct judgement *judgement
     struct live *live = (struct live *)source;
     for (size_t h = 0; !live->logs_only && h < judgement->host_count; h++) {
         const struct host_status *host = &judgement->hosts[h];
-        struct collector *collector = live->collectors[h];
-        for (size_t s = 0; s < host->service_count; s++) {
+        struct collector *collector = collector_of(source, host->host->id);
+        for (size_t s = 0; collector && s < host->service_count; s++) {
             const struct service_status *status = &host->services[s];
             history_keeper_consider(live->history_keeper, collector, judgement, status);
             if (!host->current)
                 continue;
-            collector_set_busy(collector, s, needs_close_look(status, judgement->now_ms));
+            collector_set_busy(collector, status->service->id.service,
+                               needs_close_look(status, judgement->now_ms));
             prober_consider(live->prober, collector, status, judgement->now_ms);
         }
     }
@@ -109,46 +125,44 @@ static bool live_is_learning(const struct source *source)
 static struct remote remote_of(struct source *source, const struct service *service)
 {
     const struct live *live = (const struct live *)source;
-    return (struct remote){live->context, live->scripts, live->collectors[service->id.host],
-                           service};
+    return (struct remote){live->context, collector_of(source, service->id.host), service};
 }
 
-static void live_control(struct source *source, const struct service *service,
-                         enum action_verb verb, control_fn *done, void *context)
+static struct cancellation live_control(struct source *source, const struct service *service,
+                                        enum action_verb verb, control_fn *done, void *context)
 {
-    remote_control(remote_of(source, service), verb, done, context);
+    return remote_control(remote_of(source, service), verb, done, context);
 }
 
-static void live_dump_stacks(struct source *source, const struct service *service,
-                             stack_text_fn *done, void *context)
+static struct cancellation live_dump_stacks(struct source *source, const struct service *service,
+                                            stack_text_fn *done, void *context)
 {
-    remote_stacks(remote_of(source, service), done, context);
+    return remote_stacks(remote_of(source, service), done, context);
 }
 
-static void live_fetch_log(struct source *source, const struct service *service,
-                           const struct log_request *request, log_page_fn *done, void *context)
+static struct cancellation live_fetch_log(struct source *source, const struct service *service,
+                                          const struct log_request *request, log_page_fn *done,
+                                          void *context)
 {
-    collector_fetch_log(remote_of(source, service).collector, service->id.service, request, done,
-                        context);
+    return (struct cancellation){fetch_cancel,
+                                 collector_fetch_log(collector_of(source, service->id.host),
+                                                     service->id.service, request, done, context)};
 }
 
 static void live_reconnect(struct source *source, size_t host)
 {
-    link_retry(collector_link(((struct live *)source)->collectors[host]));
+    link_retry(collector_link(collector_of(source, host)));
 }
 
 static void live_close(struct source *source)
 {
     struct live *live = (struct live *)source;
-    remote_scripts_free(live->scripts);
-    for (size_t i = 0; i < live->fleet.host_count; i++)
-        collector_close(live->collectors[i]);
-    transport_close(live->transport);
     prober_free(live->prober);
     history_keeper_close(live->history_keeper);
+    per_service_free(&live->collectors, close_collector);
+    transport_close(live->transport);
     timer_free(live->clock);
     fleet_spec_clear(&live->fleet);
-    free(live->collectors);
     free(live);
 }
 
@@ -201,19 +215,20 @@ struct source *live_open(const struct source_context *context, const void *optio
 
     struct event_sink sink = {forward, live};
     live->transport = transport_new(context->loop, &wanted->transport);
-    live->scripts = remote_scripts_new();
     live->history_keeper = history_keeper_new(context, sink);
-    live->prober = prober_new(context, live->scripts, sink);
-    live->collectors = mem_alloc(fleet.host_count, sizeof *live->collectors);
-    for (size_t i = 0; i < fleet.host_count; i++)
-        live->collectors[i] = collector_open(&(struct collector_options){
+    live->prober = prober_new(context, sink);
+    for (size_t i = 0; i < fleet.host_count; i++) {
+        struct service_id id = {context->next_host_id(context->sink.context), NO_SERVICE};
+        struct collector **slot = per_service_get(&live->collectors, id, sizeof *slot);
+        *slot = collector_open(&(struct collector_options){
             .loop = context->loop,
             .transport = live->transport,
             .profiles = context->profiles,
             .host = &fleet.hosts[i],
-            .host_index = i,
+            .host_index = id.host,
             .scope = wanted->scope,
             .sink = sink,
         });
+    }
     return &live->source;
 }

@@ -19,13 +19,12 @@ enum {
 
 struct prober {
     const struct source_context *context;
-    struct remote_scripts *scripts;
     struct event_sink sink;
     struct per_service records;
 };
 
 struct record {
-    bool in_flight;
+    struct cancellation in_flight; /* Zeroed while no request is. */
     enum probe_mode mode;
     uint64_t run_serial;
     int64_t next_ms;
@@ -39,17 +38,28 @@ struct request {
     char what[160]; /* "GET /health" */
 };
 
-struct prober *prober_new(const struct source_context *context, struct remote_scripts *scripts,
-                          struct event_sink sink)
+struct prober *prober_new(const struct source_context *context, struct event_sink sink)
 {
     struct prober *prober = mem_alloc(1, sizeof *prober);
-    *prober = (struct prober){.context = context, .scripts = scripts, .sink = sink};
+    *prober = (struct prober){.context = context, .sink = sink};
     return prober;
+}
+
+static void cancel_probe(void *record)
+{
+    struct cancellation in_flight = ((struct record *)record)->in_flight;
+    if (in_flight.cancel)
+        in_flight.cancel(in_flight.work);
+}
+
+void prober_follow(struct prober *prober, const struct event *event)
+{
+    per_service_follow(&prober->records, event, cancel_probe);
 }
 
 void prober_free(struct prober *prober)
 {
-    per_service_free(&prober->records, NULL);
+    per_service_free(&prober->records, cancel_probe);
     free(prober);
 }
 
@@ -89,7 +99,7 @@ static void on_answer(void *state, const struct remote_script_result *result)
     struct record *record = request->record;
     const struct run *run = request->service->run;
     int64_t now_ms = clock_now_ms(request->prober->context->loop);
-    record->in_flight = false;
+    record->in_flight = (struct cancellation){0};
     record->next_ms = now_ms + PAUSE_MS;
     if (result->end == COMMAND_LOST || run->serial != record->run_serial)
         return;
@@ -192,15 +202,16 @@ static void send_request(struct request *request, struct collector *collector,
     remote_script_set(&settings, "key", key_name ? getenv(key_name) : NULL);
     strbuf_printf(&settings, "seconds=%d\n", ANSWER_WITHIN_MS / 1000);
     const struct prober *prober = request->prober;
-    remote_script_run((struct remote){prober->context, prober->scripts, collector, service},
-                      &(struct remote_script){
-                          .script = "probe.sh",
-                          .settings = settings.data,
-                          .needs_pids = key_name != NULL,
-                          .timeout_ms = ANSWER_WITHIN_MS + SCRIPT_MARGIN_MS,
-                          .done = on_answer,
-                          .state = request,
-                      });
+    request->record->in_flight =
+        remote_script_run((struct remote){prober->context, collector, service},
+                          &(struct remote_script){
+                              .script = "probe.sh",
+                              .settings = settings.data,
+                              .needs_pids = key_name != NULL,
+                              .timeout_ms = ANSWER_WITHIN_MS + SCRIPT_MARGIN_MS,
+                              .done = on_answer,
+                              .state = request,
+                          });
     strbuf_free(&settings);
     strbuf_free(&body);
     strbuf_free(&url);
@@ -215,9 +226,8 @@ void prober_consider(struct prober *prober, struct collector *collector,
     struct record *record = per_service_get(&prober->records, service->id, sizeof *record);
     bool is_first =
         record->run_serial != service->run->serial || record->mode != status->probe_wanted;
-    if (record->in_flight || (now_ms < record->next_ms && !is_first))
+    if (record->in_flight.cancel || (now_ms < record->next_ms && !is_first))
         return;
-    record->in_flight = true;
     record->mode = status->probe_wanted;
     record->run_serial = service->run->serial;
     struct request *request = mem_alloc(1, sizeof *request);

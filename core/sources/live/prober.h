@@ -6,9 +6,9 @@
 
 struct prober;
 
-struct prober *prober_new(const struct source_context *context, struct remote_scripts *scripts,
-                          struct event_sink sink);
-void prober_free(struct prober *prober); /* After its scripts. */
+struct prober *prober_new(const struct source_context *context, struct event_sink sink);
+void prober_free(struct prober *prober); /* Before the collectors are closed. */
+void prober_follow(struct prober *prober, const struct event *event); /* Forgets what it removes. */
 
 /* Call it for each service of each fresh judgement. The answer comes later, as EVENT_PROBE. */
 void prober_consider(struct prober *prober, struct collector *collector,

@@ -64,7 +64,8 @@ static void on_done(void *state, const struct remote_script_result *result)
     strbuf_free(&why);
 }
 
-void remote_control(struct remote remote, enum action_verb verb, control_fn *done, void *context)
+struct cancellation remote_control(struct remote remote, enum action_verb verb, control_fn *done,
+                                   void *context)
 {
     const struct service_spec *spec = &remote.service->spec;
     struct request *request = mem_alloc(1, sizeof *request);
@@ -87,13 +88,15 @@ void remote_control(struct remote remote, enum action_verb verb, control_fn *don
     const struct unit_state *unit = &remote.service->run->unit;
     remote_script_set(&settings, "doubt", unit->problem);
     remote_script_set(&settings, "unobserved", unit->activity == UNIT_UNOBSERVED ? "yes" : NULL);
-    remote_script_run(remote, &(struct remote_script){
-                                  .script = scripts[spec->kind],
-                                  .settings = settings.data,
-                                  .needs_pids = spec->kind == SERVICE_LOG,
-                                  .timeout_ms = CONTROL_TIMEOUT_MS,
-                                  .done = on_done,
-                                  .state = request,
-                              });
+    struct cancellation cancellation =
+        remote_script_run(remote, &(struct remote_script){
+                                      .script = scripts[spec->kind],
+                                      .settings = settings.data,
+                                      .needs_pids = spec->kind == SERVICE_LOG,
+                                      .timeout_ms = CONTROL_TIMEOUT_MS,
+                                      .done = on_done,
+                                      .state = request,
+                                  });
     strbuf_free(&settings);
+    return cancellation;
 }

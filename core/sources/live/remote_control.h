@@ -3,5 +3,6 @@
 #define CW_SOURCES_LIVE_REMOTE_CONTROL_H
 #include "core/sources/live/remote_script.h"
 
-void remote_control(struct remote remote, enum action_verb verb, control_fn *done, void *context);
+struct cancellation remote_control(struct remote remote, enum action_verb verb, control_fn *done,
+                                   void *context);
 #endif

@@ -1,7 +1,6 @@
 #include "core/sources/live/remote_script.h"
 
 #include <string.h>
-#include <sys/queue.h>
 
 #include "core/base/embedded.h"
 #include "core/base/mem.h"
@@ -11,17 +10,12 @@
 enum { OUTPUT_MAX_BYTES = 1 << 20 };
 
 struct running {
-    LIST_ENTRY(running) link;
     const struct profiles *profiles;
     struct command *command;
     struct strbuf output;
     size_t cut_bytes;
     void (*done)(void *state, const struct remote_script_result *result);
     void *state;
-};
-
-struct remote_scripts {
-    LIST_HEAD(, running) running;
 };
 
 static void free_running(struct running *running)
@@ -31,22 +25,10 @@ static void free_running(struct running *running)
     free(running);
 }
 
-struct remote_scripts *remote_scripts_new(void)
+static void cancel(void *work)
 {
-    struct remote_scripts *scripts = mem_alloc(1, sizeof *scripts);
-    LIST_INIT(&scripts->running);
-    return scripts;
-}
-
-void remote_scripts_free(struct remote_scripts *scripts)
-{
-    struct running *next = NULL;
-    for (struct running *running = LIST_FIRST(&scripts->running); running; running = next) {
-        next = LIST_NEXT(running, link);
-        command_cancel(running->command);
-        free_running(running);
-    }
-    free(scripts);
+    command_cancel(((struct running *)work)->command);
+    free_running(work);
 }
 
 static void on_output(void *context, const char *bytes, size_t length)
@@ -76,7 +58,6 @@ static void add_masked_lines(struct strbuf *out, const struct profiles *profiles
 static void on_done(void *context, const struct command_result *result)
 {
     struct running *running = context;
-    LIST_REMOVE(running, link);
     struct strbuf text = {0};
     add_masked_lines(&text, running->profiles, strbuf_text(&running->output));
     if (running->cut_bytes)
@@ -88,7 +69,7 @@ static void on_done(void *context, const struct command_result *result)
     free_running(running);
 }
 
-void remote_script_run(struct remote remote, const struct remote_script *request)
+struct cancellation remote_script_run(struct remote remote, const struct remote_script *request)
 {
     struct strbuf script = {0};
     if (request->needs_pids)
@@ -99,7 +80,6 @@ void remote_script_run(struct remote remote, const struct remote_script *request
     running->profiles = remote.context->profiles;
     running->done = request->done;
     running->state = request->state;
-    LIST_INSERT_HEAD(&remote.scripts->running, running, link);
     running->command =
         link_run(collector_link(remote.collector), &(struct command_request){
                                                        .script = script.data,
@@ -109,6 +89,7 @@ void remote_script_run(struct remote remote, const struct remote_script *request
                                                        .context = running,
                                                    });
     strbuf_free(&script);
+    return (struct cancellation){cancel, running};
 }
 
 void remote_script_set(struct strbuf *settings, const char *name, const char *value)

@@ -4,12 +4,9 @@
 #include "core/sources/live/collector.h"
 #include "core/watch/source.h"
 
-struct remote_scripts; /* Those that are under way. */
-
 /* A service, and the way to it. */
 struct remote {
     const struct source_context *context;
-    struct remote_scripts *scripts;
     struct collector *collector;
     const struct service *service;
 };
@@ -29,10 +26,7 @@ struct remote_script {
     void *state; /* Freed after done, or when the script is cancelled. */
 };
 
-struct remote_scripts *remote_scripts_new(void);
-void remote_scripts_free(struct remote_scripts *scripts); /* Cancels them. */
-
-void remote_script_run(struct remote remote, const struct remote_script *request);
+struct cancellation remote_script_run(struct remote remote, const struct remote_script *request);
 
 /* Appends an assignment to a shell variable. A NULL value is an empty one. */
 void remote_script_set(struct strbuf *settings, const char *name, const char *value);

@@ -20,16 +20,16 @@ static void on_done(void *state, const struct remote_script_result *result)
     request->done(request->context, &stacks);
 }
 
-void remote_stacks(struct remote remote, stack_text_fn *done, void *context)
+struct cancellation remote_stacks(struct remote remote, stack_text_fn *done, void *context)
 {
     struct request *request = mem_alloc(1, sizeof *request);
     *request = (struct request){done, context};
-    remote_script_run(remote, &(struct remote_script){
-                                  .script = "stacks.sh",
-                                  .settings = "",
-                                  .needs_pids = true,
-                                  .timeout_ms = STACKS_TIMEOUT_MS,
-                                  .done = on_done,
-                                  .state = request,
-                              });
+    return remote_script_run(remote, &(struct remote_script){
+                                         .script = "stacks.sh",
+                                         .settings = "",
+                                         .needs_pids = true,
+                                         .timeout_ms = STACKS_TIMEOUT_MS,
+                                         .done = on_done,
+                                         .state = request,
+                                     });
 }

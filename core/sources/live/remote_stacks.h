@@ -3,5 +3,5 @@
 #define CW_SOURCES_LIVE_REMOTE_STACKS_H
 #include "core/sources/live/remote_script.h"
 
-void remote_stacks(struct remote remote, stack_text_fn *done, void *context);
+struct cancellation remote_stacks(struct remote remote, stack_text_fn *done, void *context);
 #endif

@@ -7,7 +7,6 @@
 struct bench {
     uv_loop_t loop;
     struct watch *watch;
-    struct source *source;
     bool answered;
     struct strbuf text;
     size_t count;
@@ -33,7 +32,6 @@ static void open_demo(struct bench *bench, const char *scenario, double speed)
     struct error error;
     assert_non_null(
         try_open(bench, (struct demo_options){.scenario = scenario, .speed = speed}, &error));
-    bench->source = watch_source(bench->watch);
 }
 
 static void close_demo(struct bench *bench)
@@ -77,8 +75,7 @@ static void take_page(void *context, const struct log_page *page)
 
 static const char *fetch(struct bench *bench, size_t host, struct log_request request)
 {
-    bench->source->ops->fetch_log(bench->source, status_of(bench, host)->service, &request,
-                                  take_page, bench);
+    watch_fetch_log(bench->watch, (struct service_id){host, 0}, &request, take_page, bench);
     return await_answer(bench);
 }
 
@@ -139,8 +136,7 @@ static void take_stacks(void *context, const struct stack_text *stacks)
 
 static const char *dump(struct bench *bench, size_t host)
 {
-    bench->source->ops->dump_stacks(bench->source, status_of(bench, host)->service, take_stacks,
-                                    bench);
+    watch_dump_stacks(bench->watch, (struct service_id){host, 0}, take_stacks, bench);
     return await_answer(bench);
 }
 
@@ -163,8 +159,7 @@ static void take_result(void *context, const struct control_result *result)
 
 static const char *restart(struct bench *bench, size_t host)
 {
-    bench->source->ops->control(bench->source, status_of(bench, host)->service, ACTION_RESTART,
-                                take_result, bench);
+    watch_control(bench->watch, (struct service_id){host, 0}, ACTION_RESTART, take_result, bench);
     return await_answer(bench);
 }
 
@@ -188,8 +183,8 @@ static void an_unreachable_host_answers_nothing(void **state)
     assert_contains(restart(&bench, 1), "cannot be reached");
     assert_contains(dump(&bench, 1), "cannot be reached");
     assert_contains(fetch(&bench, 1, (struct log_request){.max_lines = 1}), "cannot be reached");
-    bench.source->ops->fetch_log(bench.source, status_of(&bench, 0)->service,
-                                 &(struct log_request){.containing = "x"}, take_page, &bench);
+    watch_fetch_log(bench.watch, (struct service_id){0, 0},
+                    &(struct log_request){.containing = "x"}, take_page, &bench);
     close_demo(&bench);
     assert_false(bench.answered);
 }

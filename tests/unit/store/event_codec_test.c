@@ -238,9 +238,10 @@ static void a_few_bytes_cannot_claim_much_memory(void **state)
 {
     struct event event;
     enum decoded decoded = DECODED_EVENT;
-    for (int host = 0; decoded == DECODED_EVENT; host++) {
+    for (int count = 0; decoded == DECODED_EVENT; count++) {
+        int host = count / 1000;
         assert_true(host < 100);
-        char *line = mem_printf("{\"t\":1,\"e\":\"log\",\"h\":%d,\"s\":999}", host);
+        char *line = mem_printf("{\"t\":1,\"e\":\"log\",\"h\":%d,\"s\":%d}", host, count % 1000);
         decoded = decode(state, line, &event);
         free(line);
     }

@@ -95,8 +95,8 @@ static void draw_headline(const struct service_list *service_list,
     if (service_list_is_marked(service_list, entry->id))
         pen_text(&pen, STYLE_WARNING, "◆ ");
     if (gpus_are_shared_out(entry->host) && status->gpus)
-        pen_printf(&pen, style_series(entry->id.service), "%c ",
-                   gpus_owner_letter(entry->id.service));
+        pen_printf(&pen, style_series((size_t)(status - entry->host->services)), "%c ",
+                   gpus_owner_letter((size_t)(status - entry->host->services)));
     pen_text(&pen,
              selected         ? STYLE_TITLE | STYLE_SELECTED
              : status->counts ? STYLE_TITLE

@@ -273,7 +273,8 @@ struct targets fleet_view_marked(const struct view *view, const struct judgement
     struct targets targets = {0};
     for (size_t h = 0; service_list->marked_count && h < judgement->host_count; h++)
         for (size_t s = 0; s < judgement->hosts[h].service_count; s++)
-            if (service_list_is_marked(service_list, (struct service_id){h, s}))
-                *ARRAY_PUSH(targets.ids, targets.count) = (struct service_id){h, s};
+            if (service_list_is_marked(service_list, judgement->hosts[h].services[s].service->id))
+                *ARRAY_PUSH(targets.ids, targets.count) =
+                    judgement->hosts[h].services[s].service->id;
     return targets;
 }

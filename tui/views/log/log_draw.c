@@ -255,7 +255,7 @@ static void draw_status(const struct log_view *log, struct pen pen)
     else
         pen_item(&pen, STYLE_WARNING | STYLE_INVERSE, " paused %zu/%zu ",
                  reader->cursor + (digest->count > 0), digest->count);
-    if (reader->fetch.ticket)
+    if (reader->fetch.pending)
         pen_item(&pen, STYLE_ACCENT, "%s",
                  reader_is_scanning(reader) ? "searching on the host... Esc stops"
                                             : "fetching from the host...");

@@ -36,12 +36,12 @@ static bool is_gap(const struct digest *digest, size_t row)
 static void fetch_what_is_in_sight(struct log_view *log)
 {
     struct log_reader *reader = &log->reader;
-    if (reader->fetch.ticket || !(log->wants_more || reader->fetch.leads_on))
+    if (reader->fetch.pending || !(log->wants_more || reader->fetch.leads_on))
         return;
     log->wants_more = reader->fetch.leads_on = false;
     size_t margin = reader->following ? 0 : PREFETCH_ROWS;
     size_t cursor = reader->cursor;
-    for (size_t far = 0; far <= (size_t)log->text_area.height + margin && !reader->fetch.ticket;
+    for (size_t far = 0; far <= (size_t)log->text_area.height + margin && !reader->fetch.pending;
          far++) {
         if (far <= cursor && cursor - far + margin >= log->top.row &&
             is_gap(&reader->digest, cursor - far))
@@ -343,7 +343,7 @@ struct view *log_view_open(struct ui *ui, const struct frame *frame, struct serv
     struct log_view *log = mem_alloc(1, sizeof *log);
     log->view = (struct view){.ops = &ops, .ui = ui, .subject = subject};
     log->reader = (struct log_reader){.watch = ui_watch(ui),
-                                      .tickets = ui_tickets(ui),
+
                                       .listener = {on_reader_changed, on_reader_says, log}};
     log->wants_more = true;
     reader_open(&log->reader, targets->ids, targets->count);
