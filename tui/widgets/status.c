@@ -209,17 +209,34 @@ void status_draw_phase(struct pen *pen, const struct service_status *status)
         pen_item(pen, STYLE_MUTED, " ~%s", left.text);
 }
 
-static void draw_sparkline(struct pen *pen, const struct service_status *status, int columns)
+enum { IDLE_STEP_MAX_MS = 10000 }; /* vLLM logs its statistics this often. */
+
+/* An idle engine logs no statistics. Gives how many points it would have logged since its last. */
+static size_t count_idle_points(const struct service_status *status)
 {
     const struct run *run = status->service->run;
     size_t count = run->throughput_count;
+    if (!count || status->serving.tokens_per_s != 0)
+        return 0;
+    int64_t last_ms = run->throughput[count - 1].at_ms;
+    int64_t began_ms = is_known(run->started_ms) ? run->started_ms : run->summary->first_line_ms;
+    int64_t idle_ms = span_between(last_ms, began_ms + status->elapsed_ms);
+    int64_t step_ms = count > 1 ? (last_ms - run->throughput[0].at_ms) / (int64_t)(count - 1) : 0;
+    step_ms = step_ms > 0 && step_ms < IDLE_STEP_MAX_MS ? step_ms : IDLE_STEP_MAX_MS;
+    return idle_ms > 0 ? (size_t)(idle_ms / step_ms) : 0;
+}
+
+static void draw_sparkline(struct pen *pen, const struct service_status *status, int columns)
+{
+    const struct run *run = status->service->run;
+    size_t logged = run->throughput_count, count = logged + count_idle_points(status);
     size_t first = count > (size_t)columns ? count - (size_t)columns : 0;
     double peak = 1;
-    for (size_t i = first; i < count; i++)
+    for (size_t i = first; i < logged; i++)
         peak = fmax(peak, run->throughput[i].tokens_per_s);
     unsigned style = status->serving.tokens_per_s > 0 ? STYLE_GOOD : STYLE_MUTED;
     for (size_t i = first; i < count; i++)
-        chart_column(pen, run->throughput[i].tokens_per_s / peak, 0, 1, style);
+        chart_column(pen, i < logged ? run->throughput[i].tokens_per_s / peak : 0, 0, 1, style);
     pen_skip(pen, count > first);
 }
 

@@ -118,6 +118,8 @@ int64_t summary_fact_int(const struct summary *summary, const char *key); /* Or 
 /* An engine argument, by an index below arg_count. Its strings are good until the next line. */
 struct setting summary_arg(const struct summary *summary, size_t index);
 bool summary_find_arg(const struct summary *summary, const char *key, struct setting *found);
+/* Only its value, or else that of a flag which the logged arguments leave out; or NULL. */
+const char *summary_arg_or_flag(const struct summary *summary, const char *key);
 
 void summary_describe_drops(const struct summary *summary, struct strbuf *out); /* If it has any. */
 #endif

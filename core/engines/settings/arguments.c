@@ -63,6 +63,13 @@ struct setting summary_arg(const struct summary *summary, size_t index)
                              arguments->dumped.count > 0);
 }
 
+const char *summary_arg_or_flag(const struct summary *summary, const char *key)
+{
+    const struct arguments *arguments = summary->arguments;
+    const char *dumped = arguments ? table_value(&arguments->dumped, key) : NULL;
+    return dumped || !arguments ? dumped : table_value(&arguments->flags, key);
+}
+
 bool summary_find_arg(const struct summary *summary, const char *key, struct setting *found)
 {
     const struct arguments *arguments = summary->arguments;

@@ -5,6 +5,7 @@
 
 #include "core/base/mem.h"
 #include "core/base/text.h"
+#include "core/engines/settings/table.h"
 
 /* Hashes find the members that differ. A limited number are then compared setting by setting. */
 enum {
@@ -24,6 +25,7 @@ bool drift_was_found(const struct service_analysis *member)
 
 struct differences {
     struct arena *arena;
+    const char *names[2]; /* Of two members that are compared with each other, else NULL. */
     const char *text;
     int count;
 };
@@ -36,9 +38,12 @@ static void add_difference(struct differences *found, const char *name, size_t n
     char is[VALUE_SHOWN_BYTES], should_be[VALUE_SHOWN_BYTES];
     text_abridge(is, sizeof is, own ? own : "unset");
     text_abridge(should_be, sizeof should_be, usual ? usual : "unset");
-    found->text = arena_join(
-        found->arena, found->text, "; ",
-        arena_printf(found->arena, "%.*s is %s, not %s", (int)name_length, name, is, should_be));
+    const char *values = found->names[0] ? arena_printf(found->arena, "%s on %s and %s on %s", is,
+                                                        found->names[0], should_be, found->names[1])
+                                         : arena_printf(found->arena, "%s, not %s", is, should_be);
+    found->text =
+        arena_join(found->arena, found->text, "; ",
+                   arena_printf(found->arena, "%.*s is %s", (int)name_length, name, values));
 }
 
 /* Whether a variable must agree. Addresses, ranks and files are each node's own. */
@@ -190,16 +195,39 @@ static void compare_args_of(const struct service_analysis *member,
     }
 }
 
-static const char *compare_args(const struct service_analysis *member, struct member_set sample)
+/* Of two members, one often logs its arguments and the other shows only flags, which spell lists
+ * in another way. So only the plain values that both state are compared. */
+static void compare_shared_args(const struct service_analysis *member,
+                                const struct service_analysis *other,
+                                struct differences *differences)
+{
+    bool same_source = member->memo->args_dumped == other->memo->args_dumped;
+    for (size_t a = 0; a < member->summary->arg_count; a++) {
+        struct setting arg = summary_arg(member->summary, a);
+        const char *theirs = arg.per_node ? NULL : arg_value(other, arg.key);
+        if (!theirs || value_same(arg.value, theirs))
+            continue;
+        bool both_numbers = !isnan(text_to_double(arg.value)) && !isnan(text_to_double(theirs));
+        bool plain =
+            arg.type != VALUE_NUMBER && !strpbrk(arg.value, "[{(,") && !strpbrk(theirs, "[{(,");
+        if (same_source || both_numbers || plain)
+            add_difference(differences, arg.key, strlen(arg.key), arg.value, theirs);
+    }
+}
+
+static const char *compare_args(const struct service_analysis *member, struct member_set sample,
+                                struct differences found)
 {
     struct memo *memo = member->memo;
-    uint64_t inputs = 0;
+    uint64_t inputs = found.names[0] != NULL;
     for (size_t i = 0; i < sample.count; i++)
         inputs += sample.members[i]->memo->args_hash;
     if (memo->drift_inputs != inputs) {
-        struct differences found = {.arena = member->arena};
-        compare_args_of(member, member, sample, &found);
-        if (!memo->args_dumped)
+        if (found.names[0])
+            compare_shared_args(member, sample.members[0], &found);
+        else
+            compare_args_of(member, member, sample, &found);
+        if (!found.names[0] && !memo->args_dumped)
             compare_args_of(member, sample.members[sample.count - 1], sample, &found);
         memo->drift_inputs = inputs;
         mem_set_string(&memo->drift, found.text);
@@ -214,12 +242,17 @@ static const char *trait_text(const struct service_analysis *member, enum trait 
     return trait == TRAIT_DRIVER ? member->host->info.gpu_driver : member->memo->engine_version;
 }
 
-static void compare(struct service_analysis *member, enum trait trait, struct member_set sample)
+static void compare(struct service_analysis *member, enum trait trait, struct member_set sample,
+                    bool is_pair)
 {
     static const char *const names[] = {"the engine's version", "the GPU driver", "the MTU"};
     struct differences found = {.arena = member->arena};
+    if (is_pair) {
+        found.names[0] = members_names(members_of(member));
+        found.names[1] = members_names(sample);
+    }
     if (trait == TRAIT_ARGS) {
-        found.text = compare_args(member, sample);
+        found.text = compare_args(member, sample, found);
     } else if (trait == TRAIT_ENVIRONMENT) {
         compare_environment(member, member, sample, &found);
         compare_environment(member, sample.members[sample.members[0] == member], sample, &found);
@@ -235,10 +268,21 @@ static bool is_comparable(const struct service_analysis *member)
     return member->status->state != STATE_UNKNOWN && member->status->state != STATE_STOPPED;
 }
 
-void drift_find(struct service_analysis **members, size_t count)
+static void compare_pair(struct service_analysis *first, struct service_analysis *second)
 {
-    struct member_set seen = members_where(
-        (struct member_set){(const struct service_analysis **)members, count}, is_comparable);
+    for (enum trait trait = 0; trait < TRAIT_COUNT; trait++) {
+        uint64_t own = trait_hash(first, trait), other = trait_hash(second, trait);
+        if (own && other && own != other)
+            compare(first, trait, members_of(second), true);
+    }
+    second->drift = first->drift;
+}
+
+void drift_find(const struct group_analysis *group, struct service_analysis **members)
+{
+    struct member_set seen = members_where(group->all, is_comparable);
+    if (group->all.count == 2 && seen.count == 2 && group->coupled)
+        compare_pair(members[0], members[1]);
     if (seen.count < MAJORITY_MIN)
         return;
     struct arena *arena = seen.members[0]->arena;
@@ -258,7 +302,7 @@ void drift_find(struct service_analysis **members, size_t count)
         for (size_t i = 0, examined = 0; i < seen.count && examined < EXAMINED_MAX; i++) {
             if (!hashes[i] || (typical < seen.count && hashes[i] == hashes[typical]))
                 continue;
-            compare(members[seen.members[i]->member_index], trait, sample);
+            compare(members[seen.members[i]->member_index], trait, sample, false);
             examined++;
         }
     }

@@ -3,18 +3,21 @@
 #include "core/base/format.h"
 #include "core/base/mem.h"
 
-enum { RANKS_NAMED_MAX = 4 };
+enum { RANKS_NAMED_MAX = 4, TOGETHER_MS = 5 * SECOND_MS };
 
 static const struct {
     group_rule *apply;
     bool independent; /* It finds a trouble of a member's own, so it also runs after a match. */
 } rules[] = {
-    {rule_failure, true},  /* A member has failed. */
-    {rule_broken, true},   /* A member has lost a GPU, or is suspended. */
-    {rule_absence, false}, /* A member is stopped or unreachable. */
-    {rule_split, false},   /* Only some members were restarted. */
-    {rule_start, false},   /* Some members are starting. */
-    {rule_serving, false}, /* This one always applies. */
+    {rule_rank_taken, false},          /* Two members claim one rank. */
+    {rule_wrong_address, false},       /* A member dials another address than its group. */
+    {rule_failure, true},              /* A member has failed. */
+    {rule_broken, true},               /* A member has lost a GPU, or is suspended. */
+    {rule_stuck_before_failure, true}, /* A member was stuck before another failed. */
+    {rule_absence, false},             /* A member is stopped or unreachable. */
+    {rule_split, false},               /* Only some members were restarted. */
+    {rule_start, false},               /* Some members are starting. */
+    {rule_serving, false},             /* This one always applies. */
 };
 
 void diagnose(struct diagnosis *result, enum state state, const struct service_analysis *subject,
@@ -78,12 +81,33 @@ const char *diagnose_waiting(const struct group_analysis *group, struct diagnosi
                         members_says(awaited, "it", "them"));
 }
 
+/* The data-parallel ranks that no member takes, if every member's are known. */
+static const char *find_missing_ranks(const struct group_analysis *group)
+{
+    int64_t next = 0, total = group->all.members[0]->memo->ranks.total, end = total;
+    for (size_t i = 0; i < group->all.count; i++) {
+        struct rank_range ranks = group->all.members[i]->memo->ranks;
+        if (!ranks.data_parallel)
+            return NULL;
+        if (ranks.first <= next)
+            next = later_of(next, ranks.first + ranks.count);
+        else if (ranks.first < end)
+            end = ranks.first;
+    }
+    if (next >= end)
+        return NULL;
+    if (next + 1 == end)
+        return arena_printf(group->arena, "data-parallel rank %d", (int)next);
+    return arena_printf(group->arena, "data-parallel ranks %d to %d", (int)next, (int)end - 1);
+}
+
 static const char *find_unwatched(const struct group_analysis *group, int64_t node_count)
 {
     struct member_set all = group->all;
     int64_t missing = node_count - (int64_t)all.count;
     if (missing <= 0)
-        return !group->head && all.members[0]->summary->headless ? "its head" : NULL;
+        return !group->head && all.members[0]->summary->headless ? "its head"
+                                                                 : find_missing_ranks(group);
     const char *ranks = NULL;
     int64_t found = 0;
     size_t next = 0;
@@ -138,8 +162,35 @@ static void follow_head(const struct service_analysis *head, struct service_anal
     }
 }
 
+/* Whether a peer's run went on after that moment, or ended only because it lost a peer. */
+static bool outlived(const struct run *run, int64_t ended_ms)
+{
+    if (!run || !run->id || run->started_ms > ended_ms)
+        return false;
+    bool lost_peer =
+        run->summary->outcome == OUTCOME_FAILED && failure_is_secondhand(run->summary->cause);
+    return ending_began_at(run) > ended_ms + (lost_peer ? -TOGETHER_MS : TOGETHER_MS);
+}
+
+static bool left_its_group(const struct group_analysis *group,
+                           const struct service_analysis *member)
+{
+    if (member->status->state != STATE_STOPPED || !group->coupled || !ending_was_unasked(member))
+        return false;
+    int64_t ended_ms = ending_began_at(member->run);
+    for (size_t i = 0; is_known(ended_ms) && i < group->all.count; i++) {
+        const struct service *peer = group->all.members[i]->service;
+        if (peer != member->service &&
+            (outlived(peer->run, ended_ms) || outlived(peer->previous_run, ended_ms)))
+            return true;
+    }
+    return false;
+}
+
 static void assess_member(const struct group_analysis *group, struct service_analysis *member)
 {
+    if (left_its_group(group, member))
+        ending_fail_unasked(member);
     if (group->head && (readiness_is_worker(member) || member->status->state == STATE_RUNNING))
         follow_head(group->head, member);
     /* Behind a wrapper script, a node shows no engine until its imports are over. Any other member
@@ -188,6 +239,8 @@ static struct diagnosis apply_rules(struct group_analysis *group, struct service
             arena_join(arena, verdict_sentence(arena, result.sentence), " ", result.sequel));
         group->unblamed = members_without(group->unblamed, result.culprits);
         adopt_revisions(&result, members, group->all.count);
+        if (result.explains_all)
+            break;
     }
     whole.culprits = members_without(group->all, group->unblamed);
     if (whole.blocks)
@@ -202,6 +255,11 @@ static void mention_drift(const struct group_analysis *group, struct verdict *ve
     struct member_set drifted = members_where(group->all, drift_was_found);
     if (!drifted.count)
         return;
+    if (drifted.count == group->all.count && drifted.count == 2) {
+        verdict->text = arena_printf(group->arena, "%s The two differ: %s.", verdict->text,
+                                     drifted.members[0]->drift.text);
+        return;
+    }
     if (!verdict->trouble)
         verdict->subject = drifted.members[0]->status;
     verdict->trouble = true;
@@ -218,7 +276,7 @@ struct verdict group_judge(const struct group *named, struct service_analysis **
     find_shape(&group);
     for (size_t i = 0; i < all.count; i++)
         assess_member(&group, members[i]);
-    drift_find(members, all.count);
+    drift_find(&group, members);
 
     struct diagnosis found = apply_rules(&group, members);
     struct verdict verdict = {.group = named,

@@ -49,13 +49,15 @@ struct diagnosis {
     bool blocks; /* The other members cannot serve, and are shown as waiting for the culprits. */
     const char *why; /* What follows "waits for gpu02, which", or NULL. */
     bool mentions_drift;
+    bool explains_all; /* The failures of other members follow from it, so no later rule runs. */
     struct service_analysis **revised; /* By member_index. See diagnosis_revise. */
     struct arena scratch;
 };
 
 /* Fills in the result, or returns false if the rule does not apply. */
 typedef bool group_rule(const struct group_analysis *group, struct diagnosis *result);
-group_rule rule_failure, rule_broken, rule_absence, rule_split, rule_start, rule_serving;
+group_rule rule_rank_taken, rule_wrong_address, rule_stuck_before_failure, rule_failure,
+    rule_broken, rule_absence, rule_split, rule_start, rule_serving;
 
 void diagnose(struct diagnosis *result, enum state state, const struct service_analysis *subject,
               const char *sentence, const char *sequel);
@@ -84,8 +86,12 @@ struct outliers outliers_cut_off(const struct group_analysis *group, struct memb
 /* When its ranks had met the others, after which nobody can join; or UNKNOWN. */
 int64_t group_joined_at(const struct service_analysis *member);
 
-/* Sets the drift of each member whose set-up differs from that of most of the group. */
-void drift_find(struct service_analysis **members, size_t count);
+/* Whether the address that a member dials leads to the place where its head listens. */
+bool group_dials_head(const struct service_analysis *member, const struct service_analysis *head);
+
+/* Sets the drift of each member whose set-up differs from that of most of the group. Of two members
+ * neither is the usual one, so both get the same words. */
+void drift_find(const struct group_analysis *group, struct service_analysis **members);
 bool drift_was_found(const struct service_analysis *member);
 
 /* Gives the members their final states. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/mem.h"
 #include "core/base/text.h"
 
 struct candidate {
@@ -44,6 +45,13 @@ static int compare_groups(const struct candidate *a, const struct candidate *b)
     return a->named != b->named ? b->named - a->named : strcmp(a->name, b->name);
 }
 
+/* A head comes before a headless node that begins with the same rank. */
+static uint64_t data_parallel_order(const struct service_analysis *analysis)
+{
+    struct rank_range ranks = analysis->memo->ranks;
+    return (ranks.data_parallel ? 2 * (uint64_t)ranks.first : 0) + analysis->summary->headless;
+}
+
 static int compare_candidates(const void *left, const void *right)
 {
     const struct candidate *a = left, *b = right;
@@ -51,6 +59,10 @@ static int compare_candidates(const void *left, const void *right)
     /* As unsigned, an unknown rank sorts last. */
     uint64_t a_rank = (uint64_t)a->analysis->status->node_rank;
     uint64_t b_rank = (uint64_t)b->analysis->status->node_rank;
+    if (a_rank == b_rank) {
+        a_rank = data_parallel_order(a->analysis);
+        b_rank = data_parallel_order(b->analysis);
+    }
     if (order || a_rank != b_rank)
         return order ? order : a_rank < b_rank ? -1 : 1;
     return (a->analysis > b->analysis) - (a->analysis < b->analysis);
@@ -72,10 +84,28 @@ static bool is_superseded(const struct service_analysis *analysis, const struct 
         const struct service_analysis *rival = other->analysis;
         if (rival->host == analysis->host &&
             rival->status->node_rank == analysis->status->node_rank &&
+            data_parallel_order(rival) == data_parallel_order(analysis) &&
             (!is_over(rival) || rival->run->started_ms > analysis->run->started_ms))
             return true;
     }
     return false;
+}
+
+/* The earliest start among the members that count, or INT64_MAX if none does. */
+static int64_t first_start(const struct candidate *member, const struct candidate *end)
+{
+    int64_t first_ms = INT64_MAX;
+    for (; member < end; member++)
+        if (member->analysis->status->counts && member->analysis->run->started_ms < first_ms)
+            first_ms = member->analysis->run->started_ms;
+    return first_ms;
+}
+
+/* A discovered service that is stopped is hidden, unless peers that it ran with still need it. */
+static bool belongs(const struct service_analysis *analysis, int64_t first_start_ms)
+{
+    return analysis->status->counts || (analysis->status->state == STATE_STOPPED &&
+                                        ending_began_at(analysis->run) >= first_start_ms);
 }
 
 static void add_group(struct arena *arena, struct grouping *grouping, const struct candidate *first,
@@ -85,17 +115,83 @@ static void add_group(struct arena *arena, struct grouping *grouping, const stru
     struct service_analysis **members;
     size_t count = 0;
     const struct service_status **statuses;
+    int64_t first_start_ms = first_start(first, end);
     ARENA_ARRAY(arena, statuses, (size_t)(end - first));
-    grouping->members[grouping->count++] = ARENA_ARRAY(arena, members, (size_t)(end - first));
+    grouping->members[grouping->count] = ARENA_ARRAY(arena, members, (size_t)(end - first));
     for (const struct candidate *member = first; member < end; member++) {
-        if (!member->named && is_superseded(member->analysis, first, member, end))
+        if (!belongs(member->analysis, first_start_ms) ||
+            (!member->named && is_superseded(member->analysis, first, member, end)))
             continue;
+        member->analysis->status->counts = true;
         member->analysis->status->group = group;
         member->analysis->member_index = count;
         statuses[count] = member->analysis->status;
         members[count++] = member->analysis;
     }
     *group = (struct group){first->name, statuses, count};
+    grouping->count += count > 0;
+}
+
+/* The end of the run of sorted candidates that share the first one's group. */
+static struct candidate *group_end(struct candidate *first, struct candidate *end)
+{
+    struct candidate *next = first;
+    while (next < end && compare_groups(first, next) == 0)
+        next++;
+    return next;
+}
+
+static const char *model_of(const struct service_analysis *analysis)
+{
+    const struct setting *fact = summary_fact(analysis->summary, "model");
+    return fact ? fact->value : NULL;
+}
+
+/* Whether a group has a head, and room for this worker's ranks of the same model. Once either has
+ * met its peers, only an address that leads to the head ties them together. */
+static bool has_room_for(const struct candidate *first, const struct candidate *end,
+                         const struct service_analysis *worker)
+{
+    const struct service_analysis *head = first->analysis;
+    struct rank_range wanted = worker->memo->ranks;
+    if (first->named || readiness_is_worker(head) || !head->status->counts ||
+        head->memo->ranks.total != wanted.total ||
+        head->memo->ranks.data_parallel != wanted.data_parallel ||
+        !text_equal(model_of(head), model_of(worker)) ||
+        ending_began_at(head->run) < worker->run->started_ms ||
+        ending_began_at(worker->run) < head->run->started_ms)
+        return false;
+    for (const struct candidate *member = first; member < end; member++) {
+        struct rank_range taken = member->analysis->memo->ranks;
+        if (member->analysis->status->counts && ranks_overlap(taken, wanted))
+            return false;
+    }
+    return group_dials_head(worker, head) ||
+           (!is_known(group_joined_at(head)) && !is_known(group_joined_at(worker)));
+}
+
+/* Workers whose address has no head are moved to the one group that lacks them, if there is one. */
+static void adopt_stray_workers(struct candidate *candidates, struct candidate *end)
+{
+    const char **homes = mem_alloc((size_t)(end - candidates) + 1, sizeof *homes);
+    for (struct candidate *stray = candidates; stray < end; stray = group_end(stray, end)) {
+        const struct service_analysis *worker = stray->analysis;
+        if (stray->named || !readiness_is_worker(worker) || !worker->memo->ranks.total ||
+            !worker->status->counts)
+            continue;
+        size_t fits = 0;
+        for (struct candidate *first = candidates, *next; first < end && fits < 2; first = next) {
+            next = group_end(first, end);
+            if (has_room_for(first, next, worker))
+                homes[stray - candidates] = fits++ ? NULL : first->name;
+        }
+    }
+    for (struct candidate *first = candidates, *next; first < end; first = next) {
+        next = group_end(first, end);
+        for (const char *home = homes[first - candidates]; home && first < next; first++)
+            first->name = home;
+    }
+    free(homes);
 }
 
 struct grouping groups_form(struct arena *arena, struct service_analysis *analyses, size_t count)
@@ -107,17 +203,18 @@ struct grouping groups_form(struct arena *arena, struct service_analysis *analys
         struct service_analysis *analysis = &analyses[i];
         const char *named = analysis->service->spec.group;
         const char *name = named ? named : rendezvous_name(analysis);
-        if (name && analysis->status->counts)
+        if (name && (analysis->status->counts || analysis->run->id))
             candidates[found++] = (struct candidate){name, named != NULL, analysis};
     }
+    qsort(candidates, found, sizeof *candidates, compare_candidates);
+    adopt_stray_workers(candidates, candidates + found);
     qsort(candidates, found, sizeof *candidates, compare_candidates);
     struct grouping grouping = {0};
     ARENA_ARRAY(arena, grouping.groups, found);
     ARENA_ARRAY(arena, grouping.members, found);
-    for (size_t first = 0, end = 0; first < found; first = end) {
-        while (end < found && compare_groups(&candidates[first], &candidates[end]) == 0)
-            end++;
-        add_group(arena, &grouping, &candidates[first], &candidates[end]);
+    for (struct candidate *first = candidates, *next; first < candidates + found; first = next) {
+        next = group_end(first, candidates + found);
+        add_group(arena, &grouping, first, next);
     }
     return grouping;
 }

@@ -6,6 +6,7 @@
 
 enum {
     NEWS_MS = 3 * SECOND_MS, /* A victim's line can reach us before the news of the death. */
+    DESCRIBED_MAX = 2,
     SAME_EVENT_MS = 5 * SECOND_MS,
     FALLOUT_MS =
         15 * MINUTE_MS, /* Peers notice a loss at the latest when a 10 minute timeout ends. */
@@ -62,6 +63,39 @@ static void blame(const struct group_analysis *group, struct diagnosis *result,
     diagnosis_blame(result, culprits, why);
 }
 
+/* After the first failure, an error that no profile knows or a silent exit may be its result. */
+static struct member_set with_own_cause(struct member_set failed,
+                                        const struct service_analysis *first)
+{
+    struct member_set found = members_with_room(failed);
+    for (size_t i = 0; i < failed.count; i++) {
+        const struct service_analysis *member = failed.members[i];
+        if (member == first || cause_kinds[member->status->cause].rank >= CAUSE_RANK_SPECIFIC)
+            found.members[found.count++] = member;
+    }
+    return found;
+}
+
+/* Names the first of them to fail as the subject, and says of each what happened to it. */
+static void blame_each(const struct group_analysis *group, struct diagnosis *result,
+                       struct member_set culprits, const char *why)
+{
+    struct arena *arena = group->arena;
+    const struct service_analysis *first = first_to_fail(culprits);
+    struct member_set rest = members_without(culprits, members_of(first));
+    const char *sentence =
+        arena_join(arena, members_names(members_of(first)), " ", verdict_predicate(first));
+    for (size_t i = 0; i < rest.count && i < DESCRIBED_MAX; i++)
+        sentence = arena_printf(arena, "%s %s %s", verdict_sentence(arena, sentence),
+                                members_names(members_of(rest.members[i])),
+                                verdict_predicate(rest.members[i]));
+    if (rest.count > DESCRIBED_MAX)
+        sentence = arena_printf(arena, "%s %zu more had trouble of their own",
+                                verdict_sentence(arena, sentence), rest.count - DESCRIBED_MAX);
+    diagnose(result, STATE_FAILED, first, sentence, describe_fallout(group, culprits));
+    diagnosis_blame(result, culprits, rest.count ? NULL : why);
+}
+
 static void diagnose_own_failures(const struct group_analysis *group, struct diagnosis *result,
                                   struct member_set failed)
 {
@@ -75,7 +109,7 @@ static void diagnose_own_failures(const struct group_analysis *group, struct dia
                  arena_join(group->arena, members_everyone(failed), " ", verdict_predicate(first)),
                  "No host stands out.");
     else
-        blame(group, result, members_of(first), verdict_predicate(first), "has failed");
+        blame_each(group, result, with_own_cause(failed, first), "has failed");
 }
 
 /* A member that went away as the victims failed, though it shows no failure now. */
@@ -117,6 +151,55 @@ static bool blame_departed(const struct group_analysis *group, struct diagnosis 
     if (departed.count)
         blame(group, result, departed, departed.count == 1 ? predicate : "went away", NULL);
     return departed.count > 0;
+}
+
+/* Whether a member runs anew since the victim failed. */
+static bool restarted_since(const struct service_analysis *member,
+                            const struct service_analysis *victim)
+{
+    return member->starting && span_between(victim->failed_ms, member->run->started_ms) > 0;
+}
+
+/* Whether its last run is what the victim lost: it was stopped then, or crashed and came back. */
+static bool restart_caused(const struct service_analysis *member,
+                           const struct service_analysis *victim)
+{
+    const struct run *previous = member->service->previous_run;
+    if (!previous)
+        return span_between(victim->failed_ms, member->run->started_ms) < SAME_EVENT_MS;
+    bool failed =
+        previous->summary->outcome == OUTCOME_FAILED || previous->unit.activity == UNIT_FAILED;
+    return ending_began_at(previous) <= victim->failed_ms + NEWS_MS &&
+           (!failed || member->status->last_failure);
+}
+
+/* After a failure some members were started again. Whatever began it, the rest now hold them up. */
+static bool blame_left_down(const struct group_analysis *group, struct diagnosis *result,
+                            struct member_set victims)
+{
+    const struct service_analysis *first = first_to_fail(victims);
+    struct member_set fresh = members_with_room(group->all);
+    size_t causes = 0;
+    for (size_t i = 0; i < group->all.count; i++) {
+        const struct service_analysis *member = group->all.members[i];
+        if (!restarted_since(member, first))
+            continue;
+        fresh.members[fresh.count++] = member;
+        causes += restart_caused(member, first);
+    }
+    if (!fresh.count || first->crash_loop || first->run->unit.activity == UNIT_AWAITING_RESTART ||
+        fresh.count + victims.count < group->all.count || (causes && fresh.count <= victims.count))
+        return false;
+    const char *why = members_says(victims, "is still down", "are still down");
+    diagnose_waiting(group, result, fresh, victims, why, true);
+    diagnose(
+        result, STATE_FAILED, first,
+        arena_printf(group->arena, "%s %s for %s, which %s", members_names(fresh),
+                     members_says(fresh, "waits", "wait"), members_names(victims), why),
+        verdict_sentence(group->arena, arena_join(group->arena, members_names(members_of(first)),
+                                                  " ", verdict_predicate(first))));
+    result->culprits = victims;
+    return true;
 }
 
 static bool is_present(const struct service_analysis *member)
@@ -162,7 +245,7 @@ static void diagnose_victims(const struct group_analysis *group, struct diagnosi
                              struct member_set victims)
 {
     const struct service_analysis *first = first_to_fail(victims);
-    if (blame_departed(group, result, first))
+    if (blame_left_down(group, result, victims) || blame_departed(group, result, first))
         return;
     if (group->all.count > 1 && analysis_is_recent(first, first->failed_ms, NEWS_MS) &&
         !first->crash_loop && first->run->unit.activity != UNIT_AWAITING_RESTART) {
@@ -208,8 +291,7 @@ bool rule_failure(const struct group_analysis *group, struct diagnosis *result)
     struct member_set faulty = members_where(group->all, has_gpu_fault);
     struct member_set victims = members_where(failed, is_victim);
     if (faulty.count && faulty.count < group->all.count) {
-        const struct service_analysis *first = first_to_fail(faulty);
-        blame(group, result, members_of(first), verdict_predicate(first), "has a GPU fault");
+        blame_each(group, result, faulty, "has a GPU fault");
     } else if (victims.count < failed.count) {
         diagnose_own_failures(group, result, members_without(failed, victims));
     } else {

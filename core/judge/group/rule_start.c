@@ -99,11 +99,12 @@ static void diagnose_unwatched(const struct group_analysis *group, struct diagno
     result->trouble = all_overdue(still, members_motion(still));
 }
 
-/* Where a rank has nothing to do but wait for the others. */
+/* Where a rank has nothing to do but wait for the others. Data-parallel nodes meet in launch. */
 static bool is_at_barrier(const struct service_analysis *member)
 {
     return member->status->phase_done || member->ranks_up ||
-           member->status->phase == PHASE_DIST_INIT;
+           member->status->phase == PHASE_DIST_INIT ||
+           (member->memo->ranks.data_parallel && member->status->phase == PHASE_LAUNCH);
 }
 
 static void diagnose_standstill(const struct group_analysis *group, struct diagnosis *result,
@@ -217,6 +218,33 @@ static bool rear_stands_out(const struct group_analysis *group, struct member_se
         if (member->summary->headless || member->status->phase_done)
             *motion = motion_merge(*motion, members_motion(leaders));
     }
+    return true;
+}
+
+/* A failure leaves every other member still. One that was behind, and had used up its allowance
+ * by then, has a trouble of its own. */
+bool rule_stuck_before_failure(const struct group_analysis *group, struct diagnosis *result)
+{
+    struct member_set failed = members_in_state(group->all, STATE_FAILED);
+    if (!failed.count)
+        return false;
+    int64_t since_ms = 0;
+    for (size_t i = 0; i < failed.count; i++)
+        since_ms = later_of(since_ms,
+                            span_between(failed.members[i]->failed_ms, failed.members[i]->now_ms));
+    struct member_set rear = find_rear(members_where(group->unblamed, is_starting));
+    struct motion motion;
+    if (!rear.count || !rear_stands_out(group, rear, &motion))
+        return false;
+    for (size_t i = 0; i < failed.count; i++)
+        if (position(failed.members[i]) <= position(rear.members[0]))
+            return false;
+    /* Moving its last motion forward leaves out the stillness since the failure. */
+    motion.progress_ms += is_known(motion.progress_ms) ? since_ms : 0;
+    motion.effort_ms += is_known(motion.effort_ms) ? since_ms : 0;
+    if (!all_overdue(rear, motion))
+        return false;
+    blame(group, result, rear, NULL);
     return true;
 }
 

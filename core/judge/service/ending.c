@@ -1,12 +1,16 @@
 #include "core/judge/service/service_analysis.h"
 
+#include <string.h>
+
 #include "core/base/format.h"
+#include "core/base/mem.h"
 #include "core/base/text.h"
 
 enum {
     LAST_WORDS_MS = 1500,        /* The journal runs up to half a second behind the unit's state. */
     TOGETHER_MS = 5 * SECOND_MS, /* An error this close to a stop is part of the stop. */
     LINGER_MS = 10 * SECOND_MS,
+    LAST_LINES = 256,
     LOOP_RESTARTS = 2,
     SHORT_LIFE_MS = 10 * MINUTE_MS,
 };
@@ -17,6 +21,25 @@ static bool ending_was_ordered(const struct service_analysis *analysis)
     const struct action_record *action = &analysis->service->action;
     return is_known(action->at_ms) && action->verb != ACTION_START &&
            action->stage != ACTION_FAILED && action->run_serial == analysis->run->serial;
+}
+
+/* Whether the manager's lines at the end of the log show a stop job. The unit's state cannot tell:
+ * a quick stop falls between two looks, and an exit passes through "stopping" too. */
+static enum tristate manager_logged_stop(const struct run *run)
+{
+    enum tristate found = TRI_UNKNOWN;
+    for (uint64_t back = 1; back <= LAST_LINES; back++) {
+        const struct log_entry *entry = logring_get(run->log, logring_end(run->log) - back);
+        if (!entry)
+            break;
+        if (entry->kind != ENTRY_MANAGER)
+            continue;
+        if (text_starts_with(entry->text, "Stopping ") || text_starts_with(entry->text, "Stopped "))
+            return TRI_YES;
+        if (strstr(entry->text, ": Deactivated successfully") || strstr(entry->text, ": Succeeded"))
+            found = TRI_NO;
+    }
+    return found;
 }
 
 static void conclude_failed(struct service_analysis *analysis, const struct failure *failure,
@@ -71,7 +94,7 @@ static void fail(struct service_analysis *analysis)
     struct arena *arena = analysis->arena;
     const struct unit_state *unit = &analysis->run->unit;
     struct failure failure =
-        failure_read(arena, analysis->run, analysis->oom_kill, analysis->port_taken);
+        failure_read(analysis, analysis->run, analysis->oom_kill, analysis->port_taken);
     const char *reason = failure.text;
     if (failure.cause == CAUSE_PORT_IN_USE)
         reason = arena_join(arena, reason, "; ", analysis->port_taken.text);
@@ -106,7 +129,12 @@ static bool error_came_with_stop(const struct service_analysis *analysis)
     int64_t asked_ms = analysis->vitals->stop_asked_ms;
     if (secondhand && ending_was_ordered(analysis))
         return true;
-    if (!is_known(asked_ms) && secondhand && failure_exit_is_gentle(unit))
+    /* vLLM shuts down in good order after a fatal error, so its status 0 is no sign of a stop. */
+    enum tristate stop_job = manager_logged_stop(analysis->run);
+    if (stop_job == TRI_NO && unit->exit_status == 0 && !ending_was_ordered(analysis))
+        return false;
+    if (!is_known(asked_ms) && secondhand && failure_exit_is_gentle(unit) &&
+        (unit->exit_status != 0 || stop_job == TRI_YES))
         asked_ms = unit->ended_ms;
     if (!is_known(asked_ms) || !is_known(summary->failed_ms))
         return false;
@@ -202,6 +230,38 @@ bool ending_judge(struct service_analysis *analysis)
     return true;
 }
 
+bool ending_was_unasked(const struct service_analysis *analysis)
+{
+    const struct unit_state *unit = &analysis->run->unit;
+    if (!analysis->run->id || ending_was_ordered(analysis))
+        return false;
+    /* A headless node says that it shuts down whether it was told to or its engine died. */
+    if (unit->activity == UNIT_VANISHED && analysis->summary->headless)
+        return !is_known(analysis->vitals->stop_asked_ms);
+    return unit->exit_status == 0 && manager_logged_stop(analysis->run) == TRI_NO;
+}
+
+void ending_fail_unasked(struct service_analysis *analysis)
+{
+    fail(analysis);
+    analysis->status->reason = arena_join(analysis->arena, "it ended unasked while its group ran",
+                                          ": ", analysis->status->reason);
+}
+
+int64_t ending_began_at(const struct run *run)
+{
+    const struct vitals *vitals = activity_vitals(run->activity);
+    bool failed = run->summary->outcome == OUTCOME_FAILED;
+    const int64_t times[] = {vitals->stop_asked_ms, failed ? run->summary->failed_ms : UNKNOWN,
+                             run->unit.ended_ms, vitals->end_seen_ms};
+    int64_t first_ms = INT64_MAX;
+    for (size_t i = 0; i < COUNT_OF(times); i++)
+        if (is_known(times[i]) && times[i] < first_ms)
+            first_ms = times[i];
+    bool goes_on = run->unit.activity == UNIT_ACTIVE || run->unit.activity == UNIT_UNOBSERVED;
+    return first_ms < INT64_MAX || goes_on ? first_ms : run->summary->last_line_ms;
+}
+
 /* How long the run before this one lasted, or UNKNOWN. */
 static int64_t previous_life(const struct service_analysis *analysis, bool *was_ready)
 {
@@ -240,7 +300,7 @@ void ending_recall(struct service_analysis *analysis)
         return;
     struct failure failure = {.run = analysis->run, .cause = CAUSE_OTHER, .unexplained = true};
     if (previous)
-        failure = failure_read(analysis->arena, previous, (struct clue){0}, (struct clue){0});
+        failure = failure_read(analysis, previous, (struct clue){0}, (struct clue){0});
     status->last_failure = previous ? failure.text : "the run before this one ended by itself";
 
     /* The count goes back to the last start by hand, which may be months ago. */

@@ -5,7 +5,7 @@
 #include "core/base/mem.h"
 #include "core/base/text.h"
 
-enum { SELF_KILL_MS = 15 * SECOND_MS, EXCERPT_BYTES = 140 };
+enum { SELF_KILL_MS = 15 * SECOND_MS, EXCERPT_BYTES = 140, RAM_SHORT_PERCENT = 90 };
 
 /* The host's numbers, which need not be this machine's. */
 enum { LINUX_INT = 2, LINUX_KILL = 9, LINUX_TERM = 15, SHELL_SIGNAL_BASE = 128 };
@@ -80,9 +80,23 @@ static bool is_managers_line(const char *line)
     return strstr(line, ": Main process exited, ") || strstr(line, ": Failed with result ");
 }
 
-struct failure failure_read(struct arena *arena, const struct run *run, struct clue oom_kill,
-                            struct clue port_taken)
+/* A log that only reports a SIGKILL is read as an OOM kill, which is the usual reason. On a host
+ * that has much memory free, the kernel or the manager has to confirm that. */
+static bool is_plain_kill(const struct host *host, const struct failure *failure)
 {
+    const struct host_sample *ram = &host->sample;
+    if (failure->cause != CAUSE_HOST_OOM || !failure->line || ram->ram_total_mib <= 0 ||
+        ram->ram_used_mib < 0)
+        return false;
+    return ram->ram_used_mib * 100 < ram->ram_total_mib * RAM_SHORT_PERCENT &&
+           !strcasestr(failure->line, "memory") && !strcasestr(failure->line, "oom") &&
+           !strcasestr(failure->line, "alloc");
+}
+
+struct failure failure_read(const struct service_analysis *analysis, const struct run *run,
+                            struct clue oom_kill, struct clue port_taken)
+{
+    struct arena *arena = analysis->arena;
     struct failure failure = {.run = run, .cause = CAUSE_OTHER};
     if (log_explains(run)) {
         failure.cause = run->summary->cause ? run->summary->cause : CAUSE_OTHER;
@@ -100,6 +114,10 @@ struct failure failure_read(struct arena *arena, const struct run *run, struct c
         failure.cause = CAUSE_HOST_OOM;
         words = arena_join(arena, cause_kinds[CAUSE_HOST_OOM].words, ": ",
                            oom_kill.text ? oom_kill.text : "the OOM killer ended it");
+    } else if (is_plain_kill(analysis->host, &failure)) {
+        failure.cause = CAUSE_WORKER_DIED;
+        failure.killed = true;
+        words = "a process was killed by SIGKILL, with no sign of the OOM killer";
     } else if (failure.unexplained && port_taken.text && run->summary->phase != PHASE_SERVING &&
                !is_known(fatal_signal(&run->unit))) {
         /* llama.cpp can give up on its port before its logger has written a line. */
@@ -128,6 +146,8 @@ const char *failure_advise(const struct service_analysis *analysis, const struct
 {
     if (analysis->gpu_fault.text && analysis->gpu_remedy)
         return analysis->gpu_remedy;
+    if (failure->killed)
+        return "Look for who killed it, and for the OOM killer in `journalctl -k` as root.";
     if (failure->cause == CAUSE_OTHER && failure->unexplained)
         return fatal_signal(&failure->run->unit) == LINUX_KILL
                    ? "Its log names no error: look for who killed it, and for the OOM killer in "

@@ -1,5 +1,6 @@
 #include "core/judge/service/service_analysis.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -23,6 +24,35 @@ static bool has_gpu(uint64_t mask, size_t i)
     return mask >> i & 1;
 }
 
+/* The GPUs that CUDA_VISIBLE_DEVICES leaves it: all, if that is unset or names one that is unknown.
+ */
+static uint64_t visible_gpus(const struct service_analysis *analysis)
+{
+    static const char name[] = "CUDA_VISIBLE_DEVICES=";
+    const char *environment = analysis->run->unit.environment;
+    const char *item = environment ? strstr(environment, name) : NULL;
+    if (!item || (item > environment && item[-1] != '\n'))
+        return UINT64_MAX;
+    uint64_t visible = 0;
+    for (item += strlen(name); *item && *item != '\n'; item += *item == ',') {
+        size_t length = strcspn(item, ",\n");
+        char *end;
+        long index = strtol(item, &end, 10);
+        uint64_t named = 0;
+        for (size_t i = 0; length && i < analysis->host->gpu_count; i++) {
+            const struct gpu_sample *gpu = &analysis->host->gpus[i].sample;
+            if (end == item + length ? gpu->index == index : strncmp(gpu->uuid, item, length) == 0)
+                named |= UINT64_C(1) << i;
+        }
+        if (!named)
+            return UINT64_MAX;
+        visible |= named;
+        item += length;
+    }
+    /* A container numbers its GPUs anew, which shows once its processes are seen on others. */
+    return analysis->vitals->own_gpus & ~visible ? UINT64_MAX : visible;
+}
+
 /* The GPUs whose trouble may be its trouble. A lost one lists no processes, so it may be missing
  * from those that the run is seen on. */
 static uint64_t gpus_at_stake(const struct service_analysis *analysis)
@@ -30,7 +60,8 @@ static uint64_t gpus_at_stake(const struct service_analysis *analysis)
     const struct vitals *vitals = analysis->vitals;
     bool all_found =
         vitals->own_gpus && __builtin_popcountll(vitals->own_gpus) >= analysis->memo->local_ranks;
-    return all_found ? vitals->own_gpus : vitals->own_gpus | vitals->unclaimed_gpus;
+    return all_found ? vitals->own_gpus
+                     : vitals->own_gpus | (vitals->unclaimed_gpus & visible_gpus(analysis));
 }
 
 static void find_gpu_fault(struct service_analysis *analysis)
@@ -187,7 +218,7 @@ static bool is_in_the_way(const struct service_analysis *analysis,
     for (size_t i = 0; i < analysis->host->gpu_count; i++)
         if (analysis->host->gpus[i].sample.index == process->gpu_index)
             return has_gpu(gpus_at_stake(analysis), i) ||
-                   (ran_short && !analysis->vitals->own_gpus);
+                   (ran_short && !analysis->vitals->own_gpus && has_gpu(visible_gpus(analysis), i));
     return false;
 }
 

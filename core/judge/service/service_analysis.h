@@ -18,11 +18,20 @@ struct clue {
     const char *evidence;
 };
 
+/* The ranks of its group that one node takes: its node rank, or else some data-parallel ranks. */
+struct rank_range {
+    int64_t first;
+    int64_t count;
+    int64_t total; /* 0 if the ranks are not known, or are all on this node. */
+    bool data_parallel;
+};
+
 /* What follows from a run's hundreds of settings. It is cached until they change. */
 struct memo {
     uint64_t inputs; /* A hash of all that the rest was made from; 0 while it is empty. */
     int64_t node_rank;
     int64_t node_count;
+    struct rank_range ranks;
     int64_t local_ranks; /* How many ranks it runs on its host. */
     bool pipelined;      /* Its ranks hold different layers, so their VRAM differs by nature. */
     const char *rendezvous;
@@ -84,6 +93,11 @@ static inline int64_t later_of(int64_t a, int64_t b)
     return a > b ? a : b;
 }
 
+static inline bool ranks_overlap(struct rank_range a, struct rank_range b)
+{
+    return a.count && b.count && a.first < b.first + b.count && b.first < a.first + a.count;
+}
+
 static inline struct motion motion_merge(struct motion a, struct motion b)
 {
     return (struct motion){later_of(a.progress_ms, b.progress_ms),
@@ -121,18 +135,27 @@ bool ending_judge(struct service_analysis *analysis);
 /* For a run that goes on, whose state is set: looks back at the failures that led to it. */
 void ending_recall(struct service_analysis *analysis);
 
+/* For a stopped run: whether it is known to have ended by itself. By itself that is no failure,
+ * but ending_fail_unasked makes it one for a member whose group went on. */
+bool ending_was_unasked(const struct service_analysis *analysis);
+void ending_fail_unasked(struct service_analysis *analysis);
+
+/* When a run was asked to stop, failed or ended, whichever came first; INT64_MAX if it goes on. */
+int64_t ending_began_at(const struct run *run);
+
 /* failure.c: why a run failed: by its log, its manager and the kernel. */
 struct failure {
     const struct run *run;
     enum cause cause;
     const char *line; /* Of the log, at the run's cause_line, unless from_kernel. */
     bool from_kernel;
+    bool killed;      /* Its log reports a SIGKILL, and nothing says by whom. */
     bool unexplained; /* It logged no error of its own. */
     const char *text;
 };
 
-struct failure failure_read(struct arena *arena, const struct run *run, struct clue oom_kill,
-                            struct clue port_taken);
+struct failure failure_read(const struct service_analysis *analysis, const struct run *run,
+                            struct clue oom_kill, struct clue port_taken);
 const char *failure_advise(const struct service_analysis *analysis, const struct failure *failure);
 
 /* Whether a cause is what a node reports when the real trouble is on another. */

@@ -56,6 +56,31 @@ static int64_t fact_size(const struct summary *summary, const char *key, int64_t
     return size >= least && size <= UINT16_MAX ? size : UNKNOWN;
 }
 
+static int64_t arg_size(const struct summary *summary, const char *key)
+{
+    const char *value = summary_arg_or_flag(summary, key);
+    int64_t size = value ? text_to_int(value) : UNKNOWN;
+    return size >= 0 && size <= UINT16_MAX ? size : UNKNOWN;
+}
+
+/* With data parallelism there is no count of nodes: each states how many of the ranks are its own.
+ * Under Ray the head starts the other ranks itself. */
+static struct rank_range read_ranks(const struct memo *memo, const struct summary *summary)
+{
+    if (memo->node_count > 1)
+        return (struct rank_range){memo->node_rank, is_known(memo->node_rank), memo->node_count,
+                                   false};
+
+    int64_t total = fact_size(summary, "dp_size", 2);
+    int64_t count = arg_size(summary, "data_parallel_size_local");
+    if (!is_known(total) || !is_known(count) || (count >= total && !summary->headless) ||
+        is_known(arg_size(summary, "data_parallel_rank")) ||
+        text_equal(summary_arg_or_flag(summary, "data_parallel_backend"), "ray"))
+        return (struct rank_range){0};
+    return (struct rank_range){later_of(arg_size(summary, "data_parallel_start_rank"), 0), count,
+                               total, true};
+}
+
 static void read_shape(struct memo *memo, const struct service *service)
 {
     const struct summary *summary = service->run->summary;
@@ -65,6 +90,7 @@ static void read_shape(struct memo *memo, const struct service *service)
     memo->node_count = fact_size(summary, "nnodes", 1);
     memo->local_ranks =
         is_known(tp_size) ? tp_size * pp_size / later_of(memo->node_count, 1) : UNKNOWN;
+    memo->ranks = read_ranks(memo, summary);
     memo->pipelined = pp_size > 1;
     memo->rendezvous = fact_text(summary, "rendezvous");
     memo->engine_version = fact_text(summary, "engine_version");
@@ -73,9 +99,12 @@ static void read_shape(struct memo *memo, const struct service *service)
     memo->args_dumped = summary->arg_count && is_known(summary_arg(summary, 0).evidence.position);
 }
 
+/* A unit's name may have been given to another engine since. */
 static bool is_earlier_good(const struct service *service, const struct past_start *start)
 {
-    return start->ready && !text_equal(start->run_id, service->run->id);
+    const struct engine *engine = service->run->summary->engine;
+    return start->ready && !text_equal(start->run_id, service->run->id) &&
+           (!engine || !start->engine || text_equal(engine->name, start->engine));
 }
 
 const struct past_start *settings_last_good_start(const struct service *service)
@@ -166,8 +195,7 @@ static struct changes compare_with(const struct summary *summary, struct common_
 static bool is_alike(const struct summary *summary, const struct past_start *start)
 {
     static const char *const keys[] = {"model", "tp_size", "pp_size", "nnodes", "cuda_graph"};
-    if (summary->engine && start->engine && !text_equal(summary->engine->name, start->engine))
-        return false;
+
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         const char *now = fact_text(summary, keys[i]);
         const char *before = past_value(start, keys[i], &(size_t){0});
