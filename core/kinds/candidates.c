@@ -11,6 +11,7 @@
 #include "core/collect/shell/tokens.h"
 #include "core/engines/match/secrets.h"
 #include "core/engines/run/log_parser.h"
+#include "core/engines/settings/ray_node.h"
 #include "core/kinds/container/wrapper.h"
 
 /* Far more than are watched, so that one asked for by name is found, and a cut is noticed. */
@@ -65,10 +66,12 @@ static enum service_kind unit_kind(const char *scope)
     return text_equal(scope, "user") ? SERVICE_USER_UNIT : SERVICE_UNIT;
 }
 
+/* A Ray node counts, since it may hold an engine's ranks. */
 static bool runs_engine(const struct search *search, const struct listed_process *process)
 {
     return !process_is_onlooker(process) &&
-           profiles_detect(search->profiles, process->command_line);
+           (profiles_detect(search->profiles, process->command_line) ||
+            ray_node_stays(process->command_line));
 }
 
 static void take_unit(struct search *search, char *line)

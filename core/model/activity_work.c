@@ -7,6 +7,7 @@
 
 enum {
     BUSY_PERCENT = 20,
+    RESIDENT_BATCH_KIB = 128,  /* The kernel reports growth in such steps, however slow it is. */
     CHORE_FAULT_DISCOUNT = 40, /* A `sleep 0.1` loop faults a thousand pages a second. */
 };
 
@@ -32,12 +33,11 @@ static bool is_chore(const struct process_sample *process)
     return text_index(process->name, names, COUNT_OF(names)) >= 0;
 }
 
-/* Ray's daemons poll, allocate and free for as long as they live, and an idle worker reports to
- * them. Names are cut to 15 bytes. */
+/* Ray's daemons poll, allocate and free for as long as they live. Names are cut to 15 bytes. */
 static bool is_daemon(const struct process_sample *process)
 {
     static const char *const names[] = {"raylet", "gcs_server", "ray::DashboardA",
-                                        "ray::RuntimeEnv", "ray::IDLE"};
+                                        "ray::RuntimeEnv"};
     return text_index(process->name, names, COUNT_OF(names)) >= 0 ||
            text_starts_with(process->name, "ray-dashboard");
 }
@@ -54,14 +54,14 @@ static void add_process(struct work *work, const struct process_sample *before,
                         const struct process_sample *after, int64_t step_ms)
 {
     static const struct process_sample unborn = {0};
+    if (is_daemon(after))
+        return;
     const struct process_sample *from = before ? before : &unborn;
     int64_t cpu_ms = work_growth(from->cpu_ms, after->cpu_ms);
     int64_t faults = work_growth(from->page_faults, after->page_faults);
     int64_t written = work_growth(from->written_bytes, after->written_bytes);
     work->cpu_ms += cpu_ms;
     work->busy += cpu_ms >= step_ms * BUSY_PERCENT / 100;
-    if (is_daemon(after)) /* Only its CPU counts, since a worker is idle while it imports. */
-        return;
     work->read_bytes += work_growth(from->read_bytes, after->read_bytes);
     work->written_bytes += written;
     work->downloading |= after->role == PROCESS_DOWNLOADER && written > 0;
@@ -71,7 +71,8 @@ static void add_process(struct work *work, const struct process_sample *before,
     }
     work->faults += faults;
     /* Only growth counts: the kernel takes file pages back from a process that does nothing. */
-    work->resident_grown_kib += work_growth(from->resident_kib, after->resident_kib);
+    int64_t grown_kib = work_growth(from->resident_kib, after->resident_kib);
+    work->resident_grown_kib += grown_kib > RESIDENT_BATCH_KIB ? grown_kib : 0;
     work->children += !before;
     work->compilers += after->role == PROCESS_COMPILER && (!before || cpu_ms >= step_ms / 20);
 }
@@ -79,9 +80,11 @@ static void add_process(struct work *work, const struct process_sample *before,
 /* Its parent's counters now include its totals, which were counted as they grew. */
 static void remove_process(struct work *work, const struct process_sample *gone)
 {
+    if (is_daemon(gone))
+        return;
     work->read_bytes -= work_counter(gone->read_bytes);
     work->written_bytes -= work_counter(gone->written_bytes);
-    if (is_chore(gone) || is_daemon(gone))
+    if (is_chore(gone))
         return;
     work->cpu_ms -= work_counter(gone->cpu_ms);
     work->children++;

@@ -197,6 +197,8 @@ static bool is_late(const struct log_parser *parser, const struct line *line)
 
 void phase_tracker_follow(struct log_parser *parser, const struct line *line)
 {
+    if (line->traits & IS_RELAYED)
+        ranks_note_address(parser, line);
     if (is_late(parser, line)) {
         parser->summary.last_progress_ms = line->at_ms;
         return;
@@ -236,5 +238,6 @@ void phase_tracker_clear(struct phase_tracker *phases)
     free(phases->steps);
     free(phases->ranks);
     free(phases->behind);
+    strbuf_free(&phases->rank_addresses);
     *phases = (struct phase_tracker){0};
 }

@@ -1,8 +1,11 @@
 /* How far each rank is, by the markers that every rank prints. */
+#include <stdio.h>
+#include <string.h>
+
 #include "core/base/mem.h"
 #include "core/engines/run/state.h"
 
-enum { RANKS_MAX = 4096, STEPS_MAX = 256, RANK_LIMIT = 1 << 20 };
+enum { RANKS_MAX = 4096, STEPS_MAX = 256, RANK_LIMIT = 1 << 20, ADDRESSES_BYTES = 4096 };
 
 int ranks_of_line(const struct log_parser *parser, const struct line *line)
 {
@@ -104,6 +107,23 @@ bool ranks_all_passed(const struct log_parser *parser, size_t step)
     return true;
 }
 
+/* Ray's prefix ends in ", ip=ADDRESS)" for a rank on another host. */
+void ranks_note_address(struct log_parser *parser, const struct line *line)
+{
+    static const char key[] = ", ip=";
+    struct strbuf *addresses = &parser->phases.rank_addresses;
+    const char *from = memmem(line->text, (size_t)(line->body - line->text), key, strlen(key));
+    const char *end = from ? memchr(from, ')', (size_t)(line->body - from)) : NULL;
+    if (!end || addresses->length > ADDRESSES_BYTES)
+        return;
+    from += strlen(key);
+    char word[64];
+    snprintf(word, sizeof word, " %.*s ", (int)(end - from), from);
+    if (!strstr(strbuf_text(addresses), word))
+        strbuf_puts(addresses, word);
+    parser->summary.rank_addresses = addresses->data;
+}
+
 void ranks_publish(struct log_parser *parser)
 {
     const struct phase_tracker *phases = &parser->phases;
@@ -111,6 +131,7 @@ void ranks_publish(struct log_parser *parser)
     summary->milestone = (int)phases->step_count;
     summary->behind_ranks = phases->behind;
     summary->behind_count = 0;
+    summary->rank_addresses = phases->rank_addresses.data;
     if (parser->outcome != OUTCOME_STARTING)
         return;
     int foremost = 0;

@@ -46,6 +46,7 @@ struct phase_tracker {
     size_t closing_step; /* Counted from 1: the step that ends this phase; else 0. */
     enum phase interrupted;
     enum phase own_phase; /* The last that a line began which was not relayed. */
+    struct strbuf rank_addresses;
     uint64_t last_marker;
     bool has_gap;
     bool after_gap;
@@ -142,6 +143,7 @@ int ranks_of_line(const struct log_parser *parser, const struct line *line);
 size_t ranks_pass(struct log_parser *parser, int rank, size_t rule); /* The step, from 1; or 0. */
 bool ranks_is_behind(const struct log_parser *parser, int rank);
 bool ranks_all_passed(const struct log_parser *parser, size_t step);
+void ranks_note_address(struct log_parser *parser, const struct line *line);
 void ranks_publish(struct log_parser *parser);
 
 /* root_cause.c */

@@ -83,7 +83,8 @@ struct summary {
     int milestone;
     const int *behind_ranks; /* Ascending; only while starting. */
     size_t behind_count;
-    int first_rank;    /* The lowest rank seen on this host, or -1. */
+    const char *rank_addresses; /* Whence Ray relayed lines, each between spaces; or NULL. */
+    int first_rank;             /* The lowest rank seen on this host, or -1. */
     bool headless;     /* A worker that will never say it is ready: its head's word counts. */
     bool awaits_nodes; /* Its last word is that its Ray cluster is too small. */
     const struct ray_node *ray_node; /* Set if its command is a Ray node's, and no engine's. */

@@ -2,6 +2,7 @@
 
 #include "core/base/format.h"
 #include "core/base/mem.h"
+#include "core/judge/group/ray.h"
 
 enum { RANKS_NAMED_MAX = 4, TOGETHER_MS = 5 * SECOND_MS };
 
@@ -11,10 +12,12 @@ static const struct {
 } rules[] = {
     {rule_rank_taken, false},          /* Two members claim one rank. */
     {rule_wrong_address, false},       /* A member dials another address than its group. */
-    {rule_failure, true},              /* A member has failed. */
+    {rule_ray_rank_lost, false},       /* A server on Ray has lost a rank. */
+    {rule_failure, false},             /* A member has failed. */
     {rule_broken, true},               /* A member has lost a GPU, or is suspended. */
     {rule_stuck_before_failure, true}, /* A member was stuck before another failed. */
     {rule_absence, false},             /* A member is stopped or unreachable. */
+    {rule_ray_too_few_nodes, false},   /* Its Ray cluster is too small. */
     {rule_split, false},               /* Only some members were restarted. */
     {rule_start, false},               /* Some members are starting. */
     {rule_serving, false},             /* This one always applies. */
@@ -195,7 +198,9 @@ static void assess_member(const struct group_analysis *group, struct service_ana
         follow_head(group->head, member);
     /* Behind a wrapper script, a node shows no engine until its imports are over. Any other member
      * that shows none may still do the work that the rest wait for. */
-    if (member->status->state == STATE_RUNNING && group->has_vacancy) {
+    if (member->status->state == STATE_RUNNING && member->ray_server) {
+        ray_assess_node(member);
+    } else if (member->status->state == STATE_RUNNING && group->has_vacancy) {
         member->status->phase = PHASE_LAUNCH;
         life_assess(member);
     } else if (member->status->state == STATE_RUNNING) {

@@ -5,6 +5,7 @@
 
 #include "core/base/mem.h"
 #include "core/base/text.h"
+#include "core/judge/group/ray.h"
 
 struct candidate {
     const char *name;
@@ -199,10 +200,14 @@ struct grouping groups_form(struct arena *arena, struct service_analysis *analys
     struct candidate *candidates;
     ARENA_ARRAY(arena, candidates, count);
     size_t found = 0;
+    ray_tie_nodes(analyses, count);
     for (size_t i = 0; i < count; i++) {
         struct service_analysis *analysis = &analyses[i];
+        struct service_analysis *leader = analysis->ray_server ? analysis->ray_server : analysis;
         const char *named = analysis->service->spec.group;
-        const char *name = named ? named : rendezvous_name(analysis);
+        named = named ? named : leader->service->spec.group;
+        const char *name = named ? named : rendezvous_name(leader);
+        name = name ? name : leader->ray_cluster;
         if (name && (analysis->status->counts || analysis->run->id))
             candidates[found++] = (struct candidate){name, named != NULL, analysis};
     }

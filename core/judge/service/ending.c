@@ -131,6 +131,11 @@ static bool error_came_with_stop(const struct service_analysis *analysis)
         return true;
     /* vLLM shuts down in good order after a fatal error, so its status 0 is no sign of a stop. */
     enum tristate stop_job = manager_logged_stop(analysis->run);
+    /* systemd logs how it ended only once the processes that it left behind are gone too. */
+    bool clears_up =
+        unit->activity == UNIT_STOPPING && analysis->service->spec.kind == SERVICE_UNIT;
+    if (clears_up && stop_job == TRI_UNKNOWN)
+        stop_job = TRI_NO;
     if (stop_job == TRI_NO && unit->exit_status == 0 && !ending_was_ordered(analysis))
         return false;
     if (!is_known(asked_ms) && secondhand && failure_exit_is_gentle(unit) &&

@@ -9,6 +9,7 @@ enum {
     FRESH_MS = 3 * SECOND_MS, /* Processes are sampled every two seconds. */
     SAMPLES_STALE_MS = 20 * SECOND_MS,
     FIRST_SAMPLES_MS = 5 * SECOND_MS,
+    SUSPENDED_ALLOWANCE_MS = 30 * SECOND_MS, /* A suspended process does not wake by itself. */
     /* For effort alone, and for a run whose processes cannot be seen. Healthy kernel tuning has
      * been reported to take 36 minutes. */
     LONG_ALLOWANCE_MS = 45 * MINUTE_MS,
@@ -70,6 +71,8 @@ bool life_is_overdue(const struct service_analysis *analysis, struct motion moti
                         (is_known(analysis->vitals->compared_ms) || life_can_be_sampled(analysis));
     if (set_ms > 0)
         return (calm_ms >= set_ms && !samples_late) || still_ms / LONG_ALLOWANCE_FACTOR >= set_ms;
+    if (life_is_frozen(analysis) && calm_ms >= SUSPENDED_ALLOWANCE_MS)
+        return true;
     if (still_ms < LONG_ALLOWANCE_MS &&
         (analysis->unseen || calm_ms < phase_allowance(analysis->status->phase)))
         return false;

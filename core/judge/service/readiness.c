@@ -17,7 +17,7 @@ enum holder { HOLDER_UNSEEN, HOLDER_NOBODY, HOLDER_OTHER, HOLDER_MAYBE, HOLDER_I
 
 bool readiness_is_worker(const struct service_analysis *analysis)
 {
-    return analysis->summary->headless || analysis->memo->node_rank > 0;
+    return analysis->summary->headless || analysis->memo->node_rank > 0 || analysis->ray_server;
 }
 
 /* These hold a port on behalf of a container or a socket unit. */

@@ -60,7 +60,11 @@ static bool is_out_of_sight(struct service_analysis *analysis)
         reason = unit->problem ? unit->problem : "its state cannot be read";
     } else if (!service->unit_seen || !service->log_seen) {
         reason = service->unit_seen ? "reading its log" : "reading its state";
-        analysis->status->settled = !service_long_patience_lasts(analysis->host, analysis->now_ms);
+        /* A service may be discovered long after its link came up. */
+        bool is_new = service->spec.discovered && !service->previous_run &&
+                      analysis_is_recent(analysis, analysis->run->first_seen_ms, PATIENCE_MS);
+        analysis->status->settled =
+            !is_new && !service_long_patience_lasts(analysis->host, analysis->now_ms);
     } else if (is_up(unit)) {
         reason = service->log_problem;
     }
@@ -192,6 +196,10 @@ static bool awaits_second_opinion(const struct service_analysis *analysis)
         !is_known(analysis->vitals->compared_ms) && status->silent_ms >= life_quiet_after(analysis))
         return true;
 
+    /* Only their processes tell whether the ranks of a server on Ray are all there. */
+    if ((analysis->ray_server || analysis->ray_cluster) && life_can_be_sampled(analysis) &&
+        !is_known(run->processes_ms))
+        return true;
     bool uncounted = !is_known(run->unit.restarts) && analysis->service->previous_run &&
                      analysis->service->spec.kind != SERVICE_LOG &&
                      analysis_is_recent(analysis, run->first_seen_ms, 2 * SECOND_MS);

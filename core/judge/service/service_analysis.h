@@ -64,6 +64,8 @@ struct service_analysis {
     struct memo *memo;
     size_t member_index; /* Within its group. */
     struct service_status *status;
+    struct service_analysis *ray_server; /* Of a Ray node: the server whose ranks it holds. */
+    const char *ray_cluster;             /* Of that server: the name of their group. */
 
     bool starting; /* It runs and has not been ready, so its motion decides its state. */
     bool ending;   /* It has just ended, and its last lines may be on their way. */
