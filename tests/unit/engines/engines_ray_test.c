@@ -1,4 +1,5 @@
 /* What Ray adds to a server's log, and the command lines of its nodes. */
+#include "core/kinds/candidates.h"
 #include "tests/support/log_parsing.h"
 #include "tests/support/test.h"
 
@@ -89,6 +90,20 @@ static void a_node_is_known_by_its_command_line(void **state)
     assert_false(ray_node_parse("ray status --address a:1", &node));
 }
 
+static void nodes_that_stay_are_discovered(void **state)
+{
+    char text[] = "unit system node.service /bin/ray start --address head:6379 --block\n"
+                  "unit system tools.service /bin/ray status\n"
+                  "process 9 1 9 5\traylet\t/user.slice/session-1.scope\t1:2\t/tmp/ray/raylet.out\t"
+                  "/ray/raylet/raylet --gcs-address=10.0.0.2:6379\n";
+    struct host_spec found = {0};
+    candidates_find(text, *state, 0, &found);
+    assert_int_equal(found.service_count, 2);
+    assert_string_equal(found.services[0].name, "node");
+    assert_string_equal(found.services[1].name, "raylet.out");
+    host_spec_clear(&found);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -96,6 +111,7 @@ int main(void)
         cmocka_unit_test(a_wait_for_nodes_lasts_until_the_start_goes_on),
         cmocka_unit_test(stock_guesses_are_no_evidence_of_an_oom_kill),
         cmocka_unit_test(a_node_is_known_by_its_command_line),
+        cmocka_unit_test(nodes_that_stay_are_discovered),
     };
     return cmocka_run_group_tests(tests, log_parsing_load_profiles, log_parsing_free_profiles);
 }
