@@ -50,7 +50,8 @@ def test_an_exit_that_is_filed_before_the_traceback_splits_no_run(host, coldwatc
     host.sh("systemctl start llm")
     fleet, status = follow(coldwatch, {"unit": "llm"})
     status.until_latest(lambda d: llm(d).get("state") == "starting")
-    host.sh("pid=$(systemctl show -p MainPID --value systemd-journald); kill -STOP $pid; : >/run/go;"
+    host.sh("pid=$(systemctl show -p MainPID --value systemd-journald); kill -STOP $pid; "
+            ": >/run/go;"
             "until systemctl -q is-failed llm; do sleep 0.02; done; kill -CONT $pid")
     live = status.until_latest(lambda d: llm(d)["cause"] == "gpu_oom")
     journal = host.sh("journalctl -u llm -o cat")
