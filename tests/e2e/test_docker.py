@@ -80,3 +80,15 @@ def test_earlier_runs_are_not_read(host, coldwatch):
     host.sh("docker exec llm sh -c 'echo live >/proc/1/fd/1'")
     events.saw("line", "live")
     assert [line.split()[0] for line in events.runs()[-1]] == ["start", "live"]
+
+
+def test_a_port_that_is_not_published(host, coldwatch):
+    host.sh(f"{RUN} tiny sh -c 'echo start; exec httpd -f -vv -p 8000'")
+    for user, words in ("ops", "does not publish"), ("root", ""):
+        watcher = follow(coldwatch, user=user, engine="vllm", probe="health", port=8000)
+        if words:
+            watcher.until(lambda: words in watcher.stdout)
+        else:
+            watcher.until(lambda: "/health" in host.sh("docker logs llm 2>&1"))
+            becomes(watcher, "ready")
+        assert '"unhealthy"' not in watcher.stdout

@@ -7,6 +7,7 @@
 #include "core/base/format.h"
 #include "core/base/mem.h"
 #include "core/base/text.h"
+#include "core/kinds/container/container_info.h"
 #include "core/model/per_service.h"
 
 enum {
@@ -200,6 +201,11 @@ static void send_request(struct request *request, struct collector *collector,
     remote_script_set(&settings, "body", body.data);
     remote_script_set(&settings, "key_name", key_name);
     remote_script_set(&settings, "key", key_name ? getenv(key_name) : NULL);
+    const struct container_info *container =
+        collector_hiding_port(collector, service->id.service, service_port(service));
+    strbuf_printf(&settings, "container_pid=%d\n", container ? (int)container->pid : 0);
+    remote_script_set(&settings, "container_address", container ? container->address : NULL);
+    remote_script_set(&settings, "gateway", container ? container->gateway : NULL);
     strbuf_printf(&settings, "seconds=%d\n", ANSWER_WITHIN_MS / 1000);
     const struct prober *prober = request->prober;
     request->record->in_flight =
