@@ -42,6 +42,12 @@ static enum tristate manager_logged_stop(const struct run *run)
     return found;
 }
 
+/* systemd forgets the status of a unit that has ended well, unless something refers to the unit. */
+static bool may_have_exited_with_0(const struct unit_state *unit)
+{
+    return unit->exit_status == 0 || (!is_known(unit->exit_status) && !is_known(unit->exit_signal));
+}
+
 static void conclude_failed(struct service_analysis *analysis, const struct failure *failure,
                             const char *reason)
 {
@@ -134,9 +140,9 @@ static bool error_came_with_stop(const struct service_analysis *analysis)
     /* systemd logs how it ended only once the processes that it left behind are gone too. */
     bool clears_up =
         unit->activity == UNIT_STOPPING && analysis->service->spec.kind == SERVICE_UNIT;
-    if (clears_up && stop_job == TRI_UNKNOWN)
+    if (clears_up && unit->exit_status == 0 && stop_job == TRI_UNKNOWN)
         stop_job = TRI_NO;
-    if (stop_job == TRI_NO && unit->exit_status == 0 && !ending_was_ordered(analysis))
+    if (stop_job == TRI_NO && may_have_exited_with_0(unit) && !ending_was_ordered(analysis))
         return false;
     if (!is_known(asked_ms) && secondhand && failure_exit_is_gentle(unit) &&
         (unit->exit_status != 0 || stop_job == TRI_YES))
@@ -243,7 +249,7 @@ bool ending_was_unasked(const struct service_analysis *analysis)
     /* A headless node says that it shuts down whether it was told to or its engine died. */
     if (unit->activity == UNIT_VANISHED && analysis->summary->headless)
         return !is_known(analysis->vitals->stop_asked_ms);
-    return unit->exit_status == 0 && manager_logged_stop(analysis->run) == TRI_NO;
+    return may_have_exited_with_0(unit) && manager_logged_stop(analysis->run) == TRI_NO;
 }
 
 void ending_fail_unasked(struct service_analysis *analysis)

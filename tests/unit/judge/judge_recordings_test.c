@@ -25,6 +25,10 @@ struct scenario {
 };
 
 static const struct scenario scenarios[] = {
+    {"units-data-parallel-killed-rank",
+     {{"ready ready", "", "both members are ready"},
+      {"waiting failed", "worker", "it ended unasked while its group ran"},
+      {"failed failed", "worker", "head failed as a result"}}},
     {"units-ray-killed-rank",
      {{"ready ready", "", "both members are ready"},
       {"failed failed", "worker", "the process of its rank died"}}},
