@@ -192,8 +192,13 @@ static bool left_its_group(const struct group_analysis *group,
 
 static void assess_member(const struct group_analysis *group, struct service_analysis *member)
 {
-    if (left_its_group(group, member))
+    if (left_its_group(group, member)) {
         ending_fail_unasked(member);
+        /* A headless node's log never says that it serves. */
+        int64_t ready_ms = group->head ? group->head->ready_ms : UNKNOWN;
+        if (is_known(ready_ms) && ready_ms < ending_began_at(member->run))
+            member->status->phase = PHASE_SERVING;
+    }
     if (group->head && (readiness_is_worker(member) || member->status->state == STATE_RUNNING))
         follow_head(group->head, member);
     /* Behind a wrapper script, a node shows no engine until its imports are over. Any other member

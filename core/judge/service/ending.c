@@ -137,10 +137,11 @@ static bool error_came_with_stop(const struct service_analysis *analysis)
         return true;
     /* vLLM shuts down in good order after a fatal error, so its status 0 is no sign of a stop. */
     enum tristate stop_job = manager_logged_stop(analysis->run);
-    /* systemd logs how it ended only once the processes that it left behind are gone too. */
-    bool clears_up =
-        unit->activity == UNIT_STOPPING && analysis->service->spec.kind == SERVICE_UNIT;
-    if (clears_up && unit->exit_status == 0 && stop_job == TRI_UNKNOWN)
+    /* systemd logs a stop before the errors that it causes, but a clean exit only after a moment,
+     * or once the processes that were left behind are gone too. */
+    bool exit_unlogged = (unit->activity == UNIT_STOPPING && unit->exit_status == 0) ||
+                         analysis_is_recent(analysis, analysis->vitals->end_seen_ms, LAST_WORDS_MS);
+    if (exit_unlogged && analysis->service->spec.kind == SERVICE_UNIT && stop_job == TRI_UNKNOWN)
         stop_job = TRI_NO;
     if (stop_job == TRI_NO && may_have_exited_with_0(unit) && !ending_was_ordered(analysis))
         return false;
@@ -255,8 +256,9 @@ bool ending_was_unasked(const struct service_analysis *analysis)
 void ending_fail_unasked(struct service_analysis *analysis)
 {
     fail(analysis);
+    bool says_nothing = analysis->died_silently && !is_known(analysis->run->unit.exit_status);
     analysis->status->reason = arena_join(analysis->arena, "it ended unasked while its group ran",
-                                          ": ", analysis->status->reason);
+                                          ": ", says_nothing ? NULL : analysis->status->reason);
 }
 
 int64_t ending_began_at(const struct run *run)

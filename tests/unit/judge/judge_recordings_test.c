@@ -21,13 +21,13 @@ struct moment {
 
 struct scenario {
     const char *name;
-    struct moment moments[MOMENTS_MAX]; /* In this order, and the last at the end. */
+    struct moment moments[MOMENTS_MAX]; /* In this order, and the last to the end. */
 };
 
 static const struct scenario scenarios[] = {
     {"units-data-parallel-killed-rank",
      {{"ready ready", "", "both members are ready"},
-      {"waiting failed", "worker", "it ended unasked while its group ran"},
+      {"waiting failed", "worker", "while serving: it ended unasked while its group ran."},
       {"failed failed", "worker", "head failed as a result"}}},
     {"units-ray-killed-rank",
      {{"ready ready", "", "both members are ready"},
@@ -110,7 +110,7 @@ static bool replay(const struct scenario *scenario, struct fleet *fleet, struct 
     struct strbuf states = {0}, change = {0};
     char *last_change = NULL;
     size_t reached = 0;
-    bool is_right = true, is_last = false, had_fault = false;
+    bool is_right = true, is_last = false, was_last = false, had_fault = false;
     for (int64_t now_ms = recording_begin_ms(recording); recording_peek(recording);
          now_ms += STEP_MS) {
         for (const struct event *event;
@@ -126,6 +126,8 @@ static bool replay(const struct scenario *scenario, struct fleet *fleet, struct 
                   is_moment(&moments[reached - 1], judgement, strbuf_text(&states));
         bool is_wrong =
             is_false(judgement, had_fault || !moments[reached].states ? NULL : &moments[reached]);
+        is_wrong |= was_last && !is_last;
+        was_last = is_last;
         is_right &= !is_wrong;
         const struct verdict *verdict = judgement->verdict_count ? judgement->verdicts : NULL;
         strbuf_clear(&change);
