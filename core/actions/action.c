@@ -1,6 +1,9 @@
 #include "core/actions/action.h"
 
+#include <unistd.h>
+
 #include "core/actions/step.h"
+#include "core/actions/unfinished.h"
 #include "core/actions/wording.h"
 #include "core/base/mem.h"
 #include "core/base/timer.h"
@@ -19,6 +22,8 @@ struct action {
         size_t count;
     } asked; /* The batch whose question is open, if any. */
     struct strbuf question;
+    bool is_unasked;
+    int note; /* From unfinished_note, or -1. */
 };
 
 static size_t count_in(struct batch batch, enum step_stage stage)
@@ -40,17 +45,9 @@ static void leave_stopped(struct batch batch, const char *why)
 
 static void start_all(struct batch batch)
 {
-    for (size_t i = 0; i < batch.count; i++) {
-        const struct service *service = step_service(&batch.steps[i]);
-        if (!service || service->host->link != LINK_UP) {
-            char *why = mem_printf("%s is unreachable", batch.steps[i].name);
-            leave_stopped(batch, why);
-            free(why);
-            return;
-        }
-    }
     for (size_t i = 0; i < batch.count; i++)
-        step_send(&batch.steps[i], ACTION_START);
+        if (batch.steps[i].stage == STEP_PARKED && step_service(&batch.steps[i]))
+            step_send(&batch.steps[i], ACTION_START);
 }
 
 static void on_answer(struct prompt *prompt, const char *reply)
@@ -89,6 +86,8 @@ static void start_when_free(struct action *action, struct batch batch)
     int64_t all_stopped_ms = INT64_MIN;
     for (size_t i = 0; i < batch.count; i++) {
         struct step *step = &batch.steps[i];
+        if (step->stage != STEP_PARKED)
+            continue;
         enum clearance clearance =
             leftovers_check(step_service(step), &step->footprint, step->since_ms, &holders);
         worst = clearance > worst ? clearance : worst;
@@ -96,7 +95,7 @@ static void start_when_free(struct action *action, struct batch batch)
         step_tell(step, "stopped; waiting for VRAM and ports to come free");
     }
     bool overdue = watch_now(action->watch) - all_stopped_ms > FREE_WITHIN_MS;
-    if (worst == CLEARANCE_FREE || (overdue && worst == CLEARANCE_UNSEEN))
+    if (worst == CLEARANCE_FREE || (overdue && (worst == CLEARANCE_UNSEEN || action->is_unasked)))
         start_all(batch);
     else if (overdue)
         ask_about(action, batch, strbuf_text(&holders));
@@ -105,19 +104,21 @@ static void start_when_free(struct action *action, struct batch batch)
 
 static void advance_batch(struct action *action, struct batch batch)
 {
-    for (size_t i = 0; i < batch.count; i++) {
-        struct step *step = &batch.steps[i];
+    bool awaits_link = false, was_refused = false;
+    for (struct step *step = batch.steps; step < batch.steps + batch.count; step++) {
         step_follow(step);
-        if (step->stage == STEP_UNSENT)
-            step_send(step, step->planned.together ? ACTION_STOP : step->goal);
+        awaits_link |= step_awaits_link(step);
+        was_refused |= step->stage == STEP_FAILED && !step->is_lost;
     }
     size_t parked = count_in(batch, STEP_PARKED);
-    if (!parked || batch.steps == action->asked.steps)
+    if (!parked || awaits_link || batch.steps == action->asked.steps ||
+        parked + count_in(batch, STEP_FAILED) < batch.count)
         return;
-    if (parked == batch.count)
-        start_when_free(action, batch);
-    else if (parked + count_in(batch, STEP_FAILED) == batch.count)
+    /* A member that certainly still runs would keep the new ones from forming their group. */
+    if (was_refused)
         leave_stopped(batch, "another member could not be stopped");
+    else
+        start_when_free(action, batch);
 }
 
 static void advance(void *context)
@@ -172,6 +173,34 @@ static int by_batch(const void *left, const void *right)
     return (a->id.host > b->id.host) - (a->id.host < b->id.host);
 }
 
+/* Of the members of groups: all of them, or only those that are down. */
+static void add_start_command(const struct action *action, bool only_down, struct strbuf *out)
+{
+    strbuf_printf(out, "coldwatch start%s", watch_fleet_flags(action->watch));
+    for (const struct step *step = action->steps; step < action->steps + action->step_count;
+         step++) {
+        if (only_down ? step->is_down : step->planned.together) {
+            strbuf_putc(out, ' ');
+            strbuf_shell_word(out, step->target);
+        }
+    }
+}
+
+static int note_restart(const struct action *action)
+{
+    const char **names = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < action->step_count; i++)
+        if (action->steps[i].planned.together && !watch_fleet(action->watch)->simulated)
+            *ARRAY_PUSH(names, count) = action->steps[i].name;
+    struct strbuf command = {0};
+    add_start_command(action, false, &command);
+    int note = count ? unfinished_note(names, count, command.data) : -1;
+    strbuf_free(&command);
+    free(names);
+    return note;
+}
+
 struct action *action_begin(struct watch *watch, struct plan *plan,
                             const struct action_listener *listener, struct error *error)
 {
@@ -192,13 +221,17 @@ struct action *action_begin(struct watch *watch, struct plan *plan,
             .watch = watch,
             .name = mem_printf("%s/%s", status->service->host->name, status->service->spec.name),
             .planned = plan->steps[i],
+            .target = wording_target(status->service),
             .goal = plan->verb,
+            .command = plan->steps[i].together ? ACTION_STOP : plan->verb,
+            .link_lost_ms = UNKNOWN,
             .footprint = leftovers_footprint(status)};
     }
     /* Marked at once, so that a second key press finds them taken. */
     for (size_t i = 0; i < action->step_count; i++)
         step_tell(&action->steps[i], verb_words[plan->verb].ongoing);
     plan_free(plan);
+    action->note = note_restart(action);
     action->timer = timer_new(watch_loop(watch), advance, action);
     timer_set(action->timer, 0, FOLLOW_EVERY_MS);
     return action;
@@ -210,14 +243,45 @@ char *action_standing(const struct action *action)
     for (size_t i = 0; i < action->step_count; i++)
         strbuf_printf(&report, "%s%s %s", i ? "\n" : "", action->steps[i].name,
                       action->steps[i].standing);
+    for (size_t i = 0; i < action->step_count; i++) {
+        if (action->steps[i].is_down) {
+            strbuf_puts(&report, "\nTo start what stays down: ");
+            add_start_command(action, true, &report);
+            break;
+        }
+    }
     return strbuf_take(&report);
 }
 
-void action_abandon(struct action *action)
+bool action_is_midway(const struct action *action)
+{
+    /* A lone restart is one command, which may stop and then start while it runs. */
+    for (const struct step *step = action->steps; step < action->steps + action->step_count; step++)
+        if ((step->is_down && step->stage < STEP_DONE) ||
+            (step->command == ACTION_RESTART && step->stage == STEP_SENT))
+            return true;
+    return false;
+}
+
+static void withdraw_question(struct action *action)
 {
     struct prompter prompter = action->listener.prompter;
     if (action->asked.count && prompter.withdraw)
         prompter.withdraw(prompter.context, &action->prompt);
+    action->asked = (struct batch){0};
+}
+
+void action_finish_unasked(struct action *action)
+{
+    withdraw_question(action);
+    action->is_unasked = true;
+}
+
+void action_abandon(struct action *action)
+{
+    withdraw_question(action);
+    if (action->note >= 0)
+        close(action->note);
     for (size_t i = 0; i < action->step_count; i++)
         step_clear(&action->steps[i]);
     timer_free(action->timer);

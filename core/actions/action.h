@@ -19,7 +19,14 @@ struct action_listener {
 struct action *action_begin(struct watch *watch, struct plan *plan,
                             const struct action_listener *listener, struct error *error);
 
-/* Where each service stands, a line each. The caller frees it. */
+/* Whether leaving now could leave something down that a restart has stopped. */
+bool action_is_midway(const struct action *action);
+
+/* For when the user has left: it asks nothing more, and starts what it has stopped. */
+void action_finish_unasked(struct action *action);
+
+/* Where each service stands, a line each, and the command that starts what stays down. The caller
+ * frees it. */
 char *action_standing(const struct action *action);
 
 /* Sends no further command and frees it; `done` is not called. */

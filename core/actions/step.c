@@ -1,11 +1,20 @@
 #include "core/actions/step.h"
 
+#include "core/actions/unfinished.h"
 #include "core/actions/wording.h"
 #include "core/base/format.h"
 #include "core/base/mem.h"
 #include "core/base/text.h"
 
 enum { EFFECT_WITHIN_MS = 30000, DOUBTED_EFFECT_WITHIN_MS = 8000 };
+
+/* For the members of a group, whose fellows are down meanwhile. */
+enum {
+    LINK_RETURN_WITHIN_MS = 120000,
+    REDIAL_MS = 3000,
+    RESEND_AFTER_MS = 10000,
+    ATTEMPTS_MAX = 3
+};
 
 static void enter(struct step *step, enum step_stage stage)
 {
@@ -35,12 +44,17 @@ void step_tell(struct step *step, const char *text)
 void step_finish(struct step *step, bool succeeded, const char *outcome)
 {
     enter(step, succeeded ? STEP_DONE : STEP_FAILED);
+    step->is_down &= !succeeded && step_service(step);
+    if ((succeeded || step->planned.together) && !step->is_down &&
+        !watch_fleet(step->watch)->simulated)
+        unfinished_clear(step->name);
     send_stage(step, succeeded ? ACTION_DONE : ACTION_FAILED, outcome);
 }
 
 static void fail_because(struct step *step, const char *why)
 {
     const char *standing = "";
+    step->is_down &= step->command == ACTION_START;
     if (step->planned.together)
         standing = step->command == ACTION_START ? "stopped, but " : "left as it was, ";
     char *outcome = mem_printf("%snot %s: %s", standing, verb_words[step->command].past, why);
@@ -52,7 +66,11 @@ static void on_answer(void *context, const struct control_result *result)
 {
     struct step *step = context;
     step->request = NULL;
-    if (result->end == CONTROL_FAILED) {
+    if (result->end == CONTROL_UNSENT && step->planned.together && step->attempts < ATTEMPTS_MAX) {
+        enter(step, STEP_UNSENT);
+        return;
+    }
+    if (result->end == CONTROL_FAILED || result->end == CONTROL_UNSENT) {
         fail_because(step, result->text);
         return;
     }
@@ -65,7 +83,9 @@ static void on_answer(void *context, const struct control_result *result)
 
 void step_send(struct step *step, enum action_verb command)
 {
+    step->attempts = command == step->command ? step->attempts + 1 : 1;
     step->command = command;
+    step->is_down = step->planned.together;
     step->invocation = step_service(step)->run->invocation;
     enter(step, STEP_SENT);
     step->request = watch_control(step->watch, step->planned.id, command, on_answer, step);
@@ -100,6 +120,7 @@ static void give_up(struct step *step)
         text = mem_printf("unknown: %s", step->may_not_have_run
                                              ? step->doubt
                                              : "the host was lost after it accepted the command");
+        step->is_lost = true;
         step_finish(step, false, text);
     } else if (step->doubt) {
         fail_because(step, step->doubt);
@@ -118,20 +139,78 @@ static bool is_overdue(const struct step *step)
            (is_doubted(step) ? DOUBTED_EFFECT_WITHIN_MS : EFFECT_WITHIN_MS);
 }
 
+bool step_awaits_link(const struct step *step)
+{
+    return step->stage < STEP_DONE && is_known(step->link_lost_ms);
+}
+
+/* No time limit runs while a member's link is away, other than the one for the link itself. */
+static void follow_link(struct step *step, const struct service *service)
+{
+    int64_t now_ms = watch_now(step->watch);
+    bool is_heard = service->host->link == LINK_UP && service->unit_seen;
+    if (is_known(step->link_lost_ms))
+        step->since_ms = now_ms;
+    if (is_heard || !is_known(step->link_lost_ms))
+        step->link_lost_ms = is_heard ? UNKNOWN : now_ms;
+    if (is_heard)
+        return;
+    if (now_ms - step->link_lost_ms > LINK_RETURN_WITHIN_MS) {
+        watch_cancel(step->request);
+        step->request = NULL;
+        step->is_lost = true;
+        step_finish(step, false,
+                    step->stage == STEP_PARKED
+                        ? "stopped, and not started again: its host did not come back"
+                        : "unknown: its host did not come back");
+        return;
+    }
+    step_tell(step, "waiting for the link to its host to come back");
+    if (service->host->link == LINK_DOWN && is_known(service->host->retry_at_ms) &&
+        now_ms >= step->redial_ms) {
+        step->redial_ms = now_ms + REDIAL_MS;
+        watch_reconnect(step->watch, service->id.host);
+    }
+}
+
+/* The link broke under a member's command, and its host now shows that the command never ran. */
+static bool was_not_delivered(const struct step *step)
+{
+    return step->planned.together && step->may_not_have_run && step->attempts < ATTEMPTS_MAX &&
+           step_service(step)->run->invocation == step->invocation &&
+           watch_now(step->watch) - step->since_ms > RESEND_AFTER_MS;
+}
+
 void step_follow(struct step *step)
 {
     const struct service *service = step_service(step);
-    if (!service && step->stage < STEP_DONE)
+    if (step->stage >= STEP_DONE)
+        return;
+    if (!service) {
+        step->is_lost = true;
         step_finish(step, step->goal == ACTION_STOP, "was removed meanwhile");
-    if (!service || step->stage != STEP_ACCEPTED)
+        return;
+    }
+    if (step->planned.together)
+        follow_link(step, service);
+    if (step_awaits_link(step))
+        return;
+    if (step->stage == STEP_UNSENT &&
+        (!step->attempts || watch_now(step->watch) - step->since_ms > REDIAL_MS))
+        step_send(step, step->command);
+    if (step->stage != STEP_ACCEPTED)
         return;
     if (took_effect(step)) {
-        if (step->command == ACTION_STOP && step->goal == ACTION_RESTART)
+        if (step->command == ACTION_STOP && step->goal == ACTION_RESTART) {
             enter(step, STEP_PARKED);
-        else
+            step_tell(step, "stopped; waiting for the rest of its group");
+        } else {
             step_finish(step, true, verb_words[step->goal].past);
+        }
     } else if (service->unit_seen && service->run->unit.activity == UNIT_STOPPING) {
         enter(step, STEP_ACCEPTED); /* Its manager decides how long a stop may take. */
+    } else if (was_not_delivered(step)) {
+        step_send(step, step->command);
     } else if (is_overdue(step)) {
         give_up(step);
     }
@@ -141,6 +220,7 @@ void step_clear(struct step *step)
 {
     watch_cancel(step->request);
     free(step->name);
+    free(step->target);
     free(step->standing);
     free(step->doubt);
 }

@@ -17,6 +17,7 @@ enum step_stage {
 struct step {
     struct watch *watch;
     char *name;                    /* HOST/SERVICE */
+    char *target;                  /* What chooses it on a command line. */
     char *standing;                /* The last that was told. */
     struct watch_request *request; /* The command, until it is answered. */
     struct plan_step planned;
@@ -27,7 +28,12 @@ struct step {
     uint64_t invocation; /* The one that the command was to replace. */
     struct footprint footprint;
     bool may_not_have_run;
-    char *doubt; /* Why the command may have no effect, or NULL. */
+    bool is_down;         /* This restart has, or may have, stopped it, and has not started it. */
+    bool is_lost;         /* It failed as its host or the service itself went away. */
+    int64_t link_lost_ms; /* UNKNOWN while its host is heard. */
+    int64_t redial_ms;
+    int attempts; /* At the last command. */
+    char *doubt;  /* Why the command may have no effect, or NULL. */
 };
 
 /* NULL once it is removed. step_follow then ends the step. */
@@ -35,6 +41,7 @@ const struct service *step_service(const struct step *step);
 
 void step_send(struct step *step, enum action_verb command);
 void step_follow(struct step *step); /* Moves on if the effect shows, or is overdue. */
+bool step_awaits_link(const struct step *step);
 void step_tell(struct step *step, const char *text);
 void step_finish(struct step *step, bool succeeded, const char *outcome);
 void step_clear(struct step *step);

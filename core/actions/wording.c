@@ -63,6 +63,16 @@ void wording_commands(const struct profiles *profiles, const struct service *ser
     strbuf_free(&raw);
 }
 
+char *wording_target(const struct service *service)
+{
+    /* A bare name that no fleet file lists would be taken for a unit's. */
+    const struct service_spec *spec = &service->spec;
+    if (spec->kind == SERVICE_CONTAINER || spec->kind == SERVICE_USER_UNIT)
+        return mem_printf("%s/%s:%s", service->host->name, service_kind_names[spec->kind],
+                          spec->source);
+    return mem_printf("%s/%s", service->host->name, spec->name);
+}
+
 static bool is_about_rights(const char *complaint)
 {
     static const char *const signs[] = {"authentication", "access denied", "permission denied",

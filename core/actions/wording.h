@@ -15,6 +15,9 @@ extern const struct verb_forms verb_words[ACTION_START + 1];
 void wording_commands(const struct profiles *profiles, const struct service *service,
                       enum action_verb verb, struct strbuf *out);
 
+/* The target that chooses this service on a command line. The caller frees it. */
+char *wording_target(const struct service *service);
+
 /* If complaint says that we lack the right, appends the rule that would give it. */
 void wording_missing_right(const struct service *service, const char *complaint,
                            struct strbuf *out);

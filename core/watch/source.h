@@ -23,6 +23,7 @@ struct source_context {
 enum control_end {
     CONTROL_DONE,
     CONTROL_FAILED,
+    CONTROL_UNSENT,   /* It did not reach the host, so it can be sent again. */
     CONTROL_UNCERTAIN /* The link broke meanwhile. */
 };
 

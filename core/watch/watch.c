@@ -48,6 +48,7 @@ struct watch {
     struct timer *sweep;
     bool judgement_is_stale;
     bool readonly;
+    char *fleet_flags;
     bool notices_rarely;
     struct timer *tick;
     struct timer *notice;
@@ -240,6 +241,7 @@ struct watch *watch_open(const struct watch_options *options, struct error *erro
     struct watch *watch = mem_alloc(1, sizeof *watch);
     watch->loop = options->loop;
     watch->readonly = options->readonly;
+    watch->fleet_flags = mem_strdup(options->fleet_flags ? options->fleet_flags : "");
     watch->fleet = fleet_new(options->profiles);
     watch->tick = timer_new(watch->loop, on_tick, watch);
     watch->notice = timer_new(watch->loop, on_notice, watch);
@@ -281,6 +283,7 @@ void watch_close(struct watch *watch)
     fleet_free(watch->fleet);
     mem_free_strings(watch->warnings, watch->warning_count);
     free(watch->listeners);
+    free(watch->fleet_flags);
     free(watch);
 }
 
@@ -416,6 +419,11 @@ bool watch_reconnect(struct watch *watch, size_t host)
     if (ops->reconnect)
         ops->reconnect(owner_of(watch, host), host);
     return ops->reconnect != NULL;
+}
+
+const char *watch_fleet_flags(const struct watch *watch)
+{
+    return watch->fleet_flags;
 }
 
 uv_loop_t *watch_loop(const struct watch *watch)

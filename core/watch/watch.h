@@ -14,6 +14,7 @@ struct watch_options {
     const void *source_options;
     const char *record_path; /* Or NULL. */
     bool readonly;
+    const char *fleet_flags; /* " -c FILE" and the like, for commands that we suggest; or NULL. */
 };
 
 /* Any function may be NULL. None is called before the loop runs, and none may close the watch. */
@@ -46,7 +47,8 @@ const struct fleet *watch_fleet(const struct watch *watch); /* The model, withou
 int64_t watch_now(const struct watch *watch);               /* On the timeline of its events. */
 struct source *watch_source(const struct watch *watch);     /* The first. */
 const struct source_ops *watch_host_ops(const struct watch *watch, size_t host); /* Never NULL. */
-bool watch_is_learning(const struct watch *watch); /* Whether any source is. */
+bool watch_is_learning(const struct watch *watch);        /* Whether any source is. */
+const char *watch_fleet_flags(const struct watch *watch); /* Never NULL. */
 uv_loop_t *watch_loop(const struct watch *watch);
 bool watch_is_readonly(const struct watch *watch); /* By --readonly, or because it is a replay. */
 

@@ -39,9 +39,11 @@ struct console {
 
     struct console_journal journals[CONSOLE_HOSTS_MAX];
     int runs;
+    int64_t restarts; /* What console_put says of automatic restarts. */
     struct console_reply **replies;
     size_t reply_count;
     const char *refusal; /* What the host answers to a command or a fetch, if set. */
+    bool loses_commands; /* The link breaks under each. */
     size_t fetches;
     size_t cancellations;   /* Counted when the hosts would have answered. */
     struct strbuf commands; /* "restart 1/0;" for each that was sent. */

@@ -104,6 +104,8 @@ void console_settle(struct console *console)
             answer_fetch(console, &reply);
         else if (reply.dumped)
             answer_stacks(&reply);
+        else if (console->loses_commands)
+            reply.controlled(reply.context, &(struct control_result){CONTROL_UNCERTAIN, "lost"});
         else
             reply.controlled(reply.context, &(struct control_result){
                                                 console->refusal ? CONTROL_FAILED : CONTROL_DONE,
@@ -225,6 +227,7 @@ void console_put(struct console *console, struct service_id id, enum state state
                               .ended_ms = UNKNOWN,
                               .exit_status = UNKNOWN,
                               .exit_signal = UNKNOWN,
+                              .restarts = console->restarts,
                               .result = "success"};
     console_send(console, id, (struct event){EVENT_UNIT, .unit = unit});
     if (state != STATE_STOPPED)

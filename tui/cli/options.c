@@ -89,6 +89,44 @@ static void take_operand(struct options *options, char *word, bool may_be_subcom
     *ARRAY_PUSH(options->selection.targets, options->selection.target_count) = word;
 }
 
+/* These words were commands in the first release. Any other could name a host then. */
+static bool was_always_a_command(const char *word)
+{
+    static const char *const words[] = {"",       "demo",    "status",  "wait", "check",
+                                        "logs",   "restart", "explain", "init", "doctor",
+                                        "replay", "report",  "generate"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (text_equal(word, words[i]))
+            return true;
+    return false;
+}
+
+/* A newer command's name still opens the dashboard on a host of that name in the fleet file,
+ * unless an option that the dashboard does not take shows that the command is meant. */
+static void prefer_listed_host(struct options *options, const bool *given)
+{
+    struct selection *selection = &options->selection;
+    const char *word = options->subcommand->name;
+    if (was_always_a_command(word) || options->help)
+        return;
+    for (const struct flag *flag = flags; flag->name; flag++)
+        if (given[flag - flags] && !flag->common && !subcommand_owns_flag(subcommands, flag))
+            return;
+    struct fleet_spec listed = {0};
+    selection_resolve(&(struct selection){.fleet_file = selection->fleet_file}, &listed,
+                      &(struct error){""});
+    for (size_t i = 0; i < listed.host_count; i++) {
+        if (!text_equal(listed.hosts[i].name, word))
+            continue;
+        (void)ARRAY_PUSH(selection->targets, selection->target_count);
+        memmove(selection->targets + 1, selection->targets,
+                (selection->target_count - 1) * sizeof *selection->targets);
+        selection->targets[0] = (char *)word;
+        options->subcommand = subcommands;
+    }
+    fleet_spec_clear(&listed);
+}
+
 static bool check_flags(const struct subcommand *subcommand, const bool *given, struct error *error)
 {
     for (const struct flag *flag = flags; flag->name; flag++) {
@@ -154,6 +192,7 @@ bool options_parse(int argc, char **argv, struct options *options, struct error 
     }
     while (optind < argc)
         take_operand(options, argv[optind++], false);
+    prefer_listed_host(options, given);
     return options->help || options->version ||
            (check_flags(options->subcommand, given, error) && check_operands(options, error));
 }

@@ -43,6 +43,16 @@ const struct subcommand subcommands[] = {
      "stopped before any is started. It is done when each has a new run.",
      "coldwatch restart gpu03/sglang\n"
      "coldwatch restart --yes --wait @k2\n"},
+    {"stop", command_stop, "yes timeout", OPERANDS_SOME_TARGETS, "TARGET...", "stop services",
+     "Show what would run and what would be lost, ask, and stop. It is done when each has ended.",
+     "coldwatch stop gpu03/sglang\n"
+     "coldwatch stop --yes @k2\n"},
+    {"start", command_start, "yes wait timeout", OPERANDS_SOME_TARGETS, "TARGET...",
+     "start services that are down",
+     "Show what would run, ask, and start. Services that run already are left alone. It is done "
+     "when each of the others has a new run.",
+     "coldwatch start gpu03/sglang\n"
+     "coldwatch start --yes --wait @k2\n"},
     {"explain", command_explain, "json args engine", OPERANDS_ONE_FILE, "FILE|-",
      "read a saved log",
      "Read a saved log and print its last run's state, phases, cause, advice and configuration.",

@@ -14,6 +14,8 @@ command_fn command_wait;
 command_fn command_check;
 command_fn command_logs;
 command_fn command_restart;
+command_fn command_stop;
+command_fn command_start;
 command_fn command_explain;
 command_fn command_init;
 command_fn command_doctor;

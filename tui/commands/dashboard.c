@@ -14,6 +14,8 @@
 
 enum { ALERT_PAUSE_MS = 2000 }; /* A fleet that comes up together rings once. */
 
+static const int ending_signals[] = {SIGINT, SIGTERM, SIGHUP};
+
 struct dashboard {
     struct themes themes;
     const struct theme *theme;
@@ -22,7 +24,10 @@ struct dashboard {
     struct terminal *terminal;
     bool muted;
     int64_t next_alert_ms;
-    int signal; /* That ended it, or 0. */
+    int signal;        /* That ended it, or 0. */
+    bool is_finishing; /* The screen is gone, and a restart has yet to start what it stopped. */
+    uv_signal_t signals[COUNT_OF(ending_signals)]; /* Meanwhile. */
+    struct strbuf reports;
 };
 
 static int64_t now_ms(void)
@@ -35,6 +40,8 @@ static void on_changed(void *context)
     struct dashboard *dashboard = context;
     if (dashboard->terminal)
         terminal_draw_within(dashboard->terminal, 0);
+    else if (dashboard->is_finishing && !ui_finish_restarts(dashboard->ui, &dashboard->reports))
+        uv_stop(watch_loop(dashboard->watch));
 }
 
 /* A large fleet tells of changes only a few times a second, too seldom for a log that is read. */
@@ -68,13 +75,32 @@ static void on_copy(void *context, const char *text)
     terminal_copy(dashboard->terminal, text);
 }
 
+static void on_signal_while_finishing(uv_signal_t *handle, int number)
+{
+    if (number == SIGINT)
+        uv_stop(handle->loop);
+}
+
 static void on_ended(void *context, int number)
 {
     struct dashboard *dashboard = context;
+    uv_loop_t *loop = watch_loop(dashboard->watch);
+    bool is_midway = ui_finish_restarts(dashboard->ui, &dashboard->reports);
+    /* Before the terminal gives these signals up, as a hangup often comes twice. */
+    for (size_t i = 0; is_midway && i < COUNT_OF(ending_signals); i++) {
+        uv_signal_init(loop, &dashboard->signals[i]);
+        uv_signal_start(&dashboard->signals[i], on_signal_while_finishing, ending_signals[i]);
+    }
     terminal_close(dashboard->terminal);
     dashboard->terminal = NULL;
     dashboard->signal = number;
-    uv_stop(watch_loop(dashboard->watch));
+    dashboard->is_finishing = is_midway;
+    if (is_midway)
+        command_fail(EXIT_DONE, "finishing the restart before leaving, so that nothing stays down. "
+                                "Ctrl-C leaves at once");
+    else
+        uv_stop(loop);
+    fflush(stderr); /* The terminal has left it buffered. */
 }
 
 static void next_theme(struct dashboard *dashboard)
@@ -160,8 +186,16 @@ static enum exit_code show(struct dashboard *dashboard, const char *on_change)
     terminal_draw_now(dashboard->terminal); /* Before the work that a large fleet has queued. */
     uv_run(loop, UV_RUN_DEFAULT);
     notifier_close(notifier);
-    if (ui_detach(dashboard->ui))
-        return command_fail(EXIT_FAILED, "left in the middle of an action on several services: "
+    for (size_t i = 0; dashboard->is_finishing && i < COUNT_OF(ending_signals); i++)
+        uv_close((uv_handle_t *)&dashboard->signals[i], NULL);
+    dashboard->is_finishing = false;
+    bool is_unfinished = ui_detach(dashboard->ui);
+    struct strbuf *reports = &dashboard->reports;
+    if (reports->length)
+        command_fail(EXIT_DONE, "%.*s", (int)reports->length - 1, reports->data);
+    strbuf_free(reports);
+    if (is_unfinished)
+        return command_fail(EXIT_FAILED, "an action was left unfinished: "
                                          "`coldwatch status` says where each one stands");
     return EXIT_DONE;
 }

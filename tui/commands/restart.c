@@ -1,8 +1,10 @@
+/* The commands restart, stop and start. */
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "core/actions/action.h"
+#include "core/actions/wording.h"
 #include "core/base/mem.h"
 #include "core/base/text.h"
 #include "tui/commands/waiter.h"
@@ -10,7 +12,9 @@
 struct restart {
     struct prompt prompt; /* First, so that an answer finds its restart. */
     const struct options *options;
-    struct runner *runner; /* NULL until the hosts have answered. */
+    enum action_verb verb;
+    enum exit_code leaving; /* Set once it only finishes the starts. */
+    struct runner *runner;  /* NULL until the hosts have answered. */
     struct plan *plan;
     struct strbuf question;
     struct action *action;
@@ -33,10 +37,10 @@ static void on_done(void *context, bool succeeded, const char *report)
     }
     puts(report);
     fflush(stdout);
-    if (restart->options->wait)
+    if (restart->options->wait && !restart->leaving)
         restart->waiter = waiter_new(restart->options);
     else
-        runner_finish(restart->runner, EXIT_DONE);
+        runner_finish(restart->runner, restart->leaving);
 }
 
 static void grant(void *context, struct prompt *prompt)
@@ -103,12 +107,19 @@ static struct fleet_spec bare_hosts(const struct selection *selection)
     return hosts;
 }
 
+/* A service that was found stopped does not count, but it is what `start` means if it is alone. */
+static bool is_meant(const struct host_status *host, size_t service, enum action_verb verb)
+{
+    return host->services[service].counts || (verb == ACTION_START && host->service_count == 1);
+}
+
 /* Appends the host's candidates unless there is just one thing that can be meant. */
-static void note_if_ambiguous(const struct host_status *host, struct strbuf *out)
+static void note_if_ambiguous(const struct host_status *host, enum action_verb verb,
+                              struct strbuf *out)
 {
     size_t counted = 0;
     for (size_t i = 0; i < host->service_count; i++)
-        counted += host->services[i].counts;
+        counted += is_meant(host, i, verb);
     if (counted == 1 || !host->current)
         return;
     const char *name = host->host->name;
@@ -130,7 +141,7 @@ static bool refuse_if_ambiguous(struct restart *restart, const struct judgement 
     for (size_t h = 0; h < judgement->host_count; h++)
         for (size_t b = 0; b < bare.host_count; b++)
             if (text_equal(bare.hosts[b].name, judgement->hosts[h].host->name))
-                note_if_ambiguous(&judgement->hosts[h], &why);
+                note_if_ambiguous(&judgement->hosts[h], restart->verb, &why);
     bool ambiguous = why.length > 0;
     if (ambiguous)
         refuse(restart, EXIT_USAGE, why.data);
@@ -161,15 +172,23 @@ static void make_plan(struct restart *restart)
         return;
     struct service_id *ids = NULL;
     size_t count = 0;
-    for (size_t h = 0; h < judgement->host_count; h++)
-        for (size_t s = 0; s < judgement->hosts[h].service_count; s++)
-            if (judgement->hosts[h].services[s].counts)
-                *ARRAY_PUSH(ids, count) = judgement->hosts[h].services[s].service->id;
+    size_t running = 0;
+    for (size_t h = 0; h < judgement->host_count; h++) {
+        for (size_t s = 0; s < judgement->hosts[h].service_count; s++) {
+            const struct service *service = judgement->hosts[h].services[s].service;
+            if (!is_meant(&judgement->hosts[h], s, restart->verb))
+                continue;
+            *ARRAY_PUSH(ids, count) = service->id;
+            running += service->run->unit.activity == UNIT_ACTIVE;
+        }
+    }
     struct error error;
-    restart->plan = plan_new(judgement, ACTION_RESTART, ids, count, &error);
+    restart->plan = plan_new(judgement, restart->verb, ids, count, &error);
     free(ids);
     if (restart->plan)
         ask(restart);
+    else if (restart->verb == ACTION_START && count && running == count)
+        on_done(restart, true, count > 1 ? "They run already." : "It runs already.");
     else
         refuse(restart, EXIT_FAILED, error.text);
 }
@@ -198,6 +217,20 @@ static void timed_out(struct runner *runner, void *context)
         command_fail(EXIT_TIMEOUT, "timed out%s", restart->action ? "" : "; nothing was changed");
 }
 
+static bool delays_end(void *context, bool timed_out)
+{
+    struct restart *restart = context;
+    if (!restart->action || !action_is_midway(restart->action))
+        return false;
+    action_finish_unasked(restart->action);
+    restart->leaving = timed_out ? EXIT_TIMEOUT : EXIT_FAILED;
+    command_fail(restart->leaving,
+                 "%s; finishing the restart before leaving, so that nothing stays down. A second "
+                 "Ctrl-C leaves at once",
+                 timed_out ? "timed out" : "interrupted");
+    return true;
+}
+
 static void end(struct runner *runner, void *context)
 {
     struct restart *restart = context;
@@ -215,15 +248,35 @@ static void end(struct runner *runner, void *context)
     strbuf_free(&restart->question);
 }
 
-enum exit_code command_restart(const struct options *options, const struct profiles *profiles)
+static enum exit_code run(const struct options *options, const struct profiles *profiles,
+                          enum action_verb verb)
 {
     if (options->readonly)
-        return command_fail(EXIT_USAGE, "--readonly turns restart off; nothing was changed");
+        return command_fail(EXIT_USAGE, "--readonly turns %s off; nothing was changed",
+                            verb_words[verb].plain);
     if (!options->yes && !isatty(STDIN_FILENO))
-        return command_fail(EXIT_USAGE, "there is no terminal to ask on; add --yes to restart");
-    struct restart restart = {.options = options};
-    return runner_run(
-        options, profiles,
-        &(struct task){
-            .changed = changed, .timed_out = timed_out, .end = end, .context = &restart});
+        return command_fail(EXIT_USAGE, "there is no terminal to ask on; add --yes to %s",
+                            verb_words[verb].plain);
+    struct restart restart = {.options = options, .verb = verb};
+    return runner_run(options, profiles,
+                      &(struct task){.changed = changed,
+                                     .timed_out = timed_out,
+                                     .delays_end = delays_end,
+                                     .end = end,
+                                     .context = &restart});
+}
+
+enum exit_code command_restart(const struct options *options, const struct profiles *profiles)
+{
+    return run(options, profiles, ACTION_RESTART);
+}
+
+enum exit_code command_stop(const struct options *options, const struct profiles *profiles)
+{
+    return run(options, profiles, ACTION_STOP);
+}
+
+enum exit_code command_start(const struct options *options, const struct profiles *profiles)
+{
+    return run(options, profiles, ACTION_START);
 }

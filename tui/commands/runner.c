@@ -19,6 +19,8 @@ struct runner {
     struct prompter prompter;
     uv_signal_t signals[COUNT_OF(ending_signals)];
     int caught_signal;
+    int interrupts;
+    bool is_delaying;
     enum exit_code code;
     bool finished;
     bool has_answers;
@@ -72,10 +74,18 @@ static void on_warning(void *context, const char *text)
     command_fail(EXIT_DONE, "%s", text);
 }
 
+static bool delays_end(struct runner *runner, bool timed_out)
+{
+    const struct task *task = runner->task;
+    if (!runner->is_delaying && !runner->finished && task->delays_end)
+        runner->is_delaying = task->delays_end(task->context, timed_out);
+    return runner->is_delaying;
+}
+
 static void on_timeout(void *context)
 {
     struct runner *runner = context;
-    if (runner->finished)
+    if (runner->finished || delays_end(runner, true))
         return;
     runner_finish(runner, EXIT_TIMEOUT);
     if (runner->task->timed_out)
@@ -86,7 +96,10 @@ static void on_signal(uv_signal_t *handle, int number)
 {
     struct runner *runner = handle->data;
     runner->caught_signal = number;
-    runner_finish(runner, EXIT_FAILED);
+    /* Only Ctrl-C counts twice: a closing terminal and `timeout` each send their signal twice. */
+    runner->interrupts += number == SIGINT;
+    if (runner->interrupts > 1 || !delays_end(runner, false))
+        runner_finish(runner, EXIT_FAILED);
 }
 
 static void run_loop(struct runner *runner, const struct options *options)

@@ -12,7 +12,10 @@ struct task {
     void (*changed)(struct runner *runner, void *context);
     void (*event)(struct runner *runner, void *context, const struct event *event);
     void (*timed_out)(struct runner *runner, void *context); /* --timeout; the code is set. */
-    void (*end)(struct runner *runner, void *context);       /* Just before the watch closes. */
+    /* At a signal or --timeout. If it gives true, the task goes on until it calls runner_finish, or
+     * until a second SIGINT. The signal still ends the process afterwards. */
+    bool (*delays_end)(void *context, bool timed_out);
+    void (*end)(struct runner *runner, void *context); /* Just before the watch closes. */
     void *context;
 };
 

@@ -1,6 +1,7 @@
 #include "tui/commands/waiter.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "core/base/format.h"
 #include "core/base/mem.h"
@@ -56,10 +57,19 @@ struct tally {
     size_t awaited;
 };
 
+/* Its manager is slow or hung, by our own finding or by its client's. That may pass. */
+static bool is_manager_silent(const struct unit_state *unit)
+{
+    return unit->activity == UNIT_UNREADABLE && unit->problem &&
+           (strstr(unit->problem, "not answer") || strcasestr(unit->problem, "timed out"));
+}
+
 static enum exit_code outcome_of_service(struct waiter *waiter, const struct service_status *status)
 {
     const struct service *service = status->service;
     struct first_sight *first = per_service_get(&waiter->first_sights, service->id, sizeof *first);
+    if (is_manager_silent(&service->run->unit))
+        return EXIT_DONE;
     if (!first->seen && service->unit_seen && service->log_seen)
         *first = (struct first_sight){true, service->run->serial, false};
     if (!first->seen)

@@ -6,9 +6,15 @@
 #include "core/model/per_service.h"
 #include "tui/notify/hook.h"
 
+enum { LOOP_GAP_MS = 60000 }; /* A service that stays ready this long is out of its crash loop. */
+
 struct seen {
-    enum state state; /* The last that was known; STATE_UNKNOWN before the first. */
-    uint64_t run_serial;
+    enum state state;    /* The last that was known; STATE_UNKNOWN before the first. */
+    enum state told;     /* The last that was news, or that it had at first sight. */
+    uint64_t run_serial; /* Of that. */
+    int64_t since_ms;    /* When it entered its state. */
+    int64_t failed_ms;   /* When it was last seen failed, if `failures` is not 0. */
+    int failures;        /* Those that were told of, in this crash loop. */
 };
 
 struct notifier {
@@ -18,18 +24,52 @@ struct notifier {
     struct per_service seen;
 };
 
-/* A new run in the same state is news, but for each further turn of a crash loop. */
-static bool is_news(const struct seen *seen, const struct service_status *status)
+/* Whether its manager or a wrapper began this run, and not a person. Where no manager counts
+ * restarts, a run that follows a failure closely is taken for that. */
+static bool is_automatic_restart(const struct seen *seen, const struct service *service,
+                                 int64_t now_ms)
 {
-    const struct run *run = status->service->run;
-    if (seen->state == STATE_UNKNOWN ||
-        (status->state != STATE_READY && status->state != STATE_FAILED &&
-         status->state != STATE_STUCK))
-        return false;
-    if (status->state != seen->state)
+    const struct run *run = service->run;
+    if (run->unit.restarts > 0 || run->invocation != run->serial)
         return true;
-    return run->serial != seen->run_serial &&
-           (status->state != STATE_FAILED || run->unit.restarts <= 0);
+    bool was_ordered = is_known(service->action.at_ms) && service->action.at_ms >= seen->failed_ms;
+    return !is_known(run->unit.restarts) && !was_ordered && now_ms - seen->failed_ms < LOOP_GAP_MS;
+}
+
+/* A new run in the same state is news, but for each further turn of a crash loop. A service that
+ * crashes again after it was told to be ready is next told to be ready once that has lasted. */
+static bool is_news(struct seen *seen, const struct service_status *status, int64_t now_ms)
+{
+    enum state state = status->state;
+    bool is_new_run = status->service->run->serial != seen->run_serial;
+    bool has_lasted = state == STATE_READY && now_ms - seen->since_ms >= LOOP_GAP_MS;
+    if (state != STATE_READY && state != STATE_FAILED && state != STATE_STUCK)
+        return false;
+    if (has_lasted || (is_new_run && !is_automatic_restart(seen, status->service, now_ms)))
+        seen->failures = 0;
+    if (seen->failures && state == STATE_FAILED && seen->told == STATE_FAILED)
+        return false;
+    if (seen->failures > 1 && state == STATE_READY)
+        return false;
+    return state != seen->told || state != seen->state || is_new_run;
+}
+
+/* Takes the service's present state in, and gives whether that is to be told. */
+static bool take_state(struct seen *seen, const struct service_status *status, int64_t now_ms)
+{
+    bool is_first = seen->state == STATE_UNKNOWN;
+    if (status->state != seen->state)
+        seen->since_ms = now_ms;
+    bool news = !is_first && is_news(seen, status, now_ms);
+    if (news || is_first) {
+        seen->told = status->state;
+        seen->run_serial = status->service->run->serial;
+        seen->failures += status->state == STATE_FAILED;
+    }
+    if (status->state == STATE_FAILED)
+        seen->failed_ms = now_ms;
+    seen->state = status->state;
+    return news;
 }
 
 static const char *verdict_on(const struct judgement *judgement,
@@ -100,14 +140,14 @@ static void look(void *context)
             if (status->state == STATE_UNKNOWN ||
                 (seen->state == STATE_UNKNOWN && !status->settled))
                 continue;
-            if (is_news(seen, status)) {
+            enum state before = seen->state == status->state ? seen->told : seen->state;
+            if (take_state(seen, status, judgement->now_ms)) {
                 if (notifier->hook)
-                    run_command(notifier->hook, judgement, status, seen->state);
+                    run_command(notifier->hook, judgement, status, before);
                 if (!worst || state_urgency(status->state) > state_urgency(worst->state))
                     worst = status;
                 count++;
             }
-            *seen = (struct seen){status->state, status->service->run->serial};
         }
     }
     if (worst && notifier->options.announce)

@@ -28,8 +28,13 @@ static void finish(struct pending_action *pending)
 static void on_done(void *context, bool succeeded, const char *report)
 {
     struct pending_action *pending = context;
-    ui_say(pending->control->ui, succeeded ? TONE_GOOD : TONE_BAD, "%s", report);
-    finish(pending);
+    struct control *control = pending->control;
+    if (control->reports) {
+        strbuf_printf(control->reports, "%s\n", report);
+        control->has_failed |= !succeeded;
+    }
+    finish(pending); /* First, as the message leads to a look at what is still pending. */
+    ui_say(control->ui, succeeded ? TONE_GOOD : TONE_BAD, "%s", report);
 }
 
 static void begin(struct pending_action *pending)
@@ -92,10 +97,30 @@ bool control_is_midway(const struct control *control)
     return false;
 }
 
+bool control_finish_restarts(struct control *control, struct strbuf *reports)
+{
+    bool is_midway = false;
+    control->reports = reports;
+    for (struct pending_action *pending = control->pendings; pending; pending = pending->next) {
+        if (pending->action) {
+            action_finish_unasked(pending->action);
+            is_midway |= action_is_midway(pending->action);
+        }
+    }
+    return is_midway;
+}
+
 void control_abandon(struct control *control)
 {
     for (struct pending_action *pending = control->pendings, *next; pending; pending = next) {
         next = pending->next;
+        if (pending->action && control->reports) {
+            char *standing = action_standing(pending->action);
+            strbuf_printf(control->reports, "No further command is sent. Where each stands:\n%s\n",
+                          standing);
+            free(standing);
+            control->has_failed |= action_is_midway(pending->action);
+        }
         if (pending->action)
             action_abandon(pending->action);
         else

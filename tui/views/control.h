@@ -8,6 +8,8 @@ struct control {
     struct ui *ui;
     struct dialogs *dialogs;
     struct pending_action *pendings;
+    struct strbuf *reports; /* Once the screen is gone, outcomes are appended here. */
+    bool has_failed;        /* Since then. */
 };
 
 /* always_ask: even where the plan needs no consent. */
@@ -16,5 +18,8 @@ void control_request(struct control *control, const struct frame *frame, enum ac
 
 /* Whether an action on several services is under way, which leaving would cut in half. */
 bool control_is_midway(const struct control *control);
+
+/* From now on nothing is asked. Gives whether a restart has yet to start what it has stopped. */
+bool control_finish_restarts(struct control *control, struct strbuf *reports);
 void control_abandon(struct control *control);
 #endif

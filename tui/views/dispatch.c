@@ -181,8 +181,8 @@ static void ask_before_quitting(struct ui *ui)
 {
     ui->quit_prompt = (struct prompt){
         PROMPT_CONFIRM,
-        "Quit now?\n\nAn action on several services is under way. Those that it has stopped and "
-        "not yet started would stay stopped.",
+        "Quit now?\n\nAn action on several services is under way. Before it leaves, coldwatch "
+        "starts those that a restart has stopped.",
         on_quit_answer};
     dialogs_ask(&ui->dialogs, &ui->quit_prompt, true);
 }

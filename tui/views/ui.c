@@ -46,6 +46,11 @@ void ui_close_views(struct ui *ui, size_t keep)
     }
 }
 
+bool ui_finish_restarts(struct ui *ui, struct strbuf *reports)
+{
+    return control_finish_restarts(&ui->control, reports);
+}
+
 bool ui_detach(struct ui *ui)
 {
     bool midway = control_is_midway(&ui->control);
@@ -53,7 +58,7 @@ bool ui_detach(struct ui *ui)
     ui_close_views(ui, 0);
     watch_unlisten(ui->watch, ui);
     ui->watch = NULL;
-    return midway;
+    return midway || ui->control.has_failed;
 }
 
 void ui_free(struct ui *ui)

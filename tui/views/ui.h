@@ -24,6 +24,10 @@ struct prompter ui_prompter(struct ui *ui);
 void ui_attach(struct ui *ui, struct watch *watch); /* Before the first input or frame. */
 void ui_favour_cards(struct ui *ui);                /* Opens with cards even if they must scroll. */
 
+/* For when the screen has gone. Gives whether a restart has yet to start what it has stopped. From
+ * now on, and at ui_detach, the outcomes of actions are appended to reports. */
+bool ui_finish_restarts(struct ui *ui, struct strbuf *reports);
+
 /* Just before watch_close. Says whether it left an action unfinished. */
 bool ui_detach(struct ui *ui);
 void ui_free(struct ui *ui); /* After watch_close. */

@@ -1,5 +1,6 @@
 #include "core/sources/live/live.h"
 
+#include "core/actions/unfinished.h"
 #include "core/base/clock.h"
 #include "core/base/files.h"
 #include "core/base/mem.h"
@@ -24,6 +25,7 @@ struct live {
     struct per_service collectors; /* A struct collector * for each host. */
     struct history_keeper *history_keeper;
     struct prober *prober;
+    struct unfinished unfinished;
     struct timer *clock;
     bool logs_only;
     int64_t awake_ms; /* When we last knew that the loop runs. */
@@ -112,6 +114,7 @@ static void live_judged(struct source *source, const struct judgement *judgement
                 continue;
             collector_set_busy(collector, status->service->id.service,
                                needs_close_look(status, judgement->now_ms));
+            unfinished_tell(&live->unfinished, live->context, judgement, status);
             prober_consider(live->prober, collector, status, judgement->now_ms);
         }
     }
@@ -162,6 +165,7 @@ static void live_close(struct source *source)
     per_service_free(&live->collectors, close_collector);
     transport_close(live->transport);
     timer_free(live->clock);
+    mem_free_strings(live->unfinished.paths, live->unfinished.count);
     fleet_spec_clear(&live->fleet);
     free(live);
 }
@@ -207,6 +211,7 @@ struct source *live_open(const struct source_context *context, const void *optio
     live->source.ops = &live_ops;
     live->context = context;
     live->fleet = fleet;
+    live->unfinished = unfinished_list();
     live->logs_only = wanted->scope.logs_only;
     live->awake_ms = loop_now(live);
     check_clock(live);

@@ -47,13 +47,14 @@ static enum control_end interpret(const struct service *service,
     else
         strbuf_printf(why, "the command exited with status %d", result->exit_status);
     wording_missing_right(service, result->output, why);
-    return CONTROL_FAILED;
+    return result->end == COMMAND_NOT_STARTED ? CONTROL_UNSENT : CONTROL_FAILED;
 }
 
 static void on_done(void *state, const struct remote_script_result *result)
 {
     static const char *const results[] = {[CONTROL_DONE] = "accepted",
                                           [CONTROL_FAILED] = "failed",
+                                          [CONTROL_UNSENT] = "failed",
                                           [CONTROL_UNCERTAIN] = "uncertain"};
     const struct request *request = state;
     struct strbuf why = {0};

@@ -62,6 +62,46 @@ static void each_change_is_told_once_and_first_sight_never(void **state)
     strbuf_free(&told);
 }
 
+/* One turn of a loop in which its manager starts it again. */
+static void restart_automatically(struct console *console, struct service_id id, enum state state)
+{
+    console->restarts++;
+    put(console, id, STATE_STARTING);
+    put(console, id, state);
+}
+
+static void a_crash_loop_is_told_once(void **state)
+{
+    struct console *console = *state;
+    struct strbuf told = {0};
+    struct notifier *notifier = notifier_open(
+        console->watch, &(struct notifier_options){.announce = on_announced, .context = &told});
+    struct service_id id =
+        console_add_service(console, console_add_host(console, "a", NULL), "x", NULL);
+    put(console, id, STATE_READY);
+    for (int turn = 0; turn < 4; turn++)
+        restart_automatically(console, id, STATE_FAILED);
+    assert_string_equal(told.data, "-a/x failed: ;");
+
+    strbuf_clear(&told); /* Now it gets as far as ready in each turn. */
+    for (int turn = 0; turn < 3; turn++) {
+        restart_automatically(console, id, STATE_READY);
+        restart_automatically(console, id, STATE_FAILED);
+    }
+    restart_automatically(console, id, STATE_READY);
+    assert_string_equal(told.data, "+a/x is ready;-a/x failed: ;");
+
+    strbuf_clear(&told);
+    console_pass(console, 61000);
+    let_it_look(console);
+    console->restarts = 0; /* Each start by hand is news. */
+    put(console, id, STATE_FAILED);
+    put(console, id, STATE_FAILED);
+    notifier_close(notifier);
+    assert_string_equal(told.data, "+a/x is ready;-a/x failed: ;-a/x failed: ;");
+    strbuf_free(&told);
+}
+
 static void the_command_gets_facts_as_variables_and_its_failure_is_told(void **state)
 {
     struct console *console = *state;
@@ -96,6 +136,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         console_test(each_change_is_told_once_and_first_sight_never),
+        console_test(a_crash_loop_is_told_once),
         console_test(the_command_gets_facts_as_variables_and_its_failure_is_told),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

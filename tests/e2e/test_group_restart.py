@@ -1,0 +1,183 @@
+"""A group's restart that is interrupted, and the commands stop and start."""
+import json
+import re
+import shlex
+import shutil
+import signal
+import time
+
+import pytest
+
+from rig import ROOT, eventually
+from sglang_player import Player, group, start_group
+
+FINISHING = "finishing the restart before leaving"
+
+
+class Pair:
+    """A group of two, of which b ends its stop only when the test lets it."""
+
+    def __init__(self, coldwatch, lab):
+        self.a, self.b = self.members = group(lab.up("a", "b"))
+        self.b.host.write("/etc/systemd/system/sglang.service.d/slow.conf", "[Service]\n"
+                          "ExecStop=/bin/sh -c 'until rm /run/go 2>/dev/null; do sleep .1; done'\n")
+        self.b.host.sh("systemctl daemon-reload")
+        start_group(self.members)
+        self.fleet = coldwatch.fleet_file(
+            *({"name": name, "services": [{"unit": "sglang", "group": "k2"}]} for name in "ab"))
+        self.coldwatch = coldwatch
+
+    def restart(self, *flags):
+        """Begin a restart, and return once a is stopped and b is stopping."""
+        process = self.coldwatch.spawn("restart", "--yes", *flags, "-c", self.fleet, "@k2")
+        self.await_midway()
+        return process
+
+    def await_midway(self):
+        eventually(lambda: not any(member.is_active for member in self.members))
+
+    def let_b_stop(self):
+        self.b.host.sh("touch /run/go")
+        eventually(lambda: not self.b.host.sh("find /run -maxdepth 1 -name go"))
+
+    @property
+    def runs(self):
+        return all(member.is_active for member in self.members)
+
+    def status(self):
+        return self.coldwatch.run("status", "-c", self.fleet)
+
+
+@pytest.fixture
+def pair(coldwatch, lab):
+    return Pair(coldwatch, lab)
+
+
+def test_a_first_signal_or_a_timeout_finishes_the_starts(pair):
+    for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
+        restart = pair.restart("--wait")
+        restart.child.send_signal(number)
+        restart.until(lambda: FINISHING in restart.stderr)
+        if number != signal.SIGINT:
+            restart.child.send_signal(number)
+        pair.let_b_stop()
+        assert restart.wait() == -number and pair.runs
+        assert "b/sglang restarted" in restart.stdout
+    restart = pair.restart("--timeout", "8")
+    restart.until(lambda: f"timed out; {FINISHING}" in restart.stderr)
+    pair.let_b_stop()
+    assert restart.wait() == 124 and pair.runs
+    assert "unfinished" not in pair.status().stderr
+
+
+def test_a_second_interrupt_or_a_kill_leaves_the_command_that_starts_them(coldwatch, pair):
+    def run_suggested(text):
+        words = shlex.split(re.search(r"coldwatch (start .*)", text)[1])
+        assert words[-2:] == ["a/sglang", "b/sglang"]
+        done = coldwatch.run(*words, "--yes")
+        assert done.returncode == 0 and pair.runs, done.stderr
+
+    restart = pair.restart()
+    assert "unfinished" not in pair.status().stderr
+    restart.child.send_signal(signal.SIGINT)
+    restart.until(lambda: FINISHING in restart.stderr)
+    restart.child.send_signal(signal.SIGINT)
+    assert restart.wait() == -signal.SIGINT
+    pair.let_b_stop()
+    run_suggested(restart.stderr)
+
+    restart = pair.restart()
+    restart.child.kill()
+    restart.wait()
+    pair.let_b_stop()
+    said = pair.status().stderr
+    assert all(f"{name}/sglang: a restart was left unfinished" in said for name in "ab")
+    run_suggested(said)
+    assert "unfinished" not in pair.status().stderr
+
+
+def test_it_waits_for_a_link_that_stalls(pair):
+    restart = pair.restart()
+    follow = pair.coldwatch.spawn("status", "--follow", "-c", pair.fleet, "b")
+    follow.until(lambda: "stopping" in follow.stdout)
+    pair.b.host.cut()
+    pair.let_b_stop()
+    follow.until(lambda: "stopped answering" in follow.stdout)
+    assert restart.child.poll() is None and not pair.a.is_active
+    pair.b.host.heal()
+    assert restart.wait() == 0 and pair.runs, restart.stderr
+
+
+def test_quitting_the_dashboard_finishes_the_starts(coldwatch, pair):
+    screen = coldwatch.terminal("-c", pair.fleet)
+    screen.until(lambda text: text.count("READY") == 2)
+    screen.press("R")
+    screen.shows("Restart 2 services of k2?")
+    time.sleep(1)  # A question takes no answer in the moment that it appears.
+    screen.press("y")
+    pair.await_midway()
+    screen.press("C-c")
+    screen.shows(FINISHING)
+    pair.let_b_stop()
+    assert screen.wait() == 0 and pair.runs
+    screen.shows("b/sglang restarted")
+
+
+def test_stop_and_start_add_to_an_audit_file_of_version_1(coldwatch, lab):
+    player = Player(lab.up("gpu01")[0])
+    player.start()
+    sample = ROOT / "tests/samples/audit-v1.log"
+    audit = coldwatch.home / "state/coldwatch/audit.log"
+    audit.parent.mkdir(parents=True)
+    shutil.copy(sample, audit)
+    assert coldwatch.run("stop", player.target).returncode == 2 and player.is_active
+    assert coldwatch.run("stop", "--yes", player.target).returncode == 0 and not player.is_active
+    assert coldwatch.run("start", "--yes", "--wait", player.target).returncode == 0
+    run_id = player.run_id
+    assert coldwatch.run("start", "--yes", player.target).returncode == 0
+    assert player.run_id == run_id
+
+    assert audit.read_text().startswith(sample.read_text())
+    entries = [json.loads(line) for line in audit.read_text().splitlines()]
+    old, new = entries[:-4], entries[-4:]
+    assert [(entry["action"], entry["result"]) for entry in new] == [
+        ("stop", "sent"), ("stop", "accepted"), ("start", "sent"), ("start", "accepted")]
+    for entry in new:
+        model = next(other for other in old if other["result"] == entry["result"])
+        assert entry["version"] == 1 and set(entry) | {"user"} == set(model)
+
+
+def test_a_listed_host_keeps_the_name_of_a_newer_command(coldwatch):
+    assert "stop needs TARGET" in coldwatch.run("stop").stderr
+    fleet = coldwatch.fleet_file({"name": "stop"}, {"name": "status"})
+    for words in ["stop"], ["--", "status"]:
+        coldwatch.terminal("-c", fleet, *words).shows("1 host", words[-1])
+    done = coldwatch.run("stop", "--yes", "-c", fleet, "stop")
+    assert done.returncode == 5 and "stop is unreachable" in done.stderr
+    assert coldwatch.run("status", "-c", fleet).returncode == 0
+
+
+def test_wait_outlasts_a_systemd_that_does_not_answer_at_first(coldwatch, lab):
+    player = Player(lab.up("gpu01")[0])
+    player.start()
+    player.host.write("/usr/local/bin/systemctl", '#!/bin/sh\n'
+                      'until [ -e /run/go ]; do sleep .2; done\nexec /bin/systemctl "$@"\n', "755")
+    wait = coldwatch.spawn("wait", player.target)
+    wait.until(lambda: "does not answer" in wait.stdout)
+    player.host.sh("touch /run/go")
+    assert wait.wait() == 0, wait.stdout
+
+
+def test_on_change_runs_once_in_a_crash_loop(coldwatch, lab):
+    host = lab.up("gpu01")[0]
+    host.add_unit("loop", "/bin/sh -c 'sleep .4; exit 1'",
+                  "Restart=always\nRestartSec=.4\n[Unit]\nStartLimitIntervalSec=0")
+    told = coldwatch.home / "told"
+    follow = coldwatch.spawn("status", "--follow", "gpu01/loop",
+                             "--on-change", f"echo $COLDWATCH_STATE >>{told}")
+    follow.until(lambda: "stopped" in follow.stdout)
+    host.sh("systemctl start loop")
+    eventually(lambda: int(host.sh("systemctl show -p NRestarts --value loop")) >= 7)
+    follow.until(told.exists)
+    follow.close()
+    assert told.read_text() == "failed\n"
