@@ -5,6 +5,7 @@
 
 #include "core/base/files.h"
 #include "core/base/mem.h"
+#include "core/base/pattern.h"
 #include "core/config/fleet_file.h"
 #include "core/config/names.h"
 #include "core/config/targets.h"
@@ -72,6 +73,27 @@ static bool apply_via(struct fleet_spec *fleet, const char *text, struct error *
     return sound || error_set(error, "--via: %s", cause.text);
 }
 
+static bool apply_process(struct fleet_spec *fleet, const char *text, struct error *error)
+{
+    struct error cause;
+    struct pattern *pattern = pattern_new(text, PATTERN_PLAIN, &cause);
+    if (!pattern)
+        return error_set(error, "--process: %s", cause.text);
+    pattern_free(pattern);
+    bool has_log = false;
+    for (size_t h = 0; h < fleet->host_count; h++) {
+        for (size_t i = 0; i < fleet->hosts[h].service_count; i++) {
+            struct service_spec *service = &fleet->hosts[h].services[i];
+            if (service->kind != SERVICE_LOG)
+                continue;
+            mem_set_string(&service->process, text);
+            has_log = true;
+        }
+    }
+    return has_log || error_set(error, "--process goes only with a log-file service; name one, "
+                                       "such as gpu01/log:/srv/run.log");
+}
+
 static bool expects_no_secret(const struct profiles *profiles, const struct fleet_spec *fleet,
                               struct error *error)
 {
@@ -98,6 +120,7 @@ bool selection_resolve(const struct selection *selection, struct fleet_spec *fle
         sound = apply_expect(fleet, selection->expects[i], error);
     sound = sound && (!selection->profiles || expects_no_secret(selection->profiles, fleet, error));
     sound = sound && (!selection->via || apply_via(fleet, selection->via, error));
+    sound = sound && (!selection->process || apply_process(fleet, selection->process, error));
     for (size_t i = 0; i < fleet->host_count; i++)
         fleet->hosts[i].sudo |= selection->sudo;
     fleet_spec_clear(&listed);

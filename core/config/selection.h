@@ -13,6 +13,7 @@ struct selection {
     char **expects; /* KEY=VALUE, from --expect. */
     size_t expect_count;
     const char *via; /* Shell-like words, from --via. */
+    const char *process; /* A pattern, from --process. */
     bool sudo;
     const struct profiles *profiles; /* If given, each "engine" must be one of them. */
 };

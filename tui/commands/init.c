@@ -40,7 +40,6 @@ static cJSON *describe_service(const struct service_spec *spec)
     cJSON *service = cJSON_CreateObject();
     add_text(service, "name", spec->name);
     add_text(service, service_kind_names[spec->kind], spec->source);
-    add_text(service, "process", spec->process);
     cJSON *expect = spec->expect_count ? cJSON_AddObjectToObject(service, "expect") : NULL;
     for (size_t i = 0; i < spec->expect_count; i++)
         add_text(expect, spec->expect[i].key, spec->expect[i].value);
