@@ -16,10 +16,15 @@ static bool check_commands(const struct service *service, enum action_verb verb,
     if (verb != ACTION_STOP && !spec->start)
         return error_set(error, "%s/%s has no \"start\" command; add one in the fleet file",
                          service->host->name, spec->name);
-    if (verb != ACTION_START && !spec->stop && !spec->process)
+    const struct unit_state *unit = &service->run->unit;
+    const char *doubt = unit->activity == UNIT_UNOBSERVED
+                            ? "no process can be seen to write its log"
+                            : unit->problem;
+    if (verb != ACTION_START && !spec->stop && doubt)
         return error_set(error,
-                         "%s/%s cannot be stopped; add \"process\" or \"stop\" in the fleet file",
-                         service->host->name, spec->name);
+                         "%s/%s cannot be stopped: %s. Log in as its user, use --sudo, or add "
+                         "\"stop\" in the fleet file",
+                         service->host->name, spec->name, doubt);
     return true;
 }
 

@@ -1,5 +1,6 @@
 #include "core/actions/wording.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "core/base/mem.h"
@@ -26,15 +27,48 @@ static void unit_commands(const struct service *service, enum action_verb verb, 
     strbuf_shell_word(out, service->spec.source);
 }
 
+/* Appends "pid 12 13, port 30000". */
+static void add_pids_and_ports(const struct service *service, struct strbuf *out)
+{
+    enum { PIDS_SHOWN = 16 };
+    const struct run *run = service->run;
+    strbuf_printf(out, "pid %" PRId64, run->unit.main_pid);
+    size_t others = 0;
+    for (size_t i = 0; i < run->process_count; i++)
+        if (run->processes[i].pid != run->unit.main_pid && ++others < PIDS_SHOWN)
+            strbuf_printf(out, " %" PRId64, run->processes[i].pid);
+    if (others >= PIDS_SHOWN)
+        strbuf_printf(out, " and %zu more", others + 1 - PIDS_SHOWN);
+    const char *label = ", port";
+    for (size_t i = 0; i < service->host->socket_count; i++) {
+        const struct socket_sample *socket = &service->host->sockets[i];
+        if (socket->state == SOCKET_LISTENING && socket->owner == (int)service->id.service) {
+            strbuf_printf(out, "%s %d", label, socket->port);
+            label = "";
+        }
+    }
+}
+
+static void stop_commands(const struct service *service, struct strbuf *out)
+{
+    const char *stop = service->spec.stop;
+    if (service->run->unit.activity == UNIT_ACTIVE) {
+        strbuf_printf(out, stop ? "%s (to end " : "%s (",
+                      stop ? stop : "kill -TERM, after 30 s -KILL");
+        add_pids_and_ports(service, out);
+        strbuf_putc(out, ')');
+    } else if (stop && service->run->unit.activity == UNIT_UNOBSERVED) {
+        strbuf_puts(out, stop);
+    } else {
+        strbuf_puts(out, "(no process to stop)");
+    }
+}
+
 static void log_commands(const struct service *service, enum action_verb verb, struct strbuf *out)
 {
     const struct service_spec *spec = &service->spec;
-    if (verb != ACTION_START && spec->stop) {
-        strbuf_puts(out, spec->stop);
-    } else if (verb != ACTION_START) {
-        strbuf_puts(out, "kill -TERM (after 30 s -KILL) what matches ");
-        strbuf_shell_word(out, spec->process);
-    }
+    if (verb != ACTION_START)
+        stop_commands(service, out);
     if (verb == ACTION_STOP)
         return;
     strbuf_printf(out, "%ssetsid %s >>", verb == ACTION_RESTART ? "; " : "", spec->start);

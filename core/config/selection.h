@@ -12,7 +12,7 @@ struct selection {
     size_t target_count;
     char **expects; /* KEY=VALUE, from --expect. */
     size_t expect_count;
-    const char *via; /* Shell-like words, from --via. */
+    const char *via;     /* Shell-like words, from --via. */
     const char *process; /* A pattern, from --process. */
     bool sudo;
     const struct profiles *profiles; /* If given, each "engine" must be one of them. */

@@ -61,6 +61,18 @@ def test_a_dead_experiment_is_started_beside_other_servers(host, coldwatch):
     assert len(pids) == 2
 
 
+def test_the_question_names_the_pids_and_ports_that_will_go(host, coldwatch):
+    start(host, 30003, ">/srv/nohup.out")
+    pid = start(host, 30001, ">/srv/exp.log")
+    fleet = coldwatch.fleet_file({"name": "a", "services": [{"log": "/srv/exp.log", "start": "true"}]})
+    for args in ("restart", "-c", fleet, "a/exp.log"), ("-c", fleet):
+        terminal = coldwatch.terminal(*args, size=(160, 40))
+        if args[0] != "restart":
+            terminal.shows("ready")
+            terminal.press("r")
+        assert "30003" not in terminal.shows(f"(pid {pid}", "port 30001)")
+
+
 def test_a_process_in_doubt_is_never_signalled(host, coldwatch):
     host.write("/srv/exp.log", "", "666")
     pid = start(host, 30001, ">>/srv/exp.log")
@@ -74,6 +86,7 @@ def test_a_log_alone_finds_its_writer(host, coldwatch):
     assert state_of(coldwatch, "a/log:/srv/typo.log") in ("stopped", "failed")
     start(host, 30003, ">/srv/nohup.out")
     pid = start(host, 30001, "2>&1 | cat | tee /srv/copy.log /srv/exp.log")
+    assert state_of(coldwatch, "--process", "launch_server 30003", "a/log:/srv/exp.log") == "failed"
     status = coldwatch.spawn("status", "--json", "--follow", "a/log:/srv/exp.log")
     status.until_latest(lambda d: services(d).get("a/exp.log", {}).get("state") == "ready")
     host.sh(f"kill -9 {pid}")

@@ -91,6 +91,8 @@ const struct flag flags[] = {
      "check a fact or an engine argument; VALUE may begin with >=, <=, >, <, != or ~"},
     {"via", 0, FLAG_TEXT, AT(selection.via), "WORDS", true,
      "put these before every command on the hosts, such as 'pct exec 129 --'"},
+    {"process", 0, FLAG_TEXT, AT(selection.process), "PATTERN", true,
+     "which of the processes that write a log file is its server"},
     {"sudo", 0, FLAG_SWITCH, AT(selection.sudo), NULL, true, "run commands there under sudo -n"},
     {"readonly", 0, FLAG_SWITCH, AT(readonly), NULL, true, "turn every action off"},
     {"record", 0, FLAG_FILE, AT(record), "FILE", true, "write what is seen to a new file"},
