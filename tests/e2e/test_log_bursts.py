@@ -61,7 +61,7 @@ def test_an_exit_that_is_filed_before_the_traceback_splits_no_run(host, coldwatc
         assert seen["facts"]["tp_size"] == 2
 
 
-@pytest.mark.parametrize("kind", ["unit"])
+@pytest.mark.parametrize("kind", ["unit", "log"])
 def test_on_a_slow_link_the_cause_overtakes_the_log(host, coldwatch, kind):
     if kind == "unit":
         host.add_unit("llm", f"{RUN} 10000 ready", "LogRateLimitIntervalSec=0")

@@ -220,7 +220,8 @@ bool file_reader_work(struct file_reader *reader)
         reader->is_backlog || reader->is_flooded ? 0 : service_log_allowance(reader->service, 0);
     if (left <= HEAD_BYTES + tail_bytes || left <= allowance) {
         reader->is_flooded &= left > CALM_BYTES;
-        read_bytes(reader, left);
+        /* In steps, so that the rest can be skimmed if the link turns out to be slow. */
+        read_bytes(reader, left <= HEAD_BYTES + tail_bytes ? left : HEAD_BYTES);
         return true;
     }
     file_reader_unfollow(reader);
