@@ -57,8 +57,8 @@ static void stop_commands(const struct service *service, struct strbuf *out)
                       stop ? stop : "kill -TERM, after 30 s -KILL");
         add_pids_and_ports(service, out);
         strbuf_putc(out, ')');
-    } else if (stop && service->run->unit.activity == UNIT_UNOBSERVED) {
-        strbuf_puts(out, stop);
+    } else if (stop) {
+        strbuf_printf(out, "%s (no process of its own is seen)", stop);
     } else {
         strbuf_puts(out, "(no process to stop)");
     }

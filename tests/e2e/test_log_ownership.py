@@ -49,7 +49,7 @@ def test_a_dead_experiment_is_started_beside_other_servers(host, coldwatch):
     host.sh("systemctl start prod")
     others = [start(host, 30003, ">/srv/nohup.out"), eventually(lambda: pid_at(host, 30002))]
     host.sh(f"kill -9 {start(host, 30001, '>/srv/exp.log')}")
-    fleet = fleet_of(coldwatch, stop="pkill -f sglang.launch_server")
+    fleet = fleet_of(coldwatch)
     assert state_of(coldwatch, "-c", fleet) == "failed"
     pids = set()
     for _ in range(2):
@@ -57,8 +57,27 @@ def test_a_dead_experiment_is_started_beside_other_servers(host, coldwatch):
         assert done.returncode == 0, done.stdout + done.stderr
         pids.add(pid_at(host, 30001))
         assert [pid_at(host, 30003), pid_at(host, 30002)] == others
-        fleet = fleet_of(coldwatch)
     assert len(pids) == 2
+
+
+def test_stop_runs_though_no_process_is_seen(host, coldwatch):
+    host.write("/srv/exp.log", "")
+    pid = start(host, 30002, ">/dev/null")
+    fleet = fleet_of(coldwatch, stop=f"kill {pid}")
+    done = coldwatch.run("restart", "--yes", "--wait", "-c", fleet, "a/exp")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert not pid_at(host, 30002)
+
+
+def test_what_we_started_is_its_own_without_holding_the_log(host, coldwatch):
+    other = start(host, 30003, ">/dev/null")
+    fleet = fleet_of(coldwatch, start=f"echo starting; exec {LAUNCH} 30001 >/dev/null 2>&1")
+    pids = set()
+    for _ in range(2):
+        done = coldwatch.run("restart", "--yes", "-c", fleet, "a/exp")
+        assert done.returncode == 0, done.stdout + done.stderr
+        pids.add(int(pid_at(host, 30001)))
+    assert len(pids) == 2 and pid_at(host, 30003) == other
 
 
 def test_the_question_names_the_pids_and_ports_that_will_go(host, coldwatch):

@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154
 # Starts, stops or restarts a service that is a log file and a process.
 # Given: verb, source, start, stop, and the function service_pids. `doubt` says why its process is
-# not surely its own, and `unobserved` is set if it may run where no process can be seen.
+# not surely its own.
 fail() {
     printf '%s\n' "$@"
     exit 1
@@ -53,8 +53,7 @@ obey='command=$(cat); exec </dev/null; eval "$command"'
 stop_service() {
     # shellcheck disable=SC2046
     note_processes $(service_pids)
-    # With nothing of its own to stop, a command such as `pkill -f` could only hit other servers.
-    [ -n "$processes$unobserved" ] || return 0
+    # It runs even if no process is seen: the server may be out of sight, or need clearing up.
     if [ -n "$stop" ]; then
         # Most stop commands fail when nothing runs, which is no reason to give up a restart.
         said=$(printf '%s\n' "$stop" | sh -c "$obey" 2>&1) ||
@@ -62,6 +61,7 @@ stop_service() {
         all_end_within 300 || fail "its processes still run a minute after the stop command"
         return
     fi
+    [ -n "$processes" ] || return 0
     [ -z "$doubt" ] || fail "nothing was signalled: $doubt"
     said=$(signal_all TERM)
     case $said in *ermitted*) fail "$said" ;; esac

@@ -86,9 +86,7 @@ struct cancellation remote_control(struct remote remote, enum action_verb verb, 
     remote_script_set(&settings, "source", spec->source);
     remote_script_set(&settings, "start", spec->start);
     remote_script_set(&settings, "stop", spec->stop);
-    const struct unit_state *unit = &remote.service->run->unit;
-    remote_script_set(&settings, "doubt", unit->problem);
-    remote_script_set(&settings, "unobserved", unit->activity == UNIT_UNOBSERVED ? "yes" : NULL);
+    remote_script_set(&settings, "doubt", remote.service->run->unit.problem);
     struct cancellation cancellation =
         remote_script_run(remote, &(struct remote_script){
                                       .script = scripts[spec->kind],
