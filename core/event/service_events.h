@@ -33,6 +33,7 @@ struct unit_state {
     int64_t restarts;   /* Automatic ones, since the last start by hand. */
     bool needs_reload;  /* The unit file was edited, and the manager has not read it. */
     bool edited;        /* The unit file was edited after this run began. */
+    bool is_saved;      /* There is only a saved copy of its log, which ends at log_access. */
     const char *command_line;
     const char *environment; /* NAME=VALUE lines for NCCL_*, GLOO_* and the like, if readable. */
 };

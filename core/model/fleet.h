@@ -37,6 +37,8 @@ struct run {
     struct log_parser *parser;
     const struct summary *summary;
     struct logring *log;
+    int64_t last_position;    /* Of its newest line. */
+    int failures_before;      /* In a row, within the invocation, by their logs. */
     bool has_gap;             /* Some of its log was not read. */
     int64_t suppressed_lines; /* By journald. */
     struct activity *activity;

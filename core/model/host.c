@@ -122,6 +122,9 @@ static void add_kernel_line(struct host *host, const struct kernel_event *line)
 void host_apply(struct host *host, const struct event *event)
 {
     switch (event->kind) {
+    case EVENT_HOST:
+        mem_set_string(&host->name, event->host.name);
+        break;
     case EVENT_LINK:
         set_link(host, event);
         break;

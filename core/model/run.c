@@ -87,6 +87,9 @@ static void track_throughput(struct run *run)
 void run_add_line(struct run *run, const struct log_line *line, size_t log_budget)
 {
     log_parser_feed(run->parser, line);
+    run->last_position = line->position;
+    if (run->unit.is_saved)
+        return; /* Nobody pages through its lines. */
     track_throughput(run);
     struct log_entry entry = log_entry_of_line(line);
     logring_push(run->log, &entry, log_budget);

@@ -115,7 +115,12 @@ static void add_line(struct service *service, const struct fleet *fleet, const s
         begin_run(service, fleet, ended->id, event->at_ms);
         run = service->run;
         run->invocation = ended->invocation;
-        run->started_ms = event->log.written_ms;
+        if (ended->unit.is_saved)
+            log_parser_end(ended->parser);
+        else
+            run->started_ms = event->log.written_ms;
+        if (ended->summary->outcome == OUTCOME_FAILED)
+            run->failures_before = ended->failures_before + 1;
         run_set_unit(run, &ended->unit);
     }
     run_add_line(run, &event->log, make_room(service, fleet));
@@ -174,6 +179,8 @@ void service_apply(struct service *service, const struct fleet *fleet, const str
         break;
     case EVENT_LOG_ACCESS:
         service->log_seen = true;
+        if (service->run->unit.is_saved)
+            log_parser_end(service->run->parser);
         mem_set_string(&service->log_problem, event->log_access.problem);
         break;
     case EVENT_PROCESSES:

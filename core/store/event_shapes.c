@@ -198,6 +198,7 @@ static const struct field unit_fields[] = {
     {SMALL("restarts", restarts)},
     {FLAG("needs_reload", needs_reload)},
     {FLAG("edited", edited)},
+    {FLAG("saved", is_saved)},
     {STRING("command_line", command_line)},
     {LINES("environment", environment)},
 };

@@ -18,6 +18,7 @@ struct source_context {
     size_t (*next_host_id)(void *sink_context);
     void (*reset)(void *sink_context);                  /* Empties the model, to seek back. */
     void (*warn)(void *sink_context, const char *text); /* Tells the user, who may carry on. */
+    const struct fleet *(*model)(void *sink_context);   /* What the events have built so far. */
 };
 
 enum control_end {

@@ -159,6 +159,11 @@ static size_t next_host_id(void *context)
     return ((struct feed *)context)->watch->fleet->next_host_id;
 }
 
+static const struct fleet *current_model(void *context)
+{
+    return ((struct feed *)context)->watch->fleet;
+}
+
 static void reset_model(void *context)
 {
     struct feed *feed = context;
@@ -228,7 +233,8 @@ bool watch_add_source(struct watch *watch, source_open_fn *open, const void *opt
                                              {take_from_source, feed},
                                              next_host_id,
                                              reset_model,
-                                             add_warning}};
+                                             add_warning,
+                                             current_model}};
     feed->source = open(&feed->context, options, error);
     if (feed->source)
         return true;

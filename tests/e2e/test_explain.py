@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from rig import CASES
+from rig import CASES, eventually, services
 
 LOGS = CASES / "logs"
 EXTRA = os.environ.get("COLDWATCH_EXTRA_CASES")
@@ -182,3 +182,39 @@ def test_the_end_of_a_long_stretch_of_traffic_is_read(coldwatch):
     crash = b"[2026-02-25 23:00:01 TP0] Watchdog timeout (self.watchdog_timeout=300)\n"
     found = explain_bytes(coldwatch, data + crash + traffic)
     assert (found["cause"], found["cause_line_number"]) == ("watchdog", data.count(b"\n") + 1)
+
+
+def test_a_live_and_a_saved_reading_of_a_log_agree(coldwatch, lab):
+    names = ["sglang-fp8-kv-from-auto", "sglang-graph-capture-oom", "vllm-ready-tp4",
+             "vllm-kv-too-small", "tgi-shard-behind", "llamacpp-ready", "llamacpp-port-in-use"]
+    host = lab.up("a")[0]
+    host.copy_in(LOGS, "/srv/logs")
+    for name in names:
+        host.add_unit(name, f"/bin/sh -c 'cat /srv/logs/{name}.log; exec sleep 600'",
+                      f"StandardOutput=file:/srv/{name}.log")
+    host.sh(f"systemctl start {' '.join(names)}")
+    fleet = coldwatch.fleet_file({"name": "a", "services": [
+        {"name": name, "log": f"/srv/{name}.log", "probe": "none"} for name in names]})
+
+    def reading(service):
+        return {key: service[key] for key in (*READING, "advice")}
+
+    def read_live():
+        document = coldwatch.json("status", "--args", "-c", fleet)
+        live.update({one["name"]: reading(one) for one in services(document).values()})
+        return live == saved
+
+    live = {}
+    saved = {name: reading(coldwatch.json("explain", LOGS / f"{name}.log")) for name in names}
+    assert {one["state"] for one in saved.values()} == {"starting", "ready", "failed"}
+    eventually(read_live, explain=lambda: str([
+        (name, key, live[name][key], value) for name in names
+        for key, value in saved[name].items() if live[name][key] != value]))
+
+
+def test_a_recording_of_a_saved_log_reaches_the_same_verdict(coldwatch):
+    recording = coldwatch.home / "saved.cwr"
+    found = coldwatch.json("explain", "--record", recording, LOGS / "vllm-kv-too-small.log")
+    report = coldwatch.run("report", recording).stdout
+    assert "failed in compile: no room for the KV cache" in report
+    assert found["cause_line"] in report

@@ -6,9 +6,9 @@
 #include "core/collect/shell/tokens.h"
 #include "core/engines/load/profile.h"
 #include "core/engines/settings/checks.h"
-#include "core/sources/saved/saved_log.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/log_parsing.h"
+#include "tests/support/saved_fleet.h"
 #include "tests/support/scratch.h"
 
 static void require_clean_setting(struct setting setting)
@@ -38,17 +38,14 @@ static void require_sound(const struct log_parser *parser)
 
 static void read_log(char *text, size_t length, const struct profiles *profiles, const char *engine)
 {
-    FILE *file = length ? fmemopen(text, length, "r") : NULL;
-    if (!file)
-        return;
-    struct saved_log log = {0};
-    struct error error;
-    if (saved_log_read(&log, file, profiles, engine, &error)) {
-        require_sound(log.parser);
-        fuzz_require_clean(log.source);
+    scratch_write("saved.log", text, length);
+    struct fleet *fleet = saved_fleet_read(profiles, "saved.log", engine);
+    for (size_t i = 0; i < fleet->host_count; i++) {
+        require_sound(fleet->hosts[i]->services[0]->run->parser);
+        fuzz_require_clean(fleet->hosts[i]->name);
     }
-    saved_log_clear(&log);
-    fclose(file);
+    fuzz_judge(fleet, 0);
+    fleet_free(fleet);
 }
 
 void fuzz_saved_log(char *text, size_t length)

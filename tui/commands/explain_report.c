@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <langinfo.h>
 #include <locale.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -89,8 +90,7 @@ static void quote_row(const struct page *page, const struct quote *quote)
         row(page, dim, label, quote->text);
 }
 
-static void print_headline(const struct page *page, const struct saved_log *log,
-                           const struct service_status *status)
+static void print_headline(const struct page *page, const struct service_status *status)
 {
     static const struct {
         const char *glyph;
@@ -103,7 +103,9 @@ static void print_headline(const struct page *page, const struct saved_log *log,
         [STATE_FAILED] = {"✖", "x", "FAILED", red},
         [STATE_STOPPED] = {"■", "-", "STOPPED", bold},
     };
-    const struct summary *summary = log_parser_summary(log->parser);
+    const struct service *service = status->service;
+    const struct run *run = service->run;
+    const struct summary *summary = run->summary;
     set_style(page, looks[status->state].style);
     printf("%s %s", page->unicode ? looks[status->state].glyph : looks[status->state].ascii,
            looks[status->state].word);
@@ -112,13 +114,13 @@ static void print_headline(const struct page *page, const struct saved_log *log,
     const struct setting *version = summary_fact(summary, "engine_version");
     set_style(page, dim);
     printf("  %s%s%s, %s line%s", status->engine ? status->engine->title : "unknown engine",
-           version ? " " : "", version ? version->value : "", format_count(log->line_count).text,
-           format_plural(log->line_count));
-    if (log->run_count > 1)
-        printf("; the last of %" PRId64 " runs, from line %" PRId64, log->run_count,
+           version ? " " : "", version ? version->value : "", format_count(run->last_position).text,
+           format_plural(run->last_position));
+    if (run->serial > 1)
+        printf("; the last of %" PRIu64 " runs, from line %" PRId64, run->serial,
                summary->spans[0].position);
-    if (log->source)
-        printf("; only the lines of %s", log->source);
+    if (!text_equal(service->host->name, service->spec.name))
+        printf("; only the lines of %s", service->host->name);
     set_style(page, plain);
     putchar('\n');
 }
@@ -194,8 +196,9 @@ static void print_findings(const struct page *page, const struct service_status 
         heading(page, "Findings");
     for (size_t i = 0; i < status->finding_count; i++) {
         row(page, yellow, finding_names[status->findings[i].id], status->findings[i].text);
-        if (i < summary->finding_count)
-            quote_row(page, &summary->findings[i].evidence);
+        for (size_t j = 0; j < summary->finding_count; j++)
+            if (summary->findings[j].id == status->findings[i].id)
+                quote_row(page, &summary->findings[j].evidence);
     }
 }
 
@@ -260,16 +263,20 @@ static void print_serving(const struct page *page, const struct serving_figures 
         printf("%*s%-*s%.0f%%\n", MARGIN, "", LABEL_WIDTH, "KV use", figures->kv_usage * 100);
 }
 
-void explain_report(const struct saved_log *log, const struct service_status *status,
-                    bool with_args)
+void explain_report(const struct service_status *status, bool with_args)
 {
     const struct page page = open_page();
-    const struct summary *summary = log_parser_summary(log->parser);
-    print_headline(&page, log, status);
+    const struct service *service = status->service;
+    const struct summary *summary = service->run->summary;
+    if (status->state == STATE_UNKNOWN) {
+        printf("%s: %s.\n", service->spec.name, status->reason);
+        return;
+    }
+    print_headline(&page, status);
     if (status->state == STATE_FAILED)
-        print_cause(&page, "Cause", log->parser);
-    else if (status->state == STATE_STARTING && log->failures_in_a_row)
-        print_cause(&page, "The run before it failed", log->previous);
+        print_cause(&page, "Cause", service->run->parser);
+    else if (status->state == STATE_STARTING && service->run->failures_before)
+        print_cause(&page, "The run before it failed", service->previous_run->parser);
     if (status->state == STATE_STARTING && summary->last_line) {
         heading(&page, "Last line");
         printf("%*s", MARGIN, "");

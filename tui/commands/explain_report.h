@@ -2,10 +2,8 @@
 #ifndef CW_COMMANDS_EXPLAIN_REPORT_H
 #define CW_COMMANDS_EXPLAIN_REPORT_H
 #include "core/judge/judge.h"
-#include "core/sources/saved/saved_log.h"
 
-void explain_report(const struct saved_log *log, const struct service_status *status,
-                    bool with_args);
+void explain_report(const struct service_status *status, bool with_args);
 
 /* How long the run stayed in one of its phases; the last lasts until the log's end. */
 int64_t explain_span_ms(const struct summary *summary, size_t index);

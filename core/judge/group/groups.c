@@ -208,7 +208,8 @@ struct grouping groups_form(struct arena *arena, struct service_analysis *analys
         named = named ? named : leader->service->spec.group;
         const char *name = named ? named : rendezvous_name(leader);
         name = name ? name : leader->ray_cluster;
-        if (name && (analysis->status->counts || analysis->run->id))
+        if (name && (named || !analysis->run->unit.is_saved) &&
+            (analysis->status->counts || analysis->run->id))
             candidates[found++] = (struct candidate){name, named != NULL, analysis};
     }
     qsort(candidates, found, sizeof *candidates, compare_candidates);

@@ -226,7 +226,7 @@ bool ending_judge(struct service_analysis *analysis)
     }
     bool crashed = activity == UNIT_STOPPING && !is_known(analysis->vitals->stop_asked_ms) &&
                    !ended_on_request(analysis);
-    if (log_failed || (crashed && !awaits_last_words(analysis)))
+    if (log_failed || saved_has_error(analysis) || (crashed && !awaits_last_words(analysis)))
         fail(analysis);
     else if (crashed)
         judge_over(analysis, false);

@@ -256,6 +256,8 @@ static const char *describe_start(const struct service_analysis *analysis, enum 
 {
     struct arena *arena = analysis->arena;
     const struct service_status *status = analysis->status;
+    if (analysis->run->unit.is_saved)
+        return saved_describe_start(analysis);
     const char *work =
         sign < SIGN_COUNT ? describe_sign(arena, sign, analysis->vitals->signs[sign].figure) : NULL;
     if (silent && work && (sign < SIGN_CPU || status->still_ms < MINUTE_MS))

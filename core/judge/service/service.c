@@ -65,6 +65,8 @@ static bool is_out_of_sight(struct service_analysis *analysis)
                       analysis_is_recent(analysis, analysis->run->first_seen_ms, PATIENCE_MS);
         analysis->status->settled =
             !is_new && !service_long_patience_lasts(analysis->host, analysis->now_ms);
+    } else if (unit->is_saved) {
+        reason = saved_describe_nothing(analysis);
     } else if (is_up(unit)) {
         reason = service->log_problem;
     }
@@ -152,6 +154,7 @@ static void report_findings(struct service_analysis *analysis)
 {
     const struct unit_state *unit = &analysis->run->unit;
     const struct summary *summary = analysis->summary;
+    const struct run *previous = analysis->service->previous_run;
     const char *edit = NULL;
     if (is_up(unit) && (unit->edited || unit->needs_reload))
         edit = unit->needs_reload ? "its unit file was edited, and systemd has not read it yet"
@@ -159,6 +162,8 @@ static void report_findings(struct service_analysis *analysis)
     const struct finding own[] = {
         {FINDING_GPU_FAULT, analysis->gpu_fault.text, analysis->gpu_fault.evidence},
         {FINDING_CRASH_LOOP, analysis->crash_loop, analysis->status->cause_line},
+        {FINDING_CRASH_LOOP, unit->is_saved ? saved_describe_loop(analysis) : NULL,
+         previous ? previous->summary->cause_line.text : NULL},
         {FINDING_PORT_TAKEN, analysis->port_taken.text, NULL},
         {FINDING_VRAM_HELD, analysis->vram_held.text, NULL},
         {FINDING_CONFIG_DRIFT, analysis->drift.text, analysis->drift.evidence},
@@ -223,7 +228,9 @@ void service_finish(struct service_analysis *analysis)
     if (status->state == STATE_UNKNOWN)
         return;
     status->settled = !awaits_second_opinion(analysis);
-    if (status->state != STATE_STOPPED)
+    if (analysis->run->unit.is_saved)
+        saved_finish(analysis);
+    if (status->state != STATE_STOPPED || analysis->run->unit.is_saved)
         report_findings(analysis);
     if (analysis->service->is_log_behind)
         status->reason = arena_join(analysis->arena, status->reason, "; ",

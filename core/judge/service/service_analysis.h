@@ -109,7 +109,8 @@ static inline struct motion motion_merge(struct motion a, struct motion b)
 static inline bool analysis_is_recent(const struct service_analysis *analysis, int64_t at_ms,
                                       int64_t span_ms)
 {
-    return is_known(at_ms) && span_between(at_ms, analysis->now_ms) < span_ms;
+    return !analysis->run->unit.is_saved && is_known(at_ms) &&
+           span_between(at_ms, analysis->now_ms) < span_ms;
 }
 
 static inline void analysis_conclude(struct service_analysis *analysis, enum state state,
@@ -208,6 +209,13 @@ const char *life_phase_name(const struct service_analysis *analysis);
 
 /* Its processes have been seen, or have not been looked for yet. */
 bool life_can_be_sampled(const struct service_analysis *analysis);
+
+/* saved.c: the words for a saved log. Those of the first and the last are NULL if untrue. */
+const char *saved_describe_nothing(const struct service_analysis *analysis);
+bool saved_has_error(const struct service_analysis *analysis); /* Though it shows no engine. */
+const char *saved_describe_start(const struct service_analysis *analysis);
+void saved_finish(struct service_analysis *analysis);
+const char *saved_describe_loop(const struct service_analysis *analysis);
 
 /* forecast.c: a start beside the like starts before it: the time left, its pace, the silence to
  * expect. */

@@ -278,7 +278,7 @@ static void report_checks(struct service_analysis *analysis)
     struct check *checks;
     status->checks = ARENA_ARRAY(analysis->arena, checks, spec->expect_count);
     status->check_count = spec->expect_count;
-    bool stopped = status->state == STATE_STOPPED;
+    bool stopped = status->state == STATE_STOPPED && !analysis->run->unit.is_saved;
     if (status->state != STATE_UNKNOWN && !stopped) {
         memcpy(checks, current_checks(analysis, !analysis->starting),
                spec->expect_count * sizeof *checks);

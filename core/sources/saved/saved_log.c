@@ -5,6 +5,7 @@
 
 #include "core/base/encoding.h"
 #include "core/base/mem.h"
+#include "core/base/text.h"
 #include "core/engines/match/secrets.h"
 #include "core/logtext/line_splitter.h"
 #include "core/sources/saved/envelope.h"
@@ -21,9 +22,10 @@ struct held_line {
 };
 
 struct reader {
-    struct saved_log *log;
-    const struct profiles *profiles;
-    const char *engine;
+    const struct source_context *context;
+    const struct service *service;
+    struct service_id id;
+    int64_t line_count;
     struct records records;
     struct line_splitter splitter;
     struct envelopes *envelopes;
@@ -37,17 +39,10 @@ struct reader {
     size_t held_count;
 };
 
-static void begin_next_run(struct reader *reader)
+static void send_event(const struct reader *reader, struct event event)
 {
-    struct saved_log *log = reader->log;
-    log_parser_free(log->previous);
-    log->previous = log->parser;
-    log_parser_end(log->previous);
-    const struct summary *former = log_parser_summary(log->previous);
-    log->failures_in_a_row = former->outcome == OUTCOME_FAILED ? log->failures_in_a_row + 1 : 0;
-    log->run_count++;
-    log->parser = log_parser_new(reader->profiles, reader->engine, NULL);
-    log_parser_assume(log->parser, former->engine);
+    event.id = reader->id;
+    event_send(reader->context->sink, &event);
 }
 
 static void open_envelope(struct reader *reader, struct strbuf *text)
@@ -64,19 +59,16 @@ static void open_envelope(struct reader *reader, struct strbuf *text)
     reader->is_foreign =
         *reader->chosen && *reader->source && strcmp(reader->source, reader->chosen) != 0;
     if (reader->is_foreign)
-        mem_set_string(&reader->log->source, reader->chosen);
+        send_event(reader, (struct event){EVENT_HOST, .host.name = reader->chosen});
     strbuf_drop_front(text, envelope.length);
 }
 
 static void feed(struct reader *reader, struct strbuf *text, struct log_line line)
 {
-    struct saved_log *log = reader->log;
-    secrets_mask(reader->profiles, &reader->secrets, text);
+    secrets_mask(reader->context->profiles, &reader->secrets, text);
     line.text = strbuf_text(text);
     line.length = text->length;
-    if (log_parser_is_next_run(log->parser, &line))
-        begin_next_run(reader);
-    log_parser_feed(log->parser, &line);
+    send_event(reader, (struct event){EVENT_LOG, .log = line});
 }
 
 static void feed_held(struct reader *reader)
@@ -90,10 +82,9 @@ static void feed_held(struct reader *reader)
 static void take_line(void *context, const struct split_line *split)
 {
     struct reader *reader = context;
-    struct saved_log *log = reader->log;
     struct strbuf *text = split->text;
     if (!split->redraw) {
-        log->line_count++;
+        reader->line_count++;
         if (reader->records.format == RECORDS_NONE)
             open_envelope(reader, text);
     }
@@ -104,10 +95,10 @@ static void take_line(void *context, const struct split_line *split)
         .redraw = split->redraw,
         .written_ms = reader->at_ms,
         .wall_ms = UNKNOWN,
-        .position = log->line_count,
+        .position = reader->line_count,
     };
     if (text->length <= HELD_LINE_BYTES &&
-        log_parser_is_routine(log->parser, strbuf_text(text), text->length)) {
+        log_parser_is_routine(reader->service->run->parser, strbuf_text(text), text->length)) {
         struct held_line *held = &reader->held[reader->held_count++ % HELD_LINES];
         held->line = line;
         strbuf_clear(&held->text);
@@ -117,8 +108,8 @@ static void take_line(void *context, const struct split_line *split)
     feed_held(reader);
     feed(reader, text, line);
     if (*reader->source && !*reader->chosen) {
-        const struct summary *summary = log_parser_summary(log->parser);
-        if (summary->engine && (!reader->engine || summary->fact_count > 0))
+        const struct summary *summary = reader->service->run->summary;
+        if (summary->engine && (!reader->service->spec.engine || summary->fact_count > 0))
             memcpy(reader->chosen, reader->source, sizeof reader->chosen);
     }
 }
@@ -180,22 +171,61 @@ static bool read_all(struct reader *reader, FILE *file, char *chunk, struct erro
     return good;
 }
 
-bool saved_log_read(struct saved_log *log, FILE *file, const struct profiles *profiles,
-                    const char *engine, struct error *error)
+static void declare(struct reader *reader, struct service_spec spec)
 {
-    *log = (struct saved_log){.parser = log_parser_new(profiles, engine, NULL), .run_count = 1};
+    const struct source_context *context = reader->context;
+    struct strbuf name = {0};
+    text_clean(&name, spec.name, strlen(spec.name));
+    spec.name = strbuf_take(&name);
+    reader->id.host = context->next_host_id(context->sink.context);
+    send_event(reader, (struct event){EVENT_HOST, .host.name = spec.name});
+    send_event(reader, (struct event){EVENT_LINK, .link.state = LINK_UP});
+    send_event(reader, (struct event){EVENT_SERVICE, .service = &spec});
+    reader->service = fleet_service(context->model(context->sink.context), reader->id);
+    struct unit_state unit = reader->service->run->unit;
+    unit.activity = UNIT_UNOBSERVED;
+    unit.run_id = "saved";
+    unit.is_saved = true;
+    send_event(reader, (struct event){EVENT_UNIT, .unit = unit});
+    free(spec.name);
+}
+
+static int64_t no_time(const struct source *source)
+{
+    (void)source;
+    return 0;
+}
+
+static void close_source(struct source *source)
+{
+    free(source);
+}
+
+struct source *saved_open(const struct source_context *context, const void *options,
+                          struct error *error)
+{
+    static const struct source_ops ops = {.close = close_source, .now = no_time};
+    const struct service_spec *spec = options;
+    FILE *file = text_equal(spec->name, "-") ? stdin : fopen(spec->name, "rb");
+    if (!file) {
+        error_write(error, "cannot read %s: %s", spec->name, strerror(errno));
+        return NULL;
+    }
     struct reader reader = {
-        .log = log,
-        .profiles = profiles,
-        .engine = engine,
+        .context = context,
         .records = {.take = take_record, .context = &reader},
         .splitter = {.take = take_line, .context = &reader},
         .envelopes = envelopes_new(),
         .at_ms = UNKNOWN,
     };
+    declare(&reader, *spec);
     char *chunk = mem_resize(NULL, CHUNK_BYTES, 1);
-    bool good = read_all(&reader, file, chunk, error);
+    struct error reason;
+    bool good = read_all(&reader, file, chunk, &reason) ||
+                error_set(error, "cannot read %s: %s", spec->name, reason.text);
     free(chunk);
+    if (file != stdin)
+        fclose(file);
     if (reader.records.format != RECORDS_NONE)
         records_finish(&reader.records);
     line_splitter_finish(&reader.splitter);
@@ -204,14 +234,6 @@ bool saved_log_read(struct saved_log *log, FILE *file, const struct profiles *pr
     for (size_t i = 0; i < HELD_LINES; i++)
         strbuf_free(&reader.held[i].text);
     envelopes_free(reader.envelopes);
-    log_parser_end(log->parser);
-    return good;
-}
-
-void saved_log_clear(struct saved_log *log)
-{
-    log_parser_free(log->parser);
-    log_parser_free(log->previous);
-    free(log->source);
-    *log = (struct saved_log){0};
+    send_event(&reader, (struct event){.kind = EVENT_LOG_ACCESS});
+    return good ? mem_copy(&(struct source){&ops}, 1, sizeof(struct source)) : NULL;
 }

@@ -1,22 +1,10 @@
-/* Reads a log as people save it, in one pass and bounded memory, into a reading of its last run. */
+/* A log as people save it, as a source of events. It is read in one pass and in bounded memory. */
 #ifndef CW_SOURCES_SAVED_SAVED_LOG_H
 #define CW_SOURCES_SAVED_SAVED_LOG_H
-#include <stdio.h>
+#include "core/watch/source.h"
 
-#include "core/engines/run/log_parser.h"
-
-/* Positions in the readings are line numbers, from 1. */
-struct saved_log {
-    struct log_parser *parser;   /* The last run's. Never NULL once it is read. */
-    struct log_parser *previous; /* NULL if there was one run. */
-    int64_t line_count;
-    int64_t run_count;
-    int64_t failures_in_a_row; /* Of runs before the last. */
-    char *source;              /* The container or pod that was read, if the file mixes several. */
-};
-
-/* engine may be NULL. The error says why the file cannot be read. Clear the log either way. */
-bool saved_log_read(struct saved_log *log, FILE *file, const struct profiles *profiles,
-                    const char *engine, struct error *error);
-void saved_log_clear(struct saved_log *log);
+/* Takes a struct service_spec, whose name is the file's path, or "-". All is sent before it
+ * returns, with line numbers from 1 as positions. The host has the same name, or that of the
+ * container which was read if the file mixes several. */
+source_open_fn saved_open;
 #endif
