@@ -110,6 +110,7 @@ static void fail_requests_of_removed(struct watch *watch, const struct event *re
 {
     static const char why[] = "the service was removed";
     for (struct watch_request *request = LIST_FIRST(&watch->requests); request;) {
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that LIST_REMOVE moves the head. */
         if (!event_removes(removal, request->id)) {
             request = LIST_NEXT(request, link);
             continue;
@@ -268,8 +269,10 @@ struct watch *watch_open(const struct watch_options *options, struct error *erro
 
 void watch_close(struct watch *watch)
 {
-    while (!LIST_EMPTY(&watch->requests))
-        watch_cancel(LIST_FIRST(&watch->requests));
+    for (struct watch_request *open = LIST_FIRST(&watch->requests), *next; open; open = next) {
+        next = LIST_NEXT(open, link);
+        watch_cancel(open);
+    }
     for (size_t i = watch->feed_count; i-- > 0;) {
         watch->feeds[i]->source->ops->close(watch->feeds[i]->source);
         free(watch->feeds[i]);
