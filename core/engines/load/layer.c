@@ -16,6 +16,7 @@ static const char *const layer_keys[] = {
     "secrets",         "flags",       "facts",
     "per_node",        "spellings",   "advice",
     "every_rank_logs", "never_finds", "dumps_every_argument",
+    "phrases",         "remedy",
 };
 static const char *const text_keys[] = {"title", "ready_path", "health_path", "completion_path",
                                         "completion_body"};
@@ -60,10 +61,22 @@ static void read_derivations(struct schema *schema, struct layer *layer)
     }
 }
 
+/* An object whose values are each a template or a list of them. */
+static const cJSON *template_table(struct schema *schema, const cJSON *root, const char *key)
+{
+    const cJSON *table = schema_item(root, key);
+    if (table && !cJSON_IsObject(table))
+        schema_fail(schema, table, "\"%s\" must be an object", key);
+    for (const cJSON *item = table ? table->child : NULL; item; item = item->next)
+        if (!schema->failed && !cJSON_IsString(item))
+            schema_texts(schema, table, item->string);
+    return schema->failed ? NULL : table;
+}
+
 /* Its keys are a finding, a cause, or CAUSE/PHASE. */
 static void check_advice(struct schema *schema, const cJSON *root)
 {
-    const cJSON *table = schema_table(schema, root, "advice");
+    const cJSON *table = template_table(schema, root, "advice");
     for (const cJSON *item = table ? table->child : NULL; item; item = item->next) {
         char topic[64];
         text_copy(topic, sizeof topic, item->string);
@@ -118,6 +131,7 @@ static void check_settings(struct schema *schema, const cJSON *root)
     schema_words(schema, track, phase_names + 1, PHASE_COUNT - 1);
     if (cJSON_GetArraySize(track) >= PROFILE_TRACK_MAX)
         schema_fail(schema, track, "a track has fewer than %d phases", PROFILE_TRACK_MAX);
+    template_table(schema, root, "phrases");
     check_advice(schema, root);
 }
 
@@ -134,6 +148,7 @@ struct layer *layer_new(struct jsonfile *file, struct error *error)
         check_settings(&schema, root);
         layer->command = schema_pattern(&schema, schema_item(root, "command"));
         layer->per_node = schema_pattern(&schema, schema_item(root, "per_node"));
+        layer->remedy = schema_pattern(&schema, schema_item(root, "remedy"));
         schema_rules(&schema, root, "rules", &layer->rules);
         schema_rules(&schema, root, "detect", &layer->signs);
         schema_rules(&schema, root, "secrets", &layer->secrets);
@@ -154,6 +169,7 @@ void layer_free(struct layer *layer)
 {
     pattern_free(layer->command);
     pattern_free(layer->per_node);
+    pattern_free(layer->remedy);
     rule_list_clear(&layer->rules);
     rule_list_clear(&layer->signs);
     rule_list_clear(&layer->secrets);

@@ -70,11 +70,13 @@ struct rule {
     const char *unit;
     enum cause cause;
     const char *detail;
+    const cJSON *advice; /* A string or a list. */
     const cJSON *facts;
     int finding; /* An enum finding_id, or -1. */
     enum dump_style dump;
     enum figure_kind figure;
     bool is_eventful; /* It can change a run's state, phase, facts or cause. */
+    bool is_users;    /* It is from one of the user's files. */
 };
 
 enum prefix_group {
@@ -115,6 +117,7 @@ struct layer {
     const char *name;
     struct pattern *command;
     struct pattern *per_node;
+    struct pattern *remedy;
     struct rule_list rules;
     struct rule_list signs; /* "detect" */
     struct rule_list secrets;
@@ -122,6 +125,7 @@ struct layer {
     size_t prefix_count;
     struct derivation *derivations;
     size_t derivation_count;
+    bool is_users;
 };
 
 /* Rules of several files, in the order in which they apply. */

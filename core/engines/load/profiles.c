@@ -9,26 +9,31 @@
 
 static const char common_name[] = "common";
 
-static bool add_layer(struct profiles *profiles, struct jsonfile *file, struct error *error)
+static bool add_layer(struct profiles *profiles, struct jsonfile *file, bool is_users,
+                      struct error *error)
 {
     struct layer *layer = file ? layer_new(file, error) : NULL;
-    if (layer)
-        *ARRAY_PUSH(profiles->layers, profiles->layer_count) = layer;
-    return layer != NULL;
+    if (!layer)
+        return false;
+    layer->is_users = is_users;
+    for (size_t i = 0; i < layer->rules.count; i++)
+        layer->rules.items[i].is_users = is_users;
+    *ARRAY_PUSH(profiles->layers, profiles->layer_count) = layer;
+    return true;
 }
 
 static bool read_layers(struct profiles *profiles, const char *user_folder, struct error *error)
 {
     for (const struct embedded_file *file = embedded_files; file->path; file++)
         if (text_starts_with(file->path, "core/engines/") &&
-            !add_layer(profiles, jsonfile_parse(file->path, file->text, file->length, error),
+            !add_layer(profiles, jsonfile_parse(file->path, file->text, file->length, error), false,
                        error))
             return false;
     size_t count = 0;
     char **paths = user_folder ? files_list(user_folder, ".json", &count) : NULL;
     bool good = true;
     for (size_t i = 0; good && i < count; i++)
-        good = add_layer(profiles, jsonfile_read(paths[i], error), error);
+        good = add_layer(profiles, jsonfile_read(paths[i], error), true, error);
     mem_free_strings(paths, count);
     return good;
 }

@@ -14,7 +14,7 @@ static const char *const figure_names[] = {"tokens_per_s", "running", "queued", 
                                            "time_per_token"};
 static const char *const rule_keys[] = {
     "text", "match", "is",    "during", "id",    "if",      "unless", "phase",  "again",
-    "ends", "unit",  "cause", "detail", "facts", "finding", "dump",   "figure",
+    "ends", "unit",  "cause", "detail", "facts", "finding", "dump",   "figure", "advice",
 };
 
 /* For the enums whose first value, 0, is none and has no name. */
@@ -43,6 +43,7 @@ static void read_rule(struct schema *schema, const cJSON *item, struct rule *rul
     rule->unit = schema_text(schema, item, "unit");
     rule->cause = choice(schema, schema_item(item, "cause"), cause_names + 1, CAUSE_COUNT - 1);
     rule->detail = schema_text(schema, item, "detail");
+    rule->advice = schema_texts(schema, item, "advice");
     rule->facts = schema_table(schema, item, "facts");
     rule->finding = schema_word(schema, schema_item(item, "finding"), finding_names, FINDING_COUNT);
     rule->dump = choice(schema, schema_item(item, "dump"), dump_names, COUNT_OF(dump_names));
@@ -58,6 +59,8 @@ static void read_rule(struct schema *schema, const cJSON *item, struct rule *rul
                         (rule->cause && !(rule->traits & IS_FRAME));
     if (!rule->texts && !rule->match)
         schema_fail(schema, item, "a rule needs \"text\" or \"match\" to find its line");
+    if (rule->advice && !rule->cause)
+        schema_fail(schema, item, "a rule with \"advice\" needs the \"cause\" that it is for");
     if (rule->traits & IS_BAR && !rule->match)
         schema_fail(schema, item, "a bar needs \"match\", with groups named done and total");
 }

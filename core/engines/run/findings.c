@@ -40,9 +40,9 @@ void findings_raise(struct log_parser *parser, enum finding_id id, struct quote 
     struct facts *facts = parser->facts;
     if (find(facts, id) || is_ruled_out(parser->profile, id))
         return;
-    const char *sentence = profile_text(parser->profile, "advice", finding_names[id]);
     struct strbuf text = {0};
-    template_expand(parser, sentence ? sentence : finding_names[id], NULL, NULL, &text);
+    if (!template_look_up(parser, "advice", finding_names[id], &text))
+        strbuf_puts(&text, finding_names[id]);
     evidence.text = mem_strdup(evidence.text);
     facts->findings =
         mem_resize(facts->findings, facts->finding_count + 1, sizeof *facts->findings);

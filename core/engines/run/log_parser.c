@@ -1,4 +1,3 @@
-#include <stdio.h>
 #include <string.h>
 
 #include "core/base/mem.h"
@@ -342,21 +341,4 @@ void log_parser_end(struct log_parser *parser)
 const struct summary *log_parser_summary(const struct log_parser *parser)
 {
     return &parser->summary;
-}
-
-void log_parser_advise(const struct log_parser *parser, enum cause cause, struct strbuf *out)
-{
-    if (cause == CAUSE_NONE)
-        return;
-    char topic[64];
-    snprintf(topic, sizeof topic, "%s/%s", cause_names[cause], phase_names[parser->summary.phase]);
-    const char *sentence = profile_text(parser->profile, "advice", topic);
-    if (!sentence)
-        sentence = profile_text(parser->profile, "advice", cause_names[cause]);
-    /* The figures of the log's own candidate say nothing about a cause found elsewhere. */
-    struct log_parser view = *parser;
-    if (cause != parser->summary.cause)
-        view.blame.detail = NULL;
-    if (sentence)
-        template_expand(&view, sentence, NULL, NULL, out);
 }

@@ -109,6 +109,7 @@ struct log_parser {
     struct blame blame;
     struct log_clock clock;
     int64_t throughput_ms;
+    int phrase_depth; /* Above 0 only in the copy that expands a phrase. */
     char last_line[LAST_LINE_SIZE];
 };
 
@@ -175,4 +176,9 @@ void serving_take(struct log_parser *parser, const struct line *line);
  * False if one outside [brackets] is not known; a part in brackets is then just left out. */
 bool template_expand(const struct log_parser *parser, const char *template,
                      const struct pattern *pattern, const char *subject, struct strbuf *out);
+/* Appends the first of the choices, a template or a list of them, in which all is known. */
+bool template_choose(const struct log_parser *parser, const cJSON *choices,
+                     const struct pattern *pattern, const char *subject, struct strbuf *out);
+bool template_look_up(const struct log_parser *parser, const char *section, const char *key,
+                      struct strbuf *out); /* The same, through the profile's files in turn. */
 #endif

@@ -1,9 +1,33 @@
 /* Fills a profile's sentences and values with a run's figures. */
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/base/text.h"
+#include "core/engines/load/schema.h"
 #include "core/engines/run/state.h"
+
+enum { PHRASE_DEPTH_MAX = 3 }; /* It ends phrases that name each other. */
+
+/* comparison is "NAME LIMIT". A value that is not known is taken to be a modest default. */
+static bool is_below(const struct log_parser *parser, char *comparison)
+{
+    char *limit = strchr(comparison, ' ');
+    if (!limit)
+        return false;
+    *limit++ = '\0';
+    const char *value = facts_lookup(parser, comparison);
+    return !value || strtod(value, NULL) < strtod(limit, NULL);
+}
+
+static bool add_phrase(const struct log_parser *parser, const char *name, struct strbuf *out)
+{
+    if (parser->phrase_depth == PHRASE_DEPTH_MAX)
+        return false;
+    struct log_parser view = *parser;
+    view.phrase_depth++;
+    return template_look_up(&view, "phrases", name, out);
+}
 
 /* A field that adds no text, and is known when its condition holds. */
 static bool condition_holds(const struct log_parser *parser, const char *field)
@@ -21,12 +45,17 @@ static bool add_field(const struct log_parser *parser, char *field, const struct
     if (text_starts_with(field, "if:") || text_starts_with(field, "unless:") ||
         text_starts_with(field, "has:"))
         return condition_holds(parser, field);
+    if (text_starts_with(field, "below:"))
+        return is_below(parser, field + strlen("below:"));
+    if (text_starts_with(field, "phrase:"))
+        return add_phrase(parser, field + strlen("phrase:"), out);
     char *fallback = strchr(field, '|');
     if (fallback)
         *fallback++ = '\0';
     struct span span;
-    if (pattern && field[0] >= '0' && field[0] <= '9' && !field[1] &&
-        pattern_group(pattern, field[0] - '0', &span)) {
+    bool is_number = field[0] >= '0' && field[0] <= '9' && !field[1];
+    int group = !pattern ? -1 : is_number ? field[0] - '0' : pattern_group_number(pattern, field);
+    if (group >= 0 && pattern_group(pattern, group, &span)) {
         strbuf_add(out, subject + span.start, span.length);
         return true;
     }
@@ -90,4 +119,29 @@ bool template_expand(const struct log_parser *parser, const char *template,
         }
     }
     return whole;
+}
+
+bool template_choose(const struct log_parser *parser, const cJSON *choices,
+                     const struct pattern *pattern, const char *subject, struct strbuf *out)
+{
+    size_t before = out->length;
+    FOR_EACH_VALUE(choice, choices)
+    {
+        if (template_expand(parser, choice->valuestring, pattern, subject, out))
+            return true;
+        strbuf_truncate(out, before);
+    }
+    return false;
+}
+
+bool template_look_up(const struct log_parser *parser, const char *section, const char *key,
+                      struct strbuf *out)
+{
+    const struct profile *profile = parser->profile;
+    for (size_t i = 0; i < profile->layer_count; i++) {
+        const cJSON *choices = schema_item(schema_item(profile->layers[i]->root, section), key);
+        if (template_choose(parser, choices, NULL, NULL, out))
+            return true;
+    }
+    return false;
 }

@@ -78,10 +78,11 @@ static void pytorch_and_hub_errors_are_shared(void **state)
         {"import_error", "ModuleNotFoundError: No module named 'flash_attn'", NULL},
         {"import_error", "ImportError: \n[kernels] Could not load any library", NULL},
         {"compile_error", "RuntimeError: Ninja build failed. Ninja output:", NULL},
-        {"bad_config", "ValueError: Model architectures ['X'] are not supported for now.", NULL},
+        {"model_unsupported", "ValueError: Model architectures ['X'] are not supported for now.",
+         NULL},
         {"host_oom", "RuntimeError: DefaultCPUAllocator: can't allocate memory", NULL},
         {"other", "KeyError: 'model.layers.0.mlp.gate'", NULL},
-        {"other", "torch._dynamo.exc.Unsupported: graph break here", NULL},
+        {"compile_error", "torch._dynamo.exc.Unsupported: graph break here", NULL},
         {"other", "AssertionError", NULL},
         {"other", "RuntimeError: Connection closed by peer\nTypeError: not callable", NULL},
         {"other", "TypeError: not callable\nRuntimeError: NCCL error: invalid usage", "TypeError"},
@@ -190,7 +191,7 @@ static void errors_of_the_other_engines(void **state)
          "gguf_init_from_file: failed to open GGUF file 'm' (No such file or directory)\n"
          "srv    load_model: failed to load model, 'm'",
          "GGUF"},
-        {"bad_config",
+        {"model_unsupported",
          "llama_model_load: error loading model: unknown model architecture: 'x'\n"
          "srv  operator(): cleaning up before exit...\n"
          "main: exiting due to model loading error",
@@ -202,14 +203,15 @@ static void errors_of_the_other_engines(void **state)
          "error=\"model requires more system memory (9 GiB) than is available (2 GiB)\"",
          NULL},
         {"port_in_use", "Error: listen tcp 127.0.0.1:11434: bind: address already in use", NULL},
-        {"watchdog", "error=\"timed out waiting for llama runner to start\"", NULL},
+        {"start_timeout", "error=\"timed out waiting for llama runner to start\"", NULL},
     };
     static const struct failure tgi[] = {
         {"host_oom", "Shard process was signaled to shutdown with signal 9 rank=0", NULL},
     };
     static const struct failure trtllm[] = {
         {"port_in_use", "RuntimeError: Failed to bind socket to localhost:8000", NULL},
-        {"bad_config", "Failed to initialize executor on rank 0: Unknown architecture for X", NULL},
+        {"model_unsupported", "Failed to initialize executor on rank 0: Unknown architecture for X",
+         NULL},
     };
     expect_failures(state, "llamacpp", "", llamacpp, COUNT_OF(llamacpp));
     expect_failures(state, "ollama", "", ollama, COUNT_OF(ollama));
