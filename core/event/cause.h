@@ -1,4 +1,4 @@
-/* The kinds of failure. A new kind is one row here, and its advice in the common profile. */
+/* The kinds of failure. A new kind is one row here, and its advice in a shared profile. */
 #ifndef CW_EVENT_CAUSE_H
 #define CW_EVENT_CAUSE_H
 #include <stdbool.h>
@@ -71,4 +71,10 @@ struct cause_kind {
 /* Both are empty at CAUSE_NONE. text_index finds a name. */
 extern const char *const cause_names[CAUSE_COUNT];
 extern const struct cause_kind cause_kinds[CAUSE_COUNT];
+
+/* These kinds do not say what went wrong, so a stop or a peer's failure may be behind them. */
+static inline bool cause_is_unnamed(enum cause cause)
+{
+    return cause == CAUSE_OTHER || cause == CAUSE_WORKER_DIED || cause == CAUSE_NATIVE_CRASH;
+}
 #endif

@@ -28,7 +28,7 @@ static int64_t failure_order(const struct service_analysis *member)
 {
     if (!is_known(member->failed_ms))
         return INT64_MAX;
-    bool unnamed = member->status->cause == CAUSE_OTHER && !member->died_silently;
+    bool unnamed = cause_is_unnamed(member->status->cause) && !member->died_silently;
     return member->failed_ms + (unnamed ? SAME_EVENT_MS : 0);
 }
 
@@ -100,8 +100,8 @@ static void diagnose_own_failures(const struct group_analysis *group, struct dia
                                   struct member_set failed)
 {
     const struct service_analysis *first = first_to_fail(failed);
-    bool alike =
-        failed.count > 1 && failed.count == group->all.count && first->status->cause != CAUSE_OTHER;
+    bool alike = failed.count > 1 && failed.count == group->all.count &&
+                 !cause_is_unnamed(first->status->cause);
     for (size_t i = 0; i < failed.count; i++)
         alike &= failed.members[i]->status->cause == first->status->cause;
     if (alike)

@@ -151,7 +151,7 @@ static bool error_came_with_stop(const struct service_analysis *analysis)
     if (!is_known(asked_ms) || !is_known(summary->failed_ms))
         return false;
     return asked_ms - summary->failed_ms < (secondhand ? TOGETHER_MS : 0) ||
-           (summary->cause == CAUSE_OTHER && ending_was_ordered(analysis) &&
+           (cause_is_unnamed(summary->cause) && ending_was_ordered(analysis) &&
             asked_ms - summary->failed_ms < TOGETHER_MS);
 }
 

@@ -132,7 +132,7 @@ static void sglang_errors(void **state)
         {"other", FRAMES "ImportError: optional thing\n" SGLANG_CRASH "KeyError: 'weights'", NULL},
         {"nccl", "[rank1]:[E306 14:02:11.1 P.cpp:6] Watchdog caught collective operation timeout",
          NULL},
-        {"other", "[2026-03-06 14:02:11] Received sigquit from a child process.", NULL},
+        {"worker_died", "[2026-03-06 14:02:11] Received sigquit from a child process.", NULL},
     };
     expect_failures(state, "sglang", "", failures, COUNT_OF(failures));
 }

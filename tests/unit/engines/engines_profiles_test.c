@@ -53,12 +53,32 @@ static void a_user_file_goes_before_the_built_in_one(void **state)
     profiles_free(profiles);
 }
 
+static void a_users_advice_wins_and_phrases_that_name_each_other_end(void **state)
+{
+    (void)state;
+    struct error error;
+    struct profiles *profiles = load_with(
+        "{\"name\": \"vllm\", \"phrases\": {\"a\": \"{phrase:b}\", \"b\": \"{phrase:a}\"},"
+        " \"advice\": {\"os_limit\": [\"{phrase:a}\", \"Ask the cluster's team.\"]}}",
+        &error);
+    struct log_parser *parser = log_parser_new(profiles, "vllm", NULL);
+    const struct summary *summary = log_parsing_say(parser, "OSError: Too many open files");
+    struct strbuf advice = {0};
+    log_parser_advise(parser, summary->cause, &advice);
+    assert_string_equal(advice.data, "Ask the cluster's team.");
+    strbuf_free(&advice);
+    log_parser_free(parser);
+    profiles_free(profiles);
+}
+
 static void a_bad_file_is_refused_with_its_place(void **state)
 {
     (void)state;
     static const char *const files[][2] = {
         {"\"rules\": [", "mine.json:2:"},
         {"\"rulez\": []", "\"rules\""},
+        {"\"phrases\": {\"a\": [1]}", "a string"},
+        {"\"rules\": [{\"text\": \"a\", \"advice\": \"b\"}]", "\"cause\""},
         {"\"version\": 2", "version 1"},
         {"\"port\": \"80\"", "1 to 65535"},
         {"\"include\": \"uvicorm\"", "\"uvicorn\""},
@@ -172,6 +192,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_user_file_goes_before_the_built_in_one),
+        cmocka_unit_test(a_users_advice_wins_and_phrases_that_name_each_other_end),
         cmocka_unit_test(a_bad_file_is_refused_with_its_place),
         cmocka_unit_test(facts_past_the_limit_are_told),
         cmocka_unit_test(more_bare_patterns_than_can_be_tried_are_refused),
