@@ -11,7 +11,8 @@ from rig import CASES, eventually, services
 
 LOGS = CASES / "logs"
 EXTRA = os.environ.get("COLDWATCH_EXTRA_CASES")
-LABELS = sorted(LOGS.glob("*.json")) + (sorted(Path(EXTRA).glob("*.json")) if EXTRA else [])
+FOLDERS = [LOGS, CASES / "reports"] + ([Path(EXTRA)] if EXTRA else [])
+LABELS = [path for folder in FOLDERS for path in sorted(folder.glob("*.json"))]
 READING = ("engine", "state", "phase", "cause", "cause_line", "facts", "args", "findings",
            "behind_ranks")
 
@@ -80,6 +81,11 @@ FORMS = {
     "nul holes": lambda data: b"\0" * 300000 + data.replace(b"\n", b"\n" + b"\0" * 4096, 3),
     "journalctl": prefixed(b"Mar 06 14:02:11 gpu01 python[4242]: "),
     "journalctl, no hostname": prefixed(b"Mar  6 14:02:11.123456 python3.12[4242]: "),
+    "journalctl in Chinese": prefixed(" 3月 06 14:02:11 gpu01 python[4242]: ".encode()),
+    "journalctl in Korean": prefixed("11월 06 14:02:11 gpu01 python[4242]: ".encode()),
+    "journalctl in Russian": prefixed("нояб. 06 14:02:11 gpu01 python[4242]: ".encode()),
+    "journalctl in Vietnamese": prefixed(b"Thg 11 06 14:02:11 gpu01 python[4242]: "),
+    "srun --label": prefixed(b" 3: "),
     "short-iso": prefixed(b"2026-03-06T14:02:11+0100 gpu01 serve.sh[4242]: "),
     "short-full": prefixed(b"Fri 2026-03-06 14:02:11 UTC gpu01.example llm@a.service[4242]: "),
     "short-unix": prefixed(b"1772805731.123456 gpu01 python[4242]: "),

@@ -16,7 +16,7 @@ static const char *const layer_keys[] = {
     "secrets",         "flags",       "facts",
     "per_node",        "spellings",   "advice",
     "every_rank_logs", "never_finds", "dumps_every_argument",
-    "phrases",         "remedy",
+    "phrases",         "remedy",      "expects",
 };
 static const char *const text_keys[] = {"title", "ready_path", "health_path", "completion_path",
                                         "completion_body"};
@@ -71,6 +71,22 @@ static const cJSON *template_table(struct schema *schema, const cJSON *root, con
         if (!schema->failed && !cJSON_IsString(item))
             schema_texts(schema, table, item->string);
     return schema->failed ? NULL : table;
+}
+
+static void check_expected_findings(struct schema *schema, const cJSON *root)
+{
+    static const char *const keys[] = {"finding", "arg", "text", "unless"};
+    const cJSON *list = schema_list(schema, root, "expects");
+    FOR_EACH_VALUE(item, list)
+    {
+        if (!schema_known(schema, item, "an expected finding", keys, COUNT_OF(keys)))
+            return;
+        schema_text(schema, item, "unless");
+        if (schema_word(schema, schema_item(item, "finding"), finding_names, FINDING_COUNT) < 0 ||
+            !schema_text(schema, item, "arg") || !schema_texts(schema, item, "text"))
+            schema_fail(schema, item,
+                        "an expected finding needs \"finding\", \"arg\" and \"text\"");
+    }
 }
 
 /* Its keys are a finding, a cause, or CAUSE/PHASE. */
@@ -132,6 +148,7 @@ static void check_settings(struct schema *schema, const cJSON *root)
     if (cJSON_GetArraySize(track) >= PROFILE_TRACK_MAX)
         schema_fail(schema, track, "a track has fewer than %d phases", PROFILE_TRACK_MAX);
     template_table(schema, root, "phrases");
+    check_expected_findings(schema, root);
     check_advice(schema, root);
 }
 

@@ -1,6 +1,8 @@
 /* A profile as the matcher uses it. Private to core/engines; docs/engines.md has the format. */
 #ifndef CW_ENGINES_LOAD_PROFILE_H
 #define CW_ENGINES_LOAD_PROFILE_H
+#include <stdint.h>
+
 #include "core/base/jsonfile.h"
 #include "core/base/pattern.h"
 #include "core/engines/load/profiles.h"
@@ -10,40 +12,41 @@ enum { PROFILE_RULES_MAX = 1024, PROFILE_TRACK_MAX = 16 };
 /* A rule with no text is tried on every line, and so takes one of each line's hits. */
 enum { PROFILE_BARE_PATTERNS_MAX = LITERAL_HITS_MAX * 2 / 3 };
 
-/* The words of a rule's "is", in the order of their names in rules.c. */
-enum trait {
-    IS_OPENER = 1 << 0,
-    IS_REOPENER = 1 << 1,
-    IS_RELOAD = 1 << 2,
-    IS_PER_RANK = 1 << 3,
-    IS_RESUME = 1 << 4,
-    IS_PROGRESS = 1 << 5,
-    IS_BAR = 1 << 6,
-    IS_READY = 1 << 7,
-    IS_TRAFFIC = 1 << 8,
-    IS_STOPPING = 1 << 9,
-    IS_STOPPED = 1 << 10,
-    IS_FATAL = 1 << 11,
-    IS_DOOM = 1 << 12,
-    IS_DECISIVE = 1 << 13,
-    IS_RETRY = 1 << 14,
-    IS_WRAPPER = 1 << 15,
-    IS_WEAK = 1 << 16,
-    IS_VAGUE = 1 << 17,
-    IS_CONTINUED = 1 << 18,
-    IS_HARMLESS = 1 << 19,
-    IS_EXCUSE = 1 << 20,
-    IS_NOISE = 1 << 21,
-    IS_PROBE = 1 << 22,
-    IS_FINAL = 1 << 23,
-    IS_MANAGER = 1 << 24,
-    IS_FRAME = 1 << 25,
-    IS_ADDITIVE = 1 << 26,
-    IS_WARNING = 1 << 27,
-    IS_TRACEBACK = 1 << 28,
-    IS_RELAYED = 1 << 29,
-    IS_AWAITS_NODES = 1 << 30,
-};
+/* The words of a rule's "is", in the order of their names in rules.c. They do not fit an enum. */
+#define TRAIT(bit) (UINT64_C(1) << (bit))
+#define IS_OPENER TRAIT(0)
+#define IS_REOPENER TRAIT(1)
+#define IS_RELOAD TRAIT(2)
+#define IS_PER_RANK TRAIT(3)
+#define IS_RESUME TRAIT(4)
+#define IS_PROGRESS TRAIT(5)
+#define IS_BAR TRAIT(6)
+#define IS_READY TRAIT(7)
+#define IS_TRAFFIC TRAIT(8)
+#define IS_STOPPING TRAIT(9)
+#define IS_STOPPED TRAIT(10)
+#define IS_FATAL TRAIT(11)
+#define IS_DOOM TRAIT(12)
+#define IS_DECISIVE TRAIT(13)
+#define IS_RETRY TRAIT(14)
+#define IS_WRAPPER TRAIT(15)
+#define IS_WEAK TRAIT(16)
+#define IS_VAGUE TRAIT(17)
+#define IS_CONTINUED TRAIT(18)
+#define IS_HARMLESS TRAIT(19)
+#define IS_EXCUSE TRAIT(20)
+#define IS_NOISE TRAIT(21)
+#define IS_PROBE TRAIT(22)
+#define IS_FINAL TRAIT(23)
+#define IS_MANAGER TRAIT(24)
+#define IS_FRAME TRAIT(25)
+#define IS_ADDITIVE TRAIT(26)
+#define IS_WARNING TRAIT(27)
+#define IS_TRACEBACK TRAIT(28)
+#define IS_RELAYED TRAIT(29)
+#define IS_AWAITS_NODES TRAIT(30)
+#define IS_ANSWER TRAIT(31)
+#define IS_CLOSING TRAIT(32)
 
 enum dump_style { DUMP_NONE, DUMP_COMMAS, DUMP_SPACES, DUMP_NEXT_LINE, DUMP_BLOCK };
 enum figure_kind {
@@ -59,9 +62,9 @@ enum figure_kind {
 struct rule {
     const cJSON *texts; /* A string or a list. */
     struct pattern *match;
-    unsigned traits;
-    unsigned during; /* These two have a bit for each phase. */
-    unsigned ends;
+    uint64_t traits;
+    uint64_t during; /* These two have a bit for each phase. */
+    uint64_t ends;
     const char *id;
     const char *only_if;
     const char *unless;

@@ -107,14 +107,14 @@ int schema_word(struct schema *schema, const cJSON *item, const char *const *nam
     return index;
 }
 
-unsigned schema_words(struct schema *schema, const cJSON *item, const char *const *names,
+uint64_t schema_words(struct schema *schema, const cJSON *item, const char *const *names,
                       size_t count)
 {
-    unsigned set = 0;
+    uint64_t set = 0;
     FOR_EACH_VALUE(value, item)
     {
         int index = schema_word(schema, value, names, count);
-        set |= index < 0 ? 0 : 1U << index;
+        set |= index < 0 ? 0 : UINT64_C(1) << index;
     }
     return set;
 }

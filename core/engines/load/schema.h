@@ -29,7 +29,7 @@ const cJSON *schema_list(struct schema *schema, const cJSON *object, const char 
 const cJSON *schema_table(struct schema *schema, const cJSON *object, const char *key);
 struct pattern *schema_pattern(struct schema *schema, const cJSON *item);
 int schema_word(struct schema *schema, const cJSON *item, const char *const *names, size_t count);
-unsigned schema_words(struct schema *schema, const cJSON *item, const char *const *names,
+uint64_t schema_words(struct schema *schema, const cJSON *item, const char *const *names,
                       size_t count);
 
 void schema_rules(struct schema *schema, const cJSON *object, const char *key,

@@ -23,6 +23,21 @@ static void take_prefix(struct line *line, const struct prefix *prefix)
     }
 }
 
+/* `srun --label` puts the task's number, padded to the widest, before each line. */
+static void skip_task_label(struct line *line)
+{
+    enum { LABEL_WIDTH_MAX = 4 };
+    size_t indent = line_indent(line);
+    size_t at = indent;
+    while (at < line->body_length && at < LABEL_WIDTH_MAX && isdigit((unsigned char)line->body[at]))
+        at++;
+    if (at == indent || at == line->body_length || line->body[at++] != ':' ||
+        (at < line->body_length && line->body[at++] != ' '))
+        return;
+    line->body += at;
+    line->body_length -= at;
+}
+
 static void line_read_prefixes(struct line *line, const struct profile *profile, const char *text,
                                size_t length)
 {
@@ -32,6 +47,7 @@ static void line_read_prefixes(struct line *line, const struct profile *profile,
            (text[line->body_length - 1] == ' ' || text[line->body_length - 1] == '\t'))
         line->body_length--;
     memset(line->groups, 0, sizeof line->groups);
+    skip_task_label(line);
     for (size_t i = 0; i < profile->layer_count; i++)
         for (size_t j = 0; j < profile->layers[i]->prefix_count; j++)
             take_prefix(line, &profile->layers[i]->prefixes[j]);

@@ -13,7 +13,7 @@ struct line {
     size_t hit_count;
 
     /* The reading fills these in. */
-    unsigned traits; /* Of all its rules together. */
+    uint64_t traits; /* Of all its rules together. */
     int rank;
     int64_t position;
     int64_t at_ms;

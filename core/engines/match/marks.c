@@ -1,7 +1,10 @@
 /* Tells a viewer how to show a line. It goes by the line alone, not by the state of the run. */
+#include <string.h>
+
+#include "core/engines/match/json_line.h"
 #include "core/engines/run/state.h"
 
-static enum line_level level_of(const struct line *line, unsigned traits, bool names_cause)
+static enum line_level level_of(const struct line *line, uint64_t traits, bool names_cause)
 {
     char letter = line_level_letter(line);
     if (traits & (IS_HARMLESS | IS_EXCUSE))
@@ -17,7 +20,7 @@ static enum line_level level_of(const struct line *line, unsigned traits, bool n
 
 static struct line_marks marks_of(const struct log_parser *parser, const struct line *line)
 {
-    unsigned traits = 0;
+    uint64_t traits = 0;
     bool names_cause = false;
     for (size_t i = 0; i < line->hit_count && !(traits & (IS_FINAL | IS_HARMLESS | IS_PROBE));
          i++) {
@@ -41,6 +44,14 @@ static struct line_marks marks_of(const struct log_parser *parser, const struct 
 struct line_marks log_parser_marks(const struct log_parser *parser, const char *text, size_t length)
 {
     struct line line;
+    struct strbuf plain = {0};
+    if (json_line_to_text(text, length, &plain)) {
+        line_read(&line, parser->profile, plain.data, strcspn(plain.data, "\n"));
+        struct line_marks marks = marks_of(parser, &line);
+        marks.body = 0;
+        strbuf_free(&plain);
+        return marks;
+    }
     line_read(&line, parser->profile, text, length);
     struct line_marks marks = marks_of(parser, &line);
     if (line.length == length)

@@ -4,7 +4,7 @@
 
 #include "core/base/unknown.h"
 
-enum { NUMBERS_MAX = 7, DIGITS_MAX = 9, DAY_MS = 86400000 };
+enum { NUMBERS_MAX = 7, DIGITS_MAX = 9, DAY_MS = 86400000, GUESSED_YEAR = 2001 };
 
 struct numbers {
     int64_t value[NUMBERS_MAX];
@@ -70,7 +70,7 @@ static int64_t month_named(const char *text)
 static int64_t nearest_year(int64_t month, int64_t day, int64_t near_ms)
 {
     if (!is_known(near_ms))
-        return 2001;
+        return GUESSED_YEAR;
     int64_t near_day = near_ms / DAY_MS;
     int64_t year = 1969 + near_day * 400 / 146097;
     while (days_since_1970(year, month, day) < near_day - 182)
@@ -78,12 +78,22 @@ static int64_t nearest_year(int64_t month, int64_t day, int64_t near_ms)
     return year;
 }
 
+/* A log may begin with stamps that have no year, and go on with some that have one. */
+static bool has_guessed_year(int64_t time_ms)
+{
+    return is_known(time_ms) && time_ms / DAY_MS >= days_since_1970(GUESSED_YEAR, 1, 1) &&
+           time_ms / DAY_MS < days_since_1970(GUESSED_YEAR + 2, 1, 1);
+}
+
 int64_t stamp_date(const char *text, size_t length, int64_t near_ms)
 {
     struct numbers numbers = {0};
-    if (length > 3 && !is_digit(text[0]))
-        numbers.value[numbers.count++] = month_named(text);
     read_numbers(&numbers, text, length);
+    /* Only the day stands before the clock, so the month is a name. */
+    if (numbers.before[2] == ':') {
+        numbers = (struct numbers){.value = {month_named(text)}, .count = 1};
+        read_numbers(&numbers, text, length);
+    }
     const int64_t *value = numbers.value;
     bool year_first = numbers.digits[0] == 4;
     bool has_year = year_first || numbers.digits[2] == 4;
@@ -92,7 +102,8 @@ int64_t stamp_date(const char *text, size_t length, int64_t near_ms)
     int64_t day = value[year_first ? 2 : 1];
     if (numbers.count < clock_at + 3 || month < 1 || month > 12 || day < 1 || day > 31)
         return UNKNOWN;
-    int64_t year = has_year ? value[year_first ? 0 : 2] : nearest_year(month, day, near_ms);
+    int64_t year = has_year && !has_guessed_year(near_ms) ? value[year_first ? 0 : 2]
+                                                          : nearest_year(month, day, near_ms);
     return days_since_1970(year, month, day) * DAY_MS + time_of_day(&numbers, clock_at);
 }
 

@@ -1,4 +1,6 @@
 /* The warnings that a log raises unasked. */
+#include <string.h>
+
 #include "core/base/mem.h"
 #include "core/base/text.h"
 #include "core/engines/load/schema.h"
@@ -35,10 +37,32 @@ static bool is_ruled_out(const struct profile *profile, enum finding_id id)
     return false;
 }
 
+/* Whether the platform or the role makes it the normal state of things. */
+static bool is_expected(const struct log_parser *parser, enum finding_id id)
+{
+    const cJSON *cases = profile_item(parser->profile, "expects");
+    FOR_EACH_VALUE(item, cases)
+    {
+        const char *value = facts_lookup(parser, schema_item(item, "arg")->valuestring);
+        if (!value || !text_equal(schema_item(item, "finding")->valuestring, finding_names[id]))
+            continue;
+        const char *unless = cJSON_GetStringValue(schema_item(item, "unless"));
+        if (unless && condition_is_met(parser, unless))
+            continue;
+        const cJSON *texts = schema_item(item, "text");
+        FOR_EACH_VALUE(text, texts)
+        {
+            if (strstr(value, text->valuestring))
+                return true;
+        }
+    }
+    return false;
+}
+
 void findings_raise(struct log_parser *parser, enum finding_id id, struct quote evidence)
 {
     struct facts *facts = parser->facts;
-    if (find(facts, id) || is_ruled_out(parser->profile, id))
+    if (find(facts, id) || is_ruled_out(parser->profile, id) || is_expected(parser, id))
         return;
     struct strbuf text = {0};
     if (!template_look_up(parser, "advice", finding_names[id], &text))

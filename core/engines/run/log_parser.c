@@ -2,6 +2,8 @@
 
 #include "core/base/mem.h"
 #include "core/base/text.h"
+#include "core/engines/match/json_line.h"
+#include "core/engines/match/secrets.h"
 #include "core/engines/run/state.h"
 
 static void publish_outcome(struct log_parser *parser)
@@ -125,6 +127,7 @@ static void detect(struct log_parser *parser, const struct log_line *line)
             (!sign->match || pattern_find(sign->match, line->text, line->length, 0)))
             adopt(parser, profiles->sign_owners[hits[i].owner], sure);
     }
+    parser->summary.recognised |= parser->engine_is_sure;
 }
 
 bool condition_is_met(const struct log_parser *parser, const char *name)
@@ -164,7 +167,7 @@ static void select_rules(const struct log_parser *parser, struct line *line, enu
     }
 }
 
-bool log_parser_is_next_run(const struct log_parser *parser, const struct log_line *log_line)
+static bool opens_next_run(const struct log_parser *parser, const struct log_line *log_line)
 {
     struct line line;
     if (parser->summary.line_count == 0 ||
@@ -174,13 +177,26 @@ bool log_parser_is_next_run(const struct log_parser *parser, const struct log_li
     select_rules(parser, &line, log_line->origin);
     bool over = parser->outcome != OUTCOME_STARTING && parser->outcome != OUTCOME_READY;
     for (size_t i = 0; i < line.hit_count; i++) {
-        unsigned traits = rule_of(parser, &line.hits[i])->traits;
+        uint64_t traits = rule_of(parser, &line.hits[i])->traits;
         bool under_way =
             parser->summary.phase != PHASE_LAUNCH || has_fired(parser, line.hits[i].owner);
         if ((traits & (IS_OPENER | IS_REOPENER) && over) || (traits & IS_OPENER && under_way))
             return true;
     }
     return false;
+}
+
+bool log_parser_is_next_run(const struct log_parser *parser, const struct log_line *log_line)
+{
+    struct strbuf plain = {0};
+    if (!json_line_to_text(log_line->text, log_line->length, &plain))
+        return opens_next_run(parser, log_line);
+    struct log_line first = *log_line;
+    first.text = plain.data;
+    first.length = strcspn(plain.data, "\n");
+    bool opens = opens_next_run(parser, &first);
+    strbuf_free(&plain);
+    return opens;
 }
 
 bool log_parser_is_routine(const struct log_parser *parser, const char *text, size_t length)
@@ -242,7 +258,9 @@ static void follow_start(struct log_parser *parser, const struct line *line)
         phase_tracker_pass_any_line(parser, line);
     bool said = line->traits & IS_READY ||
                 (parser->ready && pattern_find(parser->ready, line->text, line->length, 0));
-    if (!said && !(line->traits & IS_TRAFFIC && parser->phases.unsure && summary->engine))
+    bool shown = parser->phases.unsure ? line->traits & (IS_TRAFFIC | IS_ANSWER)
+                                       : line->traits & IS_ANSWER && summary->phase != PHASE_LAUNCH;
+    if (!said && !(shown && summary->engine))
         return;
     phase_tracker_enter(parser, PHASE_SERVING, line);
     parser->outcome = OUTCOME_READY;
@@ -310,7 +328,7 @@ static void take_line(struct log_parser *parser, struct line *line, const struct
     }
 }
 
-void log_parser_feed(struct log_parser *parser, const struct log_line *log_line)
+static void feed_text(struct log_parser *parser, const struct log_line *log_line)
 {
     parser->summary.line_count++;
     if (!parser->engine_is_sure)
@@ -319,6 +337,35 @@ void log_parser_feed(struct log_parser *parser, const struct log_line *log_line)
     for (size_t at = 0; at < log_line->length; at += line.length) {
         line_read(&line, parser->profile, log_line->text + at, log_line->length - at);
         take_line(parser, &line, log_line);
+    }
+}
+
+/* Escapes may have hidden a secret from the mask that the record went through. */
+static void feed_record(struct log_parser *parser, struct log_line line, const char *text)
+{
+    struct secrets_state secrets = {0};
+    struct strbuf row = {0};
+    while (*text) {
+        size_t length = strcspn(text, "\n");
+        strbuf_clear(&row);
+        strbuf_add(&row, text, length);
+        secrets_mask(parser->profiles, &secrets, &row);
+        line.text = strbuf_text(&row);
+        line.length = row.length;
+        feed_text(parser, &line);
+        text += length + (text[length] == '\n');
+    }
+    strbuf_free(&row);
+}
+
+void log_parser_feed(struct log_parser *parser, const struct log_line *log_line)
+{
+    struct strbuf plain = {0};
+    if (json_line_to_text(log_line->text, log_line->length, &plain)) {
+        feed_record(parser, *log_line, plain.data);
+        strbuf_free(&plain);
+    } else {
+        feed_text(parser, log_line);
     }
     publish_outcome(parser);
 }

@@ -57,11 +57,27 @@ static bool is_exception(const struct log_parser *parser, const struct line *lin
            parser->summary.line_count - parser->blame.frame_line == 1;
 }
 
-static void follow_traceback(struct log_parser *parser, const struct line *line)
+/* A frame or an exception shows that its whole chain is harmless, such as a client's. Inside a
+ * fatal traceback the client is the engine itself. */
+static void excuse_chain(struct log_parser *parser)
+{
+    struct blame *blame = &parser->blame;
+    if (blame->doomed || parser->outcome == OUTCOME_FAILED)
+        return;
+    if (blame->line_number > blame->chain_line)
+        blame_withdraw(parser);
+    blame->excused_until = parser->summary.line_count;
+    blame->chain_excused = true;
+}
+
+static void follow_traceback(struct log_parser *parser, const struct line *line, bool exception)
 {
     struct blame *blame = &parser->blame;
     int64_t number = parser->summary.line_count;
-    if (line->traits & IS_EXCUSE) {
+    bool frame = line_starts_with(line, "  File \"");
+    if (line->traits & IS_EXCUSE && (frame || exception)) {
+        excuse_chain(parser);
+    } else if (line->traits & IS_EXCUSE) {
         blame->excused_until = number + EXCUSE_REACH;
         blame->chain_excused = true;
     }
@@ -71,7 +87,6 @@ static void follow_traceback(struct log_parser *parser, const struct line *line)
         blame->link_line = number;
         return;
     }
-    bool frame = line_starts_with(line, "  File \"");
     if (frame) {
         blame->frame_cause = CAUSE_NONE;
     } else if (line->traits & IS_TRACEBACK) {
@@ -130,11 +145,18 @@ static struct suspect find_suspect(struct log_parser *parser, const struct line 
     return (struct suspect){0};
 }
 
+static bool has_outlived_error(const struct log_parser *parser)
+{
+    return parser->blame.outlived && !parser->blame.doomed && parser->outcome != OUTCOME_FAILED;
+}
+
 static bool outweighs(const struct log_parser *parser, const struct line *line,
                       const struct suspect *suspect)
 {
     const struct blame *blame = &parser->blame;
     const struct summary *summary = &parser->summary;
+    if (line->traits & IS_CLOSING && blame->weight >= WEIGHT_VICTIM && !has_outlived_error(parser))
+        return false;
     if (blame->weight < WEIGHT_GENERAL)
         return suspect->weight > blame->weight;
     if (parser->outcome == OUTCOME_FAILED && !(line->traits & IS_DECISIVE) &&
@@ -148,8 +170,8 @@ static bool outweighs(const struct log_parser *parser, const struct line *line,
      * cause, or to what its own chain of tracebacks goes on to say. */
     bool same_chain = blame->chain_line < blame->line_number &&
                       blame->line_number < blame->link_line && follows_frames(parser);
-    return suspect->weight == WEIGHT_SPECIFIC ||
-           (same_chain && suspect->weight >= WEIGHT_GENERAL && suspect->cause != CAUSE_OTHER);
+    return suspect->weight == WEIGHT_SPECIFIC || (same_chain && suspect->weight >= WEIGHT_GENERAL &&
+                                                  (suspect->cause != CAUSE_OTHER || blame->terse));
 }
 
 static void take_detail(struct log_parser *parser, const struct line *line)
@@ -176,6 +198,8 @@ static void accuse(struct log_parser *parser, const struct line *line,
     take_detail(parser, line);
     blame->weight = suspect->weight;
     blame->wrapped = line->traits & IS_WRAPPER;
+    blame->terse =
+        line_starts_with(line, "KeyError") || !memchr(line->body, ' ', line->body_length);
     blame->wants_next_line = suspect->continued;
     blame->line_number = parser->summary.line_count;
     parser->summary.cause = suspect->cause;
@@ -243,42 +267,52 @@ static bool shows_life(const struct line *line)
 {
     char level = line_level_letter(line);
     bool is_error = level == 'E' || level == 'C' || level == 'F';
-    return line->traits & IS_BAR ||
-           (line->groups[GROUP_TIME].length > 0 && !is_error && !(line->traits & IS_HARMLESS));
+    return line->traits & IS_BAR || (line->groups[GROUP_TIME].length > 0 && !is_error &&
+                                     !(line->traits & (IS_HARMLESS | IS_CLOSING)));
 }
 
 void blame_follow(struct log_parser *parser, const struct line *line)
 {
     struct blame *blame = &parser->blame;
     bool exception = is_exception(parser, line);
-    follow_traceback(parser, line);
+    follow_traceback(parser, line, exception);
     if (blame->wants_next_line)
         add_next_line(parser, line);
-    if (shows_life(line))
-        blame->outlived = true;
+    bool alive = shows_life(line);
+    blame->outlived |= alive;
+    blame->closed = line->traits & IS_CLOSING || (blame->closed && !alive);
     if (parser->outcome == OUTCOME_READY && blame->weight && !blame->doomed &&
         span_between(parser->summary.cause_line.at_ms, line->at_ms) > AFTERMATH_MS)
         blame_withdraw(parser);
     /* A stop tears processes down, and their cries are no failure. */
-    bool stopping = parser->outcome == OUTCOME_STOPPING || parser->outcome == OUTCOME_STOPPED;
+    bool stopping = parser->outcome == OUTCOME_STOPPING || parser->outcome == OUTCOME_STOPPED ||
+                    blame->ended_from_outside || line->traits & (IS_STOPPING | IS_STOPPED);
     if ((stopping && !(line->traits & IS_DECISIVE)) || is_excused(parser, line))
         return;
     if (line->traits & (IS_FATAL | IS_DOOM)) {
         blame->excused_until = 0;
         blame->chain_excused = false;
     }
+    if (line->traits & IS_CLOSING && line->traits & IS_DECISIVE) {
+        blame->ended_from_outside = true;
+        if (has_outlived_error(parser))
+            blame_withdraw(parser);
+    }
     struct suspect suspect = find_suspect(parser, line, exception);
     if (suspect.weight == WEIGHT_NONE)
         return;
-    blame->outlived = false;
-    if (parser->outcome != OUTCOME_FAILED &&
-        (line->traits & IS_DOOM || (line->traits & IS_FATAL && suspect.cause != CAUSE_OTHER)))
+    bool begins_end =
+        line->traits & IS_CLOSING
+            ? blame->outlived
+            : line->traits & IS_DOOM || (line->traits & IS_FATAL && suspect.cause != CAUSE_OTHER);
+    if (parser->outcome != OUTCOME_FAILED && begins_end)
         demote_outlived(parser, line);
     blame->doomed |= (line->traits & IS_DOOM) != 0;
     /* Of two cascade lines, an exception says more than the line that announced it. */
     if (outweighs(parser, line, &suspect) ||
         (exception && blame->weight == WEIGHT_CASCADE && parser->outcome != OUTCOME_FAILED))
         accuse(parser, line, &suspect);
+    blame->outlived = false;
     if (line->traits & IS_FATAL || (blame->doomed && exception))
         fail(parser, line->at_ms);
 }
@@ -289,6 +323,6 @@ void blame_end(struct log_parser *parser)
     bool last_words = blame->weight >= WEIGHT_VAGUE && !blame->outlived &&
                       parser->summary.line_count - blame->line_number <= LAST_WORDS_LINES;
     if ((parser->outcome == OUTCOME_STARTING && (blame->doomed || last_words)) ||
-        (parser->outcome == OUTCOME_READY && blame->doomed))
+        (parser->outcome == OUTCOME_READY && (blame->doomed || (blame->closed && last_words))))
         fail(parser, parser->summary.cause_line.at_ms);
 }

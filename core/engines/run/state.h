@@ -78,8 +78,11 @@ struct blame {
     bool chain_goes_on;
     bool chain_excused;
     enum cause frame_cause;
-    bool outlived; /* Ordinary lines have come since the last error. */
-    bool doomed;   /* A fatal traceback has begun. */
+    bool outlived;           /* Ordinary lines have come since the last error. */
+    bool closed;             /* A closing line has come, and no ordinary line since. */
+    bool terse;              /* The exception has no message, or only a key. */
+    bool ended_from_outside; /* By a manager or a scheduler. What follows is its teardown. */
+    bool doomed;             /* A fatal traceback has begun. */
 };
 
 /* Lines of a file's backlog are dated by their own stamps, until one comes with a true time. */

@@ -8,18 +8,21 @@
 
 #define CLOCK "\\d\\d:\\d\\d:\\d\\d(?:[.,]\\d+)?"
 #define DATE "\\d{4}-\\d\\d-\\d\\d"
+/* In any locale: Nov, févr., 11月, or Thg 2. */
+#define MONTH " ?[^\\s[]{3,24}+(?: +\\d\\d?)??"
 
 /* journalctl's short formats, and syslog files. Groups: date, seconds, program. */
 #define JOURNAL                                                                                    \
-    "(?:(?|([^\\s\\d[]{3,6} [ \\d]\\d " CLOCK ")|(" DATE "T" CLOCK ")(?:Z|[+-][\\d:]{4,5})|"       \
+    "(?:(?|(" MONTH " [ \\d]\\d " CLOCK ")|(" DATE "T" CLOCK ")(?:Z|[+-][\\d:]{4,5})|"             \
     "[A-Z][a-z]{2} (" DATE " " CLOCK ") \\S+)|(?|(\\d{10}\\.\\d{6})|\\[ *(\\d+\\.\\d{6})\\])) "    \
     "(?:[\\w.-]+ )?(?|([^\\s[]+)\\[\\d+\\]|(kernel)):(?: |$)"
 
 /* The name from compose or kubectl --prefix, then the time from -t or the kubelet. Groups: source,
- * date. A stamp in microseconds before a level is the service's own. */
+ * date. A stamp in milliseconds or microseconds before a level is the service's own. */
 #define CONTAINER                                                                                  \
     "(?|([\\w.-]++) ++\\|(?: |$)|\\[pod/([^\\]]+)\\](?: |$))?"                                     \
-    "(?:(?!\\S{19}\\.\\d{6}Z +[A-Z]{4,5} \\D)(" DATE "T" CLOCK ")(?:Z|[+-]\\d\\d:\\d\\d)(?: |$)"   \
+    "(?:(?!\\S{19}\\.(?:\\d{3}){1,2}Z +[A-Z]{4,5} \\D)(" DATE "T" CLOCK                            \
+    ")(?:Z|[+-]\\d\\d:\\d\\d)(?: |$)"                                                              \
     "(?:std(?:out|err) [FP](?: |$))?)?"
 
 enum { JOURNAL_DATE = 1, JOURNAL_SECONDS, JOURNAL_PROGRAM, CONTAINER_SOURCE, CONTAINER_DATE };
