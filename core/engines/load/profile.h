@@ -144,7 +144,8 @@ struct profile {
     const struct layer **layers; /* The user's first, the shared ones last. */
     size_t layer_count;
     struct rule_set rules;
-    struct literals *openers; /* Only the rules that begin a run. */
+    struct literals *openers;        /* Only the rules that begin a run. */
+    struct literals *serving_events; /* Only those that can change a run that serves. */
 };
 
 struct profiles {

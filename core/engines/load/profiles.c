@@ -84,6 +84,17 @@ static bool refuse_include(const struct profiles *profiles, const struct layer *
     return false;
 }
 
+/* Most lines of a long log meet only this index, so it holds no more than it must. */
+static void index_serving_events(struct profile *profile)
+{
+    profile->serving_events = literals_new_with_few_shorts();
+    for (size_t i = 0; i < profile->rules.count; i++) {
+        const struct rule *rule = profile->rules.rules[i];
+        if (rule->is_eventful && (!rule->during || rule->during >> PHASE_SERVING & 1))
+            add_texts(profile->serving_events, rule, i);
+    }
+}
+
 static void describe_engine(struct profile *profile)
 {
     struct engine *engine = &profile->engine;
@@ -160,6 +171,7 @@ static bool assemble(const struct profiles *profiles, struct profile *profile, c
     for (size_t i = 0; i < profile->rules.count; i++)
         if (profile->rules.rules[i]->traits & (IS_OPENER | IS_REOPENER))
             add_texts(profile->openers, profile->rules.rules[i], i);
+    index_serving_events(profile);
     describe_engine(profile);
     return true;
 }
@@ -218,6 +230,7 @@ static void profile_free(struct profile *profile)
 {
     rule_set_clear(&profile->rules);
     literals_free(profile->openers);
+    literals_free(profile->serving_events);
     free(profile->layers);
     free(profile);
 }

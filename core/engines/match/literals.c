@@ -27,6 +27,7 @@ struct literals {
     struct entry *shorts;
     size_t short_count;
     bool has_narrow;
+    bool has_few_shorts;
 };
 
 struct search {
@@ -39,6 +40,13 @@ struct search {
 struct literals *literals_new(void)
 {
     return mem_alloc(1, sizeof(struct literals));
+}
+
+struct literals *literals_new_with_few_shorts(void)
+{
+    struct literals *literals = literals_new();
+    literals->has_few_shorts = true;
+    return literals;
 }
 
 void literals_free(struct literals *literals)
@@ -91,7 +99,8 @@ void literals_add(struct literals *literals, const char *text, size_t owner)
 {
     size_t length = strlen(text);
     struct entry entry = {.text = text, .length = (uint32_t)length, .owner = (uint32_t)owner};
-    if (length < 2 * NARROW - 1) {
+    size_t narrowest = literals->has_few_shorts ? WIDE : NARROW;
+    if (length < 2 * narrowest - 1) {
         entry.offset = (uint32_t)rarest_part(text, length, 1);
         *ARRAY_PUSH(literals->shorts, literals->short_count) = entry;
         return;

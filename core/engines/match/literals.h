@@ -15,6 +15,8 @@ struct literal_hit {
 };
 
 struct literals *literals_new(void);
+/* Searches for each text under seven bytes by itself, which for a few beats a second pass. */
+struct literals *literals_new_with_few_shorts(void);
 void literals_free(struct literals *literals); /* Accepts NULL. */
 
 /* Borrows text. The empty text is found in every line. */

@@ -205,11 +205,7 @@ bool log_parser_is_routine(const struct log_parser *parser, const char *text, si
         !blame_is_idle(parser))
         return false;
     struct literal_hit hits[LITERAL_HITS_MAX];
-    size_t count = literals_find(parser->profile->rules.literals, text, length, hits);
-    for (size_t i = 0; i < count; i++)
-        if (rule_of(parser, &hits[i])->is_eventful)
-            return false;
-    return true;
+    return literals_find(parser->profile->serving_events, text, length, hits) == 0;
 }
 
 static void note_time(struct log_parser *parser, const struct line *line)

@@ -9,7 +9,7 @@
 #define CLOCK "\\d\\d:\\d\\d:\\d\\d(?:[.,]\\d+)?"
 #define DATE "\\d{4}-\\d\\d-\\d\\d"
 /* In any locale: Nov, févr., 11月, or Thg 2. */
-#define MONTH " ?[^\\s[]{3,24}+(?: +\\d\\d?)??"
+#define MONTH " ?[^\\s[(]{3,24}+(?: +\\d\\d?)??"
 
 /* journalctl's short formats, and syslog files. Groups: date, seconds, program. */
 #define JOURNAL                                                                                    \
