@@ -102,6 +102,10 @@ static const struct family families[] = {
      "AttributeError: module 'torch' has no attribute 'int1'"},
     {"import_error", "says: Please install it with `pip install a`.",
      "ImportError: It needs a. Please install it with `pip install a`."},
+    {"bad_config", "says: Please increase max_size.",
+     "ValueError: It is larger than max_size. Please increase max_size."},
+    {"import_error", "no CUDA version of _C::norm",
+     "NotImplementedError: Could not run '_C::norm' with arguments from the 'CUDA' backend."},
     {"native_crash", "this CPU lacks", "Fatal Python error: Illegal instruction"},
     {"other", "has no advice", "IndexError: out of range. Please check the logs for more."},
 };
