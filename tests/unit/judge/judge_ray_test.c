@@ -43,6 +43,7 @@ static struct cluster serve(struct stage *stage, int ranks)
     actor_log(server, "(RayWorkerWrapper pid=2, ip=10.0.0.2) Starting to load model m");
     stage_pass(stage, 1);
     assert_states(stage, "starting starting starting");
+    actor_log(server, "Starting vLLM API server 0 on http://0.0.0.0:8000");
     actor_log(server, "INFO:     Application startup complete.");
     return cluster;
 }
