@@ -26,6 +26,17 @@ def test_wait_outlasts_a_stopped_service_and_a_dropped_link(coldwatch, host):
     assert waiting.stdout.endswith("1 service is ready.\n") and "\x1b" not in waiting.stdout
 
 
+def test_wait_says_a_finding_once(coldwatch, host):
+    player = Player(host, "--context-length 400000")
+    player.hold("warmup")
+    player.systemctl("start")
+    waiting = coldwatch.spawn("wait", player.target)
+    waiting.until(lambda: "kv_below_context" in waiting.stdout)
+    player.hold()
+    assert waiting.wait() == 0
+    assert waiting.stdout.count("kv_below_context") == 1
+
+
 def test_wait_shows_progress_on_a_terminal(coldwatch, host):
     player = Player(host)
     player.hold("weights")

@@ -82,7 +82,10 @@ void status_check_line(const struct check *check, struct strbuf *out)
         strbuf_printf(out, ": %s", check->note);
 }
 
-static void print_service(const struct service_status *status, int label_width)
+_Static_assert(FINDING_COUNT <= 64, "A set of findings has a bit for each.");
+
+static void print_service(const struct service_status *status, int label_width,
+                          uint64_t findings_told)
 {
     struct strbuf text = {0};
     status_line(status, label_width, &text);
@@ -98,8 +101,9 @@ static void print_service(const struct service_status *status, int label_width)
         }
     }
     for (size_t i = 0; i < status->finding_count; i++)
-        strbuf_printf(&text, "\n    %s: %s", finding_names[status->findings[i].id],
-                      status->findings[i].text);
+        if (!(findings_told >> status->findings[i].id & 1))
+            strbuf_printf(&text, "\n    %s: %s", finding_names[status->findings[i].id],
+                          status->findings[i].text);
     puts(text.data);
     strbuf_free(&text);
 }
@@ -117,7 +121,7 @@ static void print_host(const struct host_status *status, int label_width)
     if (!status->service_count)
         print_empty_host(status, label_width);
     for (size_t i = 0; i < status->service_count; i++)
-        print_service(&status->services[i], label_width);
+        print_service(&status->services[i], label_width, 0);
     if (host->services_cut)
         printf("    services of %s: " SERVICES_CUT_NOTE "\n", host->name);
     if (status->current && status->gpu_error)
@@ -216,7 +220,9 @@ static void print_time(const struct judgement *judgement)
 
 struct told {
     uint64_t fingerprint;
-    char *label; /* Kept to tell of its removal. */
+    uint64_t run_serial;
+    uint64_t findings; /* Of that run. */
+    char *label;       /* Kept to tell of its removal. */
 };
 
 static void clear_told(void *record)
@@ -236,6 +242,18 @@ static bool is_news(struct status_feed *feed, const struct host *host,
     bool differs = told->fingerprint != fingerprint;
     told->fingerprint = fingerprint;
     return differs;
+}
+
+static void print_change(struct status_feed *feed, const struct service_status *status,
+                         int label_width)
+{
+    struct told *told = per_service_get(&feed->told, status->service->id, sizeof *told);
+    if (told->run_serial != status->service->run->serial)
+        told->findings = 0;
+    told->run_serial = status->service->run->serial;
+    print_service(status, label_width, told->findings);
+    for (size_t i = 0; i < status->finding_count; i++)
+        told->findings |= UINT64_C(1) << status->findings[i].id;
 }
 
 static void print_removals(struct status_feed *feed, const struct judgement *judgement, int width)
@@ -267,7 +285,7 @@ void status_feed_print(struct status_feed *feed, const struct judgement *judgeme
             if ((status->settled || status->state != STATE_UNKNOWN) &&
                 is_news(feed, host->host, status->service, service_fingerprint(status))) {
                 print_time(judgement);
-                print_service(status, label_width);
+                print_change(feed, status, label_width);
             }
         }
     }
