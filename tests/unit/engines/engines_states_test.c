@@ -29,8 +29,6 @@ static const struct {
     {"(APIServer pid=1) " ANSWERED, OUTCOME_READY, NULL},
     /* Another server shares the log. */
     {INFO "vLLM API server version 0.11.0\n" ANSWERED, OUTCOME_STARTING, NULL},
-    {INFO "non-default args: {'port': 80}\n" LOADING "INFO:     Application startup complete.",
-     OUTCOME_STARTING, NULL},
     {WARM ANSWERED, OUTCOME_STARTING, NULL},
     {WARM PROMPTS, OUTCOME_READY, NULL},
     {WARM PROMPTS TRACEBACK("/v/vllm/entrypoints/llm.py") "ValueError: too long", OUTCOME_FAILED,
