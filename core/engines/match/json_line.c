@@ -34,7 +34,7 @@ static void add_time(const char *time, struct strbuf *out)
     strbuf_add(out, time, date_length);
     strbuf_putc(out, 'T');
     for (; isdigit((unsigned char)*clock) || (*clock && strchr(":.,", *clock)); clock++)
-        strbuf_putc(out, *clock == ',' ? '.' : *clock);
+        strbuf_add(out, *clock == ',' ? "." : clock, 1);
     strbuf_putc(out, 'Z');
 }
 
