@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/base/format.h"
+#include "core/kinds/manager.h"
 
 enum {
     HOLDER_MIN_MIB = 256,       /* A display server or a monitor takes less. */
@@ -15,7 +16,9 @@ struct footprint leftovers_footprint(const struct service_status *status)
     struct footprint footprint = {
         .gpus = status->gpus ? status->gpus : UINT64_MAX,
         /* A container's port is its own, not the host's. */
-        .port = status->service->spec.kind == SERVICE_CONTAINER ? 0 : service_port(status->service),
+        .port = manager_of(status->service->spec.kind)->has_own_ports
+                    ? 0
+                    : service_port(status->service),
     };
     for (size_t i = 0; status->state == STATE_READY && i < host->gpu_process_count; i++)
         if (host->gpu_processes[i].owner == OWNER_OTHER &&

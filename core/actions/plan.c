@@ -7,27 +7,6 @@
 #include "core/base/mem.h"
 #include "core/base/text.h"
 
-static bool check_commands(const struct service *service, enum action_verb verb,
-                           struct error *error)
-{
-    const struct service_spec *spec = &service->spec;
-    if (spec->kind != SERVICE_LOG)
-        return true;
-    if (verb != ACTION_STOP && !spec->start)
-        return error_set(error, "%s/%s has no \"start\" command; add one in the fleet file",
-                         service->host->name, spec->name);
-    const struct unit_state *unit = &service->run->unit;
-    const char *doubt = unit->activity == UNIT_UNOBSERVED
-                            ? "no process can be seen to write its log"
-                            : unit->problem;
-    if (verb != ACTION_START && !spec->stop && doubt)
-        return error_set(error,
-                         "%s/%s cannot be stopped: %s. Log in as its user, use --sudo, or add "
-                         "\"stop\" in the fleet file",
-                         service->host->name, spec->name, doubt);
-    return true;
-}
-
 static bool check_step(const struct judgement *judgement, const struct service_status *status,
                        enum action_verb verb, struct error *error)
 {
@@ -43,7 +22,9 @@ static bool check_step(const struct judgement *judgement, const struct service_s
     if (service->run->unit.activity == UNIT_UNREADABLE)
         return error_set(error, "%s/%s: %s. Nothing was changed", service->host->name,
                          service->spec.name, status->reason ? status->reason : "it cannot be read");
-    return check_commands(service, verb, error);
+    const struct manager *manager = manager_of(service->spec.kind);
+    struct control control = wording_control(service, verb);
+    return !manager->can_control || manager->can_control(&control, error);
 }
 
 bool plan_finds_running(const struct service *service)

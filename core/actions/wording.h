@@ -1,6 +1,7 @@
 /* How actions are put to the user. */
 #ifndef CW_ACTIONS_WORDING_H
 #define CW_ACTIONS_WORDING_H
+#include "core/kinds/manager.h"
 #include "core/model/fleet.h"
 
 struct verb_forms {
@@ -21,4 +22,6 @@ char *wording_target(const struct service *service);
 /* If complaint says that we lack the right, appends the rule that would give it. */
 void wording_missing_right(const struct service *service, const char *complaint,
                            struct strbuf *out);
+
+struct control wording_control(const struct service *service, enum action_verb verb);
 #endif

@@ -4,8 +4,8 @@
 
 #include "core/base/text.h"
 #include "core/collect/shell/remote.h"
+#include "core/collect/watched_service.h"
 #include "core/engines/match/secrets.h"
-#include "core/kinds/watched_service.h"
 
 void host_send(const struct watched_host *host, struct event event)
 {

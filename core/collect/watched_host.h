@@ -6,6 +6,7 @@
 #ifndef CW_COLLECT_WATCHED_HOST_H
 #define CW_COLLECT_WATCHED_HOST_H
 #include "core/collect/host/host_clock.h"
+#include "core/collect/parts.h"
 #include "core/collect/shell/shell_mux.h"
 #include "core/engines/load/profiles.h"
 #include "core/event/event.h"
@@ -37,10 +38,7 @@ struct watched_host {
     struct vitals_sampler *vitals;
     struct gpu_sampler *gpus;
     struct process_sampler *process_sampler;
-    struct unit_poller *units;
-    struct journal *journal;
-    struct file_poller *files;
-    struct process_finder *finder;
+    struct parts parts; /* Those that the kinds share among their services. */
     struct discovery *discovery;
 };
 

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "core/base/mem.h"
+#include "core/base/names.h"
 #include "core/base/text.h"
-#include "core/config/names.h"
 
 enum { MAX_TEXT_BYTES = 16384 };
 

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "core/base/mem.h"
+#include "core/base/names.h"
 #include "core/base/text.h"
-#include "core/config/names.h"
 #include "core/config/service_entry.h"
 
 enum { MAX_WORDS = 64, MAX_WORD_BYTES = 4096, MAX_EXPANDED_BYTES = 64 << 20 };

@@ -5,11 +5,12 @@
 
 #include "core/base/files.h"
 #include "core/base/mem.h"
+#include "core/base/names.h"
 #include "core/base/pattern.h"
 #include "core/config/fleet_file.h"
-#include "core/config/names.h"
 #include "core/config/targets.h"
 #include "core/engines/settings/checks.h"
+#include "core/kinds/manager.h"
 
 static bool read_listed(const struct selection *selection, struct fleet_spec *listed,
                         struct error *error)
@@ -84,7 +85,7 @@ static bool apply_process(struct fleet_spec *fleet, const char *text, struct err
     for (size_t h = 0; h < fleet->host_count; h++) {
         for (size_t i = 0; i < fleet->hosts[h].service_count; i++) {
             struct service_spec *service = &fleet->hosts[h].services[i];
-            if (service->kind != SERVICE_LOG)
+            if (!manager_of(service->kind)->has_own_commands)
                 continue;
             mem_set_string(&service->process, text);
             has_log = true;

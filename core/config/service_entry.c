@@ -4,21 +4,31 @@
 #include <string.h>
 
 #include "core/base/mem.h"
+#include "core/base/names.h"
 #include "core/base/pattern.h"
 #include "core/base/text.h"
-#include "core/config/names.h"
 #include "core/engines/settings/checks.h"
+#include "core/kinds/manager.h"
 
 enum { MAX_STALL_AFTER_S = 7 * 24 * 3600, MAX_EXPECTATIONS = 256 };
 
-static const char *const service_keys[] = {
-    "unit",   "user_unit", "container", "log",   "name",   "process",     "start", "stop",
-    "engine", "port",      "ready",     "group", "expect", "stall_after", "probe", "api_key_env"};
+static const char *const service_keys[] = {SERVICE_KINDS(KIND_NAME) "name",
+                                           "process",
+                                           "start",
+                                           "stop",
+                                           "engine",
+                                           "port",
+                                           "ready",
+                                           "group",
+                                           "expect",
+                                           "stall_after",
+                                           "probe",
+                                           "api_key_env"};
 
 static bool read_source(const struct fields *fields, const cJSON *entry,
                         struct service_spec *service)
 {
-    for (enum service_kind kind = SERVICE_UNIT; kind <= SERVICE_LOG; kind++) {
+    for (enum service_kind kind = 0; kind < SERVICE_KIND_COUNT; kind++) {
         const char *key = service_kind_names[kind];
         const cJSON *item = fields_find(entry, key);
         if (!item)
@@ -27,19 +37,20 @@ static bool read_source(const struct fields *fields, const cJSON *entry,
             return fields_fail(fields, item, "a service has \"%s\" or \"%s\", not both; keep one",
                                service_kind_names[service->kind], key);
         char *source = NULL;
-        bool sound = (kind == SERVICE_LOG ? fields_text : fields_name)(fields, entry, key, &source);
+        bool sound = (manager_of(kind)->source_is_path ? fields_text : fields_name)(fields, entry,
+                                                                                    key, &source);
         if (sound)
-            *service = names_service(kind, source);
+            *service = service_spec_of(kind, source);
         free(source);
         if (!sound)
             return false;
-        if (kind == SERVICE_LOG && (service->source[0] == '-' || !*service->name))
+        if (manager_of(kind)->source_is_path && (service->source[0] == '-' || !*service->name))
             return fields_fail(fields, item,
                                "\"log\" must be a file's path or a glob, such as /srv/logs/*.log");
     }
+#define KIND_QUOTED(constant, name, manager) " \"" name "\""
     return service->source ||
-           fields_fail(fields, entry,
-                       "a service needs one of \"unit\", \"user_unit\", \"container\" and \"log\"");
+           fields_fail(fields, entry, "a service needs one of" SERVICE_KINDS(KIND_QUOTED));
 }
 
 static bool read_pattern(const struct fields *fields, const cJSON *entry, const char *key,
@@ -59,7 +70,7 @@ static bool read_log_keys(const struct fields *fields, const cJSON *entry,
                           struct service_spec *service)
 {
     static const char *const keys[] = {"process", "start", "stop"};
-    for (size_t i = 0; i < COUNT_OF(keys) && service->kind != SERVICE_LOG; i++)
+    for (size_t i = 0; i < COUNT_OF(keys) && !manager_of(service->kind)->has_own_commands; i++)
         if (fields_find(entry, keys[i]))
             return fields_fail(fields, fields_find(entry, keys[i]),
                                "\"%s\" goes only with \"log\"; a %s needs none, so remove it",
@@ -156,7 +167,7 @@ static bool read_service(const struct fields *fields, const cJSON *entry,
                          struct service_spec *service)
 {
     if (cJSON_IsString(entry)) {
-        *service = names_service(SERVICE_UNIT, entry->valuestring);
+        *service = service_spec_of(SERVICE_DEFAULT, entry->valuestring);
         return names_check(entry->valuestring, "a unit's name", fields->error) ||
                fields_place_error(fields, entry);
     }

@@ -4,8 +4,9 @@
 #include <string.h>
 
 #include "core/base/mem.h"
+#include "core/base/names.h"
 #include "core/base/text.h"
-#include "core/config/names.h"
+#include "core/kinds/manager.h"
 
 struct search {
     const struct fleet_spec *listed;
@@ -89,12 +90,12 @@ static void choose_discovery(struct search *search, const struct host_spec *host
 /* Reads "container:vllm" and the like. Anything else is a unit. */
 static const char *split_kind(const char *word, enum service_kind *kind)
 {
-    for (*kind = SERVICE_UNIT; *kind <= SERVICE_LOG; (*kind)++) {
+    for (*kind = 0; *kind < SERVICE_KIND_COUNT; (*kind)++) {
         size_t length = strlen(service_kind_names[*kind]);
         if (text_starts_with(word, service_kind_names[*kind]) && word[length] == ':')
             return word + length + 1;
     }
-    *kind = SERVICE_UNIT;
+    *kind = SERVICE_DEFAULT;
     return word;
 }
 
@@ -102,7 +103,7 @@ static void choose_named(struct search *search, const struct host_spec *host, co
 {
     enum service_kind kind;
     const char *source = split_kind(word, &kind);
-    struct service_spec named = names_service(kind, source);
+    struct service_spec named = service_spec_of(kind, source);
     size_t before = search->found;
     for (size_t i = 0; i < host->service_count; i++) {
         const struct service_spec *service = &host->services[i];
@@ -113,9 +114,10 @@ static void choose_named(struct search *search, const struct host_spec *host, co
     /* On a host whose services are listed, a bare name that is none of them is likely a slip. */
     bool spelled_out = source != word || text_ends_with(word, ".service");
     if (search->found == before) {
-        if (kind != SERVICE_LOG && is_glob(source) && host->discover)
+        if (!manager_of(kind)->source_is_path && is_glob(source) && host->discover)
             choose_discovery(search, host, named.name);
-        else if ((kind == SERVICE_LOG || !is_glob(source)) && (spelled_out || !host->service_count))
+        else if ((manager_of(kind)->source_is_path || !is_glob(source)) &&
+                 (spelled_out || !host->service_count))
             choose_service(search, host, &named);
         else
             search->passed_over = host;
@@ -260,7 +262,8 @@ static bool read_services(struct search *search, const char *text)
         const char *source = split_kind(search->services.items[i], &kind);
         if (!names_check(source, "the service's name after /", search->error))
             return false;
-        if (kind != SERVICE_LOG ? strchr(source, '/') != NULL : text_ends_with(source, "/"))
+        if (!manager_of(kind)->source_is_path ? strchr(source, '/') != NULL
+                                              : text_ends_with(source, "/"))
             return error_set(search->error,
                              "\"%s\" is no service; for a log file, write HOST/log:/PATH", source);
     }

@@ -8,90 +8,36 @@
 #include "core/base/format.h"
 #include "core/base/mem.h"
 #include "core/base/text.h"
+#include "core/collect/shell/remote.h"
+#include "core/kinds/manager.h"
 
 enum { SCRIPT_DEADLINE_MS = 40000, MAX_OUTPUT_BYTES = 256 << 10, NOTABLE_SKEW_MS = 2000 };
 
-/* For each line that examine.sh may print. {} stands for the line's text, USER for the login. */
-static const struct wording {
+struct wording {
     const char *step;
-    const char *state;
     enum grade grade;
     const char *text;
     const char *fix;
-} wordings[] = {
-    {"shell", "ok", GRADE_OK, "sh runs as {}", NULL},
-    {"shell", "lacks", GRADE_FAILED, "sh runs, but these are missing:{}",
-     "install coreutils and an awk, or busybox"},
-    {"journal", "ok", GRADE_OK, "readable", NULL},
-    {"journal", "unused", GRADE_OK, "no systemd here, and no unit is listed", NULL},
-    {"journal", "absent", GRADE_FAILED, "a unit is listed, but systemd does not run here",
-     "list the service as a \"container\" or a \"log\", or reach its system with \"via\""},
-    {"journal", "empty", GRADE_FAILED, "the journal holds nothing",
-     "start systemd-journald, and check that Storage= is not none in journald.conf"},
-    {"journal", "denied", GRADE_FAILED, "USER may not read the system journal",
-     "as root there, run `usermod -aG systemd-journal USER`; or use --sudo"},
-    {"service", "ok", GRADE_OK, "{}", NULL},
-    {"service", "no-unit", GRADE_FAILED, "the unit {}",
-     "check its name with `systemctl list-unit-files`, or let `coldwatch init HOST` find it"},
-    {"service", "no-manager", GRADE_FAILED, "{}", "check that systemd and dbus run there"},
-    {"service", "no-manager--user", GRADE_FAILED, "{}",
-     "log in as the unit's owner, and run `loginctl enable-linger` for that user"},
-    {"service", "no-container", GRADE_FAILED, "{}", "check its name with `docker ps -a`"},
-    {"service", "container-denied", GRADE_FAILED, "{}",
-     "as root there, run `usermod -aG docker USER`; or use --sudo"},
-    {"service", "no-log", GRADE_NOTE, "{} does not exist yet, or its folder is closed to USER",
-     "check the path; the file is followed once it appears"},
-    {"service", "log-denied", GRADE_FAILED, "USER may not read {}",
-     "make it readable, log in as its owner, or use --sudo"},
-    {"restart", "root", GRADE_OK, "allowed, as root", NULL},
-    {"restart", "polkit", GRADE_OK, "allowed by polkit", NULL},
-    {"restart", "sudo", GRADE_NOTE, "USER may restart system units through sudo",
-     "use --sudo, or \"sudo\": true in the fleet file"},
-    {"restart", "denied", GRADE_NOTE,
-     "USER may not restart system units, unless a polkit rule names the unit",
-     "allow org.freedesktop.systemd1.manage-units in a polkit rule; or use --sudo, with "
-     "`USER ALL=(root) NOPASSWD: /bin/sh` in sudoers"},
-    {"gpus", "ok", GRADE_OK, "nvidia-smi sees {}", NULL},
-    {"gpus", "amd", GRADE_OK, "AMD, read from sysfs", NULL},
-    {"gpus", "none", GRADE_NOTE, "there is no nvidia-smi, and no GPU to be seen",
-     "if the host has GPUs, install their driver, or pass them into its container"},
-    {"gpus", "no-tool", GRADE_FAILED, "the NVIDIA driver is loaded, but nvidia-smi is missing",
-     "install the driver's utilities, or put nvidia-smi on PATH"},
-    {"gpus", "hangs", GRADE_FAILED, "nvidia-smi gave no answer within 10s",
-     "look for an Xid in `journalctl -k`; a hung GPU needs a reset or a reboot"},
-    {"gpus", "broken", GRADE_FAILED, "nvidia-smi says: {}",
-     "after a driver update, reboot; else look for an Xid in `journalctl -k`"},
 };
 
-static char *fill_in(const struct host_check *host_check, const char *form, const char *detail)
+static char *clean(const char *text)
 {
-    struct strbuf text = {0};
-    for (; *form; form++) {
-        if (text_starts_with(form, "{}")) {
-            text_clean(&text, detail, strlen(detail));
-            form += strlen("{}") - 1;
-        } else if (text_starts_with(form, "USER") && host_check->login) {
-            text_clean(&text, host_check->login, strlen(host_check->login));
-            form += strlen("USER") - 1;
-        } else {
-            strbuf_putc(&text, *form);
-        }
-    }
-    return strbuf_take(&text);
+    struct strbuf cleaned = {0};
+    text_clean(&cleaned, text, strlen(text));
+    return strbuf_take(&cleaned);
 }
 
-static void observe(struct host_check *host_check, const struct wording *wording,
-                    const char *detail)
+static void observe(struct host_check *host_check, struct wording said)
 {
-    *ARRAY_PUSH(host_check->observations, host_check->count) = (struct observation){
-        wording->step, wording->grade, fill_in(host_check, wording->text, detail),
-        wording->fix ? fill_in(host_check, wording->fix, detail) : NULL};
+    *ARRAY_PUSH(host_check->observations, host_check->count) =
+        (struct observation){clean(said.step), said.grade, clean(said.text),
+                             said.fix && *said.fix ? clean(said.fix) : NULL};
 }
 
 static void observe_plainly(struct host_check *host_check, const char *step, enum grade grade,
                             const char *text)
 {
-    observe(host_check, &(struct wording){step, .grade = grade, .text = "{}"}, text);
+    observe(host_check, (struct wording){step, grade, text, NULL});
 }
 
 static void observe_clock(struct host_check *host_check, const char *seconds)
@@ -101,11 +47,12 @@ static void observe_clock(struct host_check *host_check, const char *seconds)
         observe_plainly(host_check, "clock", GRADE_OK, "within 2s of this machine's");
         return;
     }
-    struct wording wording = {
-        "clock", .grade = GRADE_NOTE,
-        skew_ms > 0 ? "{} ahead of this machine's" : "{} behind this machine's",
-        "run `timedatectl set-ntp true` on the one that is wrong; coldwatch corrects for the skew"};
-    observe(host_check, &wording, format_span((int64_t)fabs(skew_ms)).text);
+    char *text = mem_printf("%s %s this machine's", format_span((int64_t)fabs(skew_ms)).text,
+                            skew_ms > 0 ? "ahead of" : "behind");
+    observe(host_check, (struct wording){"clock", GRADE_NOTE, text,
+                                         "run `timedatectl set-ntp true` on the one that is wrong; "
+                                         "coldwatch corrects for the skew"});
+    free(text);
 }
 
 static void read_output(struct host_check *host_check)
@@ -113,19 +60,19 @@ static void read_output(struct host_check *host_check)
     const char *clock = NULL;
     char *rest = host_check->output.data;
     for (char *line; (line = strsep(&rest, "\n"));) {
+        static const char *const grades[] = {"ok", "note", "failed"};
         const char *step = strsep(&line, "\t");
         const char *state = strsep(&line, "\t");
+        char *text = strsep(&line, "\t");
         if (!line)
             continue;
-        for (size_t length = strlen(line); length && line[length - 1] == ' ';)
-            line[--length] = '\0';
+        for (size_t length = strlen(text); length && text[length - 1] == ' ';)
+            text[--length] = '\0';
+        int grade = text_index(state, grades, COUNT_OF(grades));
         if (text_equal(step, "clock"))
-            clock = line;
-        if (text_equal(step, "shell") && text_equal(state, "ok"))
-            mem_set_string(&host_check->login, line);
-        for (size_t i = 0; i < COUNT_OF(wordings); i++)
-            if (text_equal(wordings[i].step, step) && text_equal(wordings[i].state, state))
-                observe(host_check, &wordings[i], line);
+            clock = text;
+        else if (grade >= 0)
+            observe(host_check, (struct wording){step, (enum grade)grade, text, line});
     }
     if (clock)
         observe_clock(host_check, clock);
@@ -153,33 +100,33 @@ static void on_script_done(void *context, const struct command_result *result)
     struct host_check *host_check = context;
     bool ran = host_check->output.length > 0;
     read_output(host_check);
+    char *why = mem_printf("the checks broke off: %s", result->errors);
     if (!ran)
         observe_plainly(host_check, "shell", GRADE_UNREACHABLE, result->errors);
     else if (result->end != COMMAND_EXITED)
         observe(host_check,
-                &(struct wording){"rest", .grade = GRADE_FAILED, "the checks broke off: {}",
-                                  "look for a hung systemctl, docker or nvidia-smi there"},
-                result->errors);
+                (struct wording){"rest", GRADE_FAILED, why,
+                                 "look for a hung systemctl, docker or nvidia-smi there"});
+    free(why);
     finish(host_check);
 }
 
 static void run_script(struct host_check *host_check)
 {
     const struct host_spec *host = host_check->host;
-    bool has_unit = false;
-    for (size_t i = 0; i < host->service_count; i++)
-        has_unit |= host->services[i].kind == SERVICE_UNIT;
     struct strbuf script = {0};
     strbuf_printf(&script, "%sexamine_shell\n", embedded_text("host_check.sh"));
-    if (has_unit || host->discover)
-        strbuf_printf(&script, "examine_journal %d\n", has_unit);
-    for (size_t i = 0; i < host->service_count; i++) {
-        strbuf_printf(&script, "examine_%s ", service_kind_names[host->services[i].kind]);
-        strbuf_shell_word(&script, host->services[i].source);
-        strbuf_putc(&script, '\n');
+    for (enum service_kind kind = 0; kind < SERVICE_KIND_COUNT; kind++) {
+        struct strbuf sources = {0};
+        for (size_t i = 0; i < host->service_count; i++)
+            if (host->services[i].kind == kind)
+                remote_word(&sources, host->services[i].source);
+        if (manager_of(kind)->doctor_script && (sources.length || host->discover))
+            strbuf_printf(&script, "%sexamine_%s%s\n",
+                          embedded_text(manager_of(kind)->doctor_script), service_kind_names[kind],
+                          strbuf_text(&sources));
+        strbuf_free(&sources);
     }
-    if (has_unit || host->discover)
-        strbuf_puts(&script, "examine_right_to_restart\n");
     strbuf_puts(&script, "examine_gpus\n");
     link_run(host_check->link, &(struct command_request){script.data, false, SCRIPT_DEADLINE_MS,
                                                          on_output, on_script_done, host_check});
@@ -191,7 +138,7 @@ static void run_script(struct host_check *host_check)
 static void observe_link(struct host_check *host_check, const struct link_status *status)
 {
     static const struct wording steps[] = {
-        [LINK_FAILURE_CONFIG] = {"config", .text = "{}"},
+        [LINK_FAILURE_CONFIG] = {"config"},
         [LINK_FAILURE_NAME] = {"name", .text = "resolves"},
         [LINK_FAILURE_CONNECT] = {"connection", .text = "sshd answers"},
         [LINK_FAILURE_HOST_KEY] = {"host key", .text = "known"},
@@ -212,7 +159,8 @@ static void observe_link(struct host_check *host_check, const struct link_status
             return;
         }
         if (description && (step == LINK_FAILURE_CONFIG || !only_config))
-            observe(host_check, &steps[step], description);
+            observe_plainly(host_check, steps[step].step, GRADE_OK,
+                            steps[step].text ? steps[step].text : description);
     }
 }
 
@@ -240,10 +188,10 @@ void host_check_clear(struct host_check *host_check)
     if (host_check->link)
         link_close(host_check->link);
     for (size_t i = 0; i < host_check->count; i++) {
+        free(host_check->observations[i].step);
         free(host_check->observations[i].text);
         free(host_check->observations[i].fix);
     }
     free(host_check->observations);
-    free(host_check->login);
     strbuf_free(&host_check->output);
 }

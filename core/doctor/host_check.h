@@ -12,7 +12,7 @@ enum grade {
 };
 
 struct observation {
-    const char *step;
+    char *step;
     enum grade grade;
     char *text; /* Clean. */
     char *fix;  /* Or NULL. */
@@ -30,10 +30,9 @@ struct host_check {
     void *context;
     struct strbuf output;
     int64_t first_output_wall_ms;
-    char *login;
 };
 
-/* The examination must stay where it is until it is cleared. Calls finished once, later. */
+/* It must stay where it is until it is cleared. Calls finished once, later. */
 void host_check_start(struct host_check *host_check, struct transport *transport,
                       const struct host_spec *host, void (*finished)(void *context), void *context);
 void host_check_clear(struct host_check *host_check); /* Also while it is under way. */

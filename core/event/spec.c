@@ -6,7 +6,7 @@
 #include "core/base/mem.h"
 #include "core/base/text.h"
 
-const char *const service_kind_names[] = {"unit", "user_unit", "container", "log"};
+const char *const service_kind_names[] = {SERVICE_KINDS(KIND_NAME)};
 const char *const probe_mode_names[] = {"auto", "health", "completion", "none"};
 const char *const transport_choice_names[] = {"auto", "libssh", "ssh"};
 

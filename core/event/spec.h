@@ -5,12 +5,22 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum service_kind { SERVICE_UNIT, SERVICE_USER_UNIT, SERVICE_CONTAINER, SERVICE_LOG };
+/* The kinds of service: the constant, its spelling in fleet files and targets, and the
+ * `struct manager` that its folder under core/kinds defines. The first is the default. */
+#define SERVICE_KINDS(ROW)                                                                         \
+    ROW(SERVICE_UNIT, "unit", unit_manager)                                                        \
+    ROW(SERVICE_USER_UNIT, "user_unit", user_unit_manager)                                         \
+    ROW(SERVICE_CONTAINER, "container", container_manager)                                         \
+    ROW(SERVICE_LOG, "log", log_file_manager)
+
+#define KIND_CONSTANT(constant, name, manager) constant,
+#define KIND_NAME(constant, name, manager) name,
+enum service_kind { SERVICE_KINDS(KIND_CONSTANT) SERVICE_KIND_COUNT, SERVICE_DEFAULT = 0 };
 enum probe_mode { PROBE_AUTO, PROBE_HEALTH, PROBE_COMPLETION, PROBE_NONE };
 enum transport_choice { TRANSPORT_AUTO, TRANSPORT_LIBSSH, TRANSPORT_SSH };
 
 /* As the fleet file spells them. */
-extern const char *const service_kind_names[SERVICE_LOG + 1];
+extern const char *const service_kind_names[SERVICE_KIND_COUNT];
 extern const char *const probe_mode_names[PROBE_NONE + 1];
 extern const char *const transport_choice_names[TRANSPORT_SSH + 1];
 

@@ -6,6 +6,7 @@
 #include "core/base/text.h"
 #include "core/collect/shell/remote.h"
 #include "core/kinds/candidates.h"
+#include "core/kinds/manager.h"
 #include "core/kinds/services.h"
 
 enum { ROUND_TICKS = 10, FULL_ROUND_TICKS = 300, RECENT_SECONDS = 120 };
@@ -105,10 +106,16 @@ void discovery_advance(struct discovery *discovery)
         return;
     discovery->round_tick = host->tick;
     struct strbuf *request = mux_job(&host->mux, &discovery->job, &handlers, discovery, "discover");
+    struct strbuf kinds = {0};
+    for (enum service_kind kind = 0; kind < SERVICE_KIND_COUNT; kind++)
+        if (manager_of(kind)->list)
+            strbuf_printf(&kinds, " %s", service_kind_names[kind]);
     struct strbuf engines = {0};
     for (size_t i = 0; i < profiles_count(host->profiles); i++)
         strbuf_printf(&engines, "%s%s", i ? "|" : "", profiles_engine(host->profiles, i)->name);
+    remote_word(request, strbuf_text(&kinds));
     remote_word(request, strbuf_text(&engines));
+    strbuf_free(&kinds);
     strbuf_free(&engines);
     if (is_first || host->tick >= discovery->full_round_tick + FULL_ROUND_TICKS)
         discovery->full_round_tick = host->tick;

@@ -1,11 +1,9 @@
 #include "core/kinds/services.h"
 
 #include "core/base/mem.h"
-#include "core/kinds/container/container_source.h"
-#include "core/kinds/details.h"
-#include "core/kinds/logfile/log_file.h"
-#include "core/kinds/logfile/log_process.h"
-#include "core/kinds/systemd/journal.h"
+#include "core/collect/details.h"
+#include "core/collect/shell/remote.h"
+#include "core/kinds/manager.h"
 
 void services_add(struct watched_host *host, const struct service_spec *spec)
 {
@@ -19,14 +17,7 @@ void services_add(struct watched_host *host, const struct service_spec *spec)
                                         .log_allowance_ms = UNKNOWN};
     *ARRAY_PUSH(host->services, host->service_count) = service;
     service->details = details_new(service);
-    if (spec->kind == SERVICE_CONTAINER) {
-        service->container = container_source_new(service);
-    } else if (spec->kind == SERVICE_LOG) {
-        service->process = log_process_new(service);
-        service->file = log_file_new(service, spec->source);
-    } else {
-        service->unit = unit_source_new(service);
-    }
+    manager_of(spec->kind)->add_parts(service);
     host_send(host, (struct event){.kind = EVENT_SERVICE,
                                    .id.service = service->index,
                                    .service = &service->spec});
@@ -36,15 +27,13 @@ void services_free(struct watched_host *host)
 {
     for (size_t i = 0; i < host->service_count; i++) {
         struct watched_service *service = host->services[i];
-        unit_source_free(service->unit);
-        container_source_free(service->container);
-        log_process_free(service->process);
-        log_file_free(service->file);
+        parts_free(&service->parts);
         details_free(service->details);
         service_clear(service);
         free(service);
     }
     free(host->services);
+    parts_free(&host->parts);
 }
 
 void services_connect(struct watched_host *host)
@@ -54,21 +43,14 @@ void services_connect(struct watched_host *host)
         service->is_state_sent = service->is_access_sent = false;
         service->watched_pid = service->gone_pid = 0;
         service->checked_ms = UNKNOWN;
-        if (service->unit)
-            unit_source_connect(service->unit);
-        if (service->container)
-            container_source_connect(service->container);
-        if (service->process)
-            log_process_connect(service->process);
-        if (service->file)
-            log_file_connect(service->file);
+        parts_connect(&service->parts);
     }
+    parts_connect(&host->parts);
 }
 
-/* The journal matters only to a unit whose output goes there. */
+/* A later log's problem replaces an earlier one's: a unit that logs to a file needs no journal. */
 static void settle_log(struct watched_service *service)
 {
-    const struct unit_source *unit = service->unit;
     const char *problem = NULL;
     bool is_settled = service->is_state_sent;
     if (is_settled && service->state.activity == UNIT_UNREADABLE) {
@@ -76,16 +58,12 @@ static void settle_log(struct watched_service *service)
         return;
     }
     bool is_behind = service_log_is_behind(service);
-    if (unit) {
-        is_behind |= journal_is_behind(service->host->journal) &&
-                     (service_has_processes(service) || service->is_log_behind);
-        problem = journal_problem(service->host->journal, unit);
-        is_settled &= (unit->is_current || problem) && unit->knows_output;
+    for (size_t i = 0; i < service->parts.count; i++) {
+        const struct part *part = &service->parts.items[i];
+        const struct log_ops *log = part->ops->log;
+        is_settled &= !log || log->is_settled(part->state, &problem);
+        is_behind |= log && log->is_behind && log->is_behind(part->state);
     }
-    if (service->file)
-        is_settled &= log_file_is_settled(service->file, &problem);
-    if (service->container)
-        is_settled &= container_log_is_settled(service->container, &problem);
     if (is_settled && details_are_known(service->details))
         service_send_access(service, problem, is_behind);
     else if (service->is_access_sent)
@@ -96,17 +74,29 @@ void services_advance(struct watched_host *host)
 {
     for (size_t i = 0; i < host->service_count; i++) {
         struct watched_service *service = host->services[i];
-        if (service->unit)
-            unit_source_advance(service->unit);
-        if (service->container)
-            container_source_advance(service->container);
-        if (service->process)
-            log_process_advance(service->process);
+        parts_advance(&service->parts);
         details_advance(service->details);
-        if (service->file)
-            log_file_advance(service->file);
-        if (service->process)
-            log_process_advance(service->process); /* The file may just have been drained. */
         settle_log(service);
     }
+    parts_advance(&host->parts);
+}
+
+void services_open(struct watched_host *host)
+{
+    for (enum service_kind kind = 0; kind < SERVICE_KIND_COUNT; kind++)
+        if (manager_of(kind)->add_host_parts)
+            manager_of(kind)->add_host_parts(host);
+    for (size_t i = 0; i < host->spec->service_count; i++)
+        services_add(host, &host->spec->services[i]);
+}
+
+void services_agent(struct strbuf *script)
+{
+    struct strbuf names = {0};
+    strbuf_puts(&names, "discover.sh");
+    for (enum service_kind kind = 0; kind < SERVICE_KIND_COUNT; kind++)
+        if (manager_of(kind)->scripts)
+            strbuf_printf(&names, " %s", manager_of(kind)->scripts);
+    remote_agent(script, names.data);
+    strbuf_free(&names);
 }

@@ -3,7 +3,7 @@
 #define CW_TRANSPORT_CHILD_H
 #include <uv.h>
 
-#include "core/config/names.h"
+#include "core/base/names.h"
 #include "core/transport/connection.h"
 
 struct children; /* Reaps those that were let go. */

@@ -13,9 +13,10 @@
 #include <string.h>
 
 #include "core/base/mem.h"
+#include "core/base/names.h"
 #include "core/base/text.h"
 #include "core/collect/shell/tokens.h"
-#include "core/config/names.h"
+#include "core/kinds/manager.h"
 #include "core/store/event_codec.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -157,9 +158,9 @@ void fuzz_collector(char *text, size_t length)
 {
     (void)length;
     struct host_spec host = {.name = mem_strdup("gpu01"), .discover = true};
-    *ARRAY_PUSH(host.services, host.service_count) = names_service(SERVICE_UNIT, "llm");
-    *ARRAY_PUSH(host.services, host.service_count) = names_service(SERVICE_CONTAINER, "box");
-    *ARRAY_PUSH(host.services, host.service_count) = names_service(SERVICE_LOG, "/srv/x.log");
+    *ARRAY_PUSH(host.services, host.service_count) = service_spec_of(SERVICE_UNIT, "llm");
+    *ARRAY_PUSH(host.services, host.service_count) = service_spec_of(SERVICE_CONTAINER, "box");
+    *ARRAY_PUSH(host.services, host.service_count) = service_spec_of(SERVICE_LOG, "/srv/x.log");
     host.services[2].process = mem_strdup("sglang");
     struct transport world = {
         .now_ms = START_MS, .fleet = fleet_new(fuzz_profiles()), .codec = event_codec_new()};

@@ -1,9 +1,9 @@
 #include <string.h>
 
 #include "core/base/mem.h"
+#include "core/base/names.h"
 #include "core/base/random.h"
 #include "core/config/fleet_file.h"
-#include "core/config/names.h"
 #include "core/config/selection.h"
 #include "tests/support/test.h"
 

@@ -4,12 +4,12 @@
 
 #include "core/base/mem.h"
 #include "core/base/text.h"
+#include "core/collect/details.h"
 #include "core/collect/host/process_table.h"
 #include "core/collect/host/socket_owners.h"
 #include "core/collect/shell/remote.h"
 #include "core/collect/shell/tokens.h"
-#include "core/kinds/details.h"
-#include "core/kinds/watched_service.h"
+#include "core/collect/watched_service.h"
 
 enum { BUSY_TICKS = 2, IDLE_TICKS = 10, HOLDER_PIDS_MAX = 400 };
 

@@ -8,8 +8,7 @@
 #include "core/collect/host/process_table.h"
 #include "core/collect/shell/remote.h"
 #include "core/collect/shell/tokens.h"
-#include "core/kinds/container/container_source.h"
-#include "core/kinds/watched_service.h"
+#include "core/collect/watched_service.h"
 
 static struct known_socket *find(const struct socket_table *table, int64_t inode)
 {
@@ -103,7 +102,7 @@ void socket_table_take_holders(struct socket_table *table, const struct watched_
 static int publisher(const struct watched_host *host, int port)
 {
     for (size_t i = 0; i < host->service_count; i++)
-        if (host->services[i]->container && container_publishes(host->services[i]->container, port))
+        if (parts_publish(&host->services[i]->parts, port))
             return (int)i;
     return OWNER_UNKNOWN;
 }

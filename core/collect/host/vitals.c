@@ -8,7 +8,7 @@
 #include "core/base/text.h"
 #include "core/collect/shell/remote.h"
 #include "core/collect/shell/tokens.h"
-#include "core/kinds/watched_service.h"
+#include "core/collect/watched_service.h"
 
 enum { DATE_TICKS = 5, DESCRIBE_TICKS = 60, FAKE_UPTIME_MS = 5000 };
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/base/embedded.h"
+#include "core/base/mem.h"
 #include "core/base/text.h"
 
 static void add_code(struct strbuf *out, const char *name, size_t name_length)
@@ -40,12 +41,14 @@ void remote_include(struct strbuf *out, const char *names)
     }
 }
 
-void remote_agent(struct strbuf *out)
+void remote_agent(struct strbuf *out, const char *more_names)
 {
     struct strbuf agent = {0};
-    remote_include(&agent, "agent.sh frame.awk vitals.sh gpus.sh units.sh journal.sh runs.awk "
-                           "sift.awk processes.sh proc.awk trees.awk scan.awk files.sh writers.awk "
-                           "containers.sh discover.sh unit_files.awk");
+    char *names = mem_printf(
+        "agent.sh frame.awk vitals.sh gpus.sh sift.awk processes.sh proc.awk trees.awk scan.awk %s",
+        more_names);
+    remote_include(&agent, names);
+    free(names);
     strbuf_puts(&agent, "serve\n");
     strbuf_puts(out, "COLDWATCH=");
     strbuf_shell_word(out, agent.data);
@@ -82,4 +85,11 @@ void remote_wordf(struct strbuf *out, const char *format, ...)
     va_end(arguments);
     remote_word(out, strbuf_text(&word));
     strbuf_free(&word);
+}
+
+void remote_set(struct strbuf *settings, const char *name, const char *value)
+{
+    strbuf_printf(settings, "%s=", name);
+    strbuf_shell_word(settings, value ? value : "");
+    strbuf_putc(settings, '\n');
 }

@@ -5,6 +5,7 @@
 #include "core/base/format.h"
 #include "core/base/mem.h"
 #include "core/base/text.h"
+#include "core/kinds/manager.h"
 
 enum {
     LAST_WORDS_MS = 1500,        /* The journal runs up to half a second behind the unit's state. */
@@ -141,7 +142,8 @@ static bool error_came_with_stop(const struct service_analysis *analysis)
      * or once the processes that were left behind are gone too. */
     bool exit_unlogged = (unit->activity == UNIT_STOPPING && unit->exit_status == 0) ||
                          analysis_is_recent(analysis, analysis->vitals->end_seen_ms, LAST_WORDS_MS);
-    if (exit_unlogged && analysis->service->spec.kind == SERVICE_UNIT && stop_job == TRI_UNKNOWN)
+    if (exit_unlogged && manager_of(analysis->service->spec.kind)->logs_every_stop &&
+        stop_job == TRI_UNKNOWN)
         stop_job = TRI_NO;
     if (stop_job == TRI_NO && may_have_exited_with_0(unit) && !ending_was_ordered(analysis))
         return false;
@@ -168,8 +170,8 @@ static bool ended_on_request(const struct service_analysis *analysis)
         return !is_known(analysis->vitals->end_seen_ms);
     /* systemd logs every stop that it makes, so without that line a start gave up by itself. */
     bool gave_up = unit->exit_status == 0 && analysis->summary->outcome == OUTCOME_STARTING &&
-                   analysis->service->spec.kind == SERVICE_UNIT && !analysis->run->has_gap &&
-                   is_known(analysis->vitals->end_seen_ms);
+                   manager_of(analysis->service->spec.kind)->logs_every_stop &&
+                   !analysis->run->has_gap && is_known(analysis->vitals->end_seen_ms);
     return (failure_exit_is_gentle(unit) && !gave_up) || log_says_stop(analysis->summary);
 }
 

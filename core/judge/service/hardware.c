@@ -7,6 +7,7 @@
 #include "core/base/format.h"
 #include "core/base/text.h"
 #include "core/judge/service/kernel.h"
+#include "core/kinds/manager.h"
 
 enum {
     AFTERMATH_MS = 5 * SECOND_MS,  /* The kernel may speak a moment after the run has ended. */
@@ -137,7 +138,7 @@ static enum tristate names_its_unit(const struct service_analysis *analysis, con
 {
     const struct service_spec *spec = &analysis->service->spec;
     const char *path = strstr(line, "task_memcg=");
-    if (!path || (spec->kind != SERVICE_UNIT && spec->kind != SERVICE_USER_UNIT))
+    if (!path || !manager_of(spec->kind)->source_is_cgroup)
         return TRI_UNKNOWN;
     size_t length = strlen(spec->source);
     for (const char *part = strchr(path, '/'); part; part = strchr(part + 1, '/'))

@@ -5,6 +5,7 @@
 #include "core/base/format.h"
 #include "core/base/mem.h"
 #include "core/base/text.h"
+#include "core/kinds/manager.h"
 
 enum {
     FIGURES_FRESH_MS = 20 * SECOND_MS, /* vLLM logs its statistics every 10 s. */
@@ -73,7 +74,7 @@ static struct port_use find_port_use(const struct service_analysis *analysis, in
         use.holder = holder > use.holder ? holder : use.holder;
     }
     /* A container has ports of its own: the host's list proves nothing against it. */
-    bool walled_in = analysis->service->spec.kind == SERVICE_CONTAINER &&
+    bool walled_in = manager_of(analysis->service->spec.kind)->has_own_ports &&
                      analysis->summary->cause != CAUSE_PORT_IN_USE;
     if (walled_in && use.holder < HOLDER_MAYBE)
         return (struct port_use){HOLDER_UNSEEN, NULL, NULL};

@@ -1,6 +1,7 @@
 #include "core/judge/service/service_analysis.h"
 
 #include "core/base/format.h"
+#include "core/kinds/manager.h"
 
 /* From the link coming up. A unit and its log are worth a longer wait than a second opinion. */
 enum {
@@ -206,7 +207,7 @@ static bool awaits_second_opinion(const struct service_analysis *analysis)
         !is_known(run->processes_ms))
         return true;
     bool uncounted = !is_known(run->unit.restarts) && analysis->service->previous_run &&
-                     analysis->service->spec.kind != SERVICE_LOG &&
+                     manager_of(analysis->service->spec.kind)->counts_restarts &&
                      analysis_is_recent(analysis, run->first_seen_ms, 2 * SECOND_MS);
     return analysis->ending || uncounted ||
            (status->state != STATE_STOPPED && readiness_awaits_sockets(analysis));

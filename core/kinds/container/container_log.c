@@ -7,6 +7,7 @@
 #include "core/collect/shell/remote.h"
 #include "core/collect/shell/tokens.h"
 #include "core/kinds/container/container_info.h"
+#include "core/kinds/container/container_source.h"
 
 enum {
     DOCKER_PIECE_BYTES = 16384,
@@ -43,9 +44,9 @@ void container_log_begin(struct container_log *log, const char *engine, const ch
     log->engine = engine;
     text_copy(log->container, sizeof log->container, container);
     *(only_before ? &log->until_ns : &log->last_ns) = since_ns;
-    if (service->previous_run.kind == PLACE_CONTAINER && !only_before)
+    if (service->previous_run.log == &container_log && !only_before)
         service->previous_run.end = since_ns / 1000;
-    service->run.kind = PLACE_CONTAINER;
+    service->run.log = &container_log;
     service->run.engine = engine;
     service->run.begin = log->last_ns / 1000;
     mem_set_string(&service->run.name, container);
@@ -232,3 +233,33 @@ void container_log_advance(struct container_log *log, int64_t pid)
         service_send_gap(log->service, NULL, GAP_NOT_FETCHED, UNKNOWN);
     }
 }
+
+static void ask_page(const struct watched_service *service, const struct run_place *place,
+                     const struct log_request *request, struct page_query *query)
+{
+    (void)service;
+    struct strbuf *script = &query->script;
+    bool is_older = request->direction == LOG_OLDER;
+    int64_t since =
+        !is_older && request->position > place->begin ? request->position : place->begin;
+    int64_t until = is_older && is_known(request->position) ? request->position + 1 : place->end;
+    remote_include(script, "containers.sh");
+    strbuf_puts(script, "container_page");
+    remote_word(script, request->containing ? request->containing : "");
+    strbuf_printf(script, " %s %zu %s", is_older ? "tail" : "head", request->max_lines,
+                  place->engine);
+    remote_word(script, place->name);
+    strbuf_printf(script, " --since %s", container_time_format(since * 1000).text);
+    if (is_known(until))
+        strbuf_printf(script, " --until %s", container_time_format(until * 1000).text);
+}
+
+static void feed(const struct watched_service *service, const struct page_query *query,
+                 char *record, struct line_pipeline *pipeline)
+{
+    (void)query;
+    container_line_feed(record, strlen(record), service->host, pipeline);
+}
+
+const struct log_ops container_log = {
+    .is_settled = container_log_is_settled, .ask_page = ask_page, .feed = feed};

@@ -2,7 +2,7 @@
 #ifndef CW_KINDS_CONTAINER_CONTAINER_LOG_H
 #define CW_KINDS_CONTAINER_CONTAINER_LOG_H
 #include "core/collect/line_pipeline.h"
-#include "core/kinds/watched_service.h"
+#include "core/collect/watched_service.h"
 
 struct container_log {
     struct watched_service *service;
@@ -30,6 +30,8 @@ struct container_log {
     char *complaint;
     struct line_pipeline pipeline;
 };
+
+extern const struct log_ops container_log;
 
 void container_log_init(struct container_log *log, struct watched_service *service);
 void container_log_clear(struct container_log *log);

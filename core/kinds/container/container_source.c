@@ -6,11 +6,11 @@
 
 #include "core/base/mem.h"
 #include "core/base/text.h"
+#include "core/collect/host/wrapper.h"
 #include "core/collect/shell/remote.h"
 #include "core/collect/shell/tokens.h"
 #include "core/kinds/container/container_info.h"
 #include "core/kinds/container/container_log.h"
-#include "core/kinds/container/wrapper.h"
 
 enum {
     WATCHED_TICKS = 60,
@@ -43,42 +43,20 @@ struct container_source {
     struct container_log log;
 };
 
-struct container_source *container_source_new(struct watched_service *service)
+static void container_source_free(void *part)
 {
-    struct container_source *source = mem_alloc(1, sizeof *source);
-    source->service = service;
-    container_log_init(&source->log, service);
-    return source;
-}
-
-void container_source_free(struct container_source *source)
-{
-    if (!source)
-        return;
+    struct container_source *source = part;
     container_log_clear(&source->log);
     container_info_clear(&source->info);
     free(source->wrapping_command);
     free(source);
 }
 
-void container_source_connect(struct container_source *source)
+static void container_source_connect(void *part)
 {
+    struct container_source *source = part;
     source->has_answered = source->is_held = source->log.has_backlog = false;
     container_log_resume(&source->log);
-}
-
-void container_wrap(struct watched_service *service, const char *command_line)
-{
-    struct wrapper wrapper;
-    if ((service->container && text_equal(service->container->wrapping_command, command_line)) ||
-        !wrapper_parse(command_line, &wrapper))
-        return;
-    if (!service->container)
-        service->container = container_source_new(service);
-    mem_set_string(&service->container->wrapping_command, command_line);
-    service->container->wrapper = wrapper;
-    service->container->engine = wrapper.engine;
-    service->container->has_answered = false;
 }
 
 static bool runs(const struct container_source *source)
@@ -119,14 +97,16 @@ void container_tell_end(const struct container_source *source, struct unit_state
         fill_end(source, state);
 }
 
-bool container_has_answered(const struct container_source *source)
+static bool is_placing(const void *part)
 {
-    return source->has_answered ||
-           (source->wrapping_command && !service_has_processes(source->service));
+    const struct container_source *source = part;
+    return !source->has_answered &&
+           (!source->wrapping_command || service_has_processes(source->service));
 }
 
-bool container_log_is_settled(const struct container_source *source, const char **problem)
+bool container_log_is_settled(const void *part, const char **problem)
 {
+    const struct container_source *source = part;
     const struct container_log *log = &source->log;
     if (!reads_log(source))
         return true;
@@ -137,27 +117,25 @@ bool container_log_is_settled(const struct container_source *source, const char 
                         (!source->is_found || log->has_backlog || log->stage == LOG_NO_RUN));
 }
 
-bool container_publishes(const struct container_source *source, int host_port)
+static bool publishes(const void *part, int host_port)
 {
+    const struct container_source *source = part;
     for (size_t i = 0; i < source->info.port_count && runs(source); i++)
         if (source->info.ports[i].outside == host_port)
             return true;
     return false;
 }
 
-int container_host_port(const struct container_source *source, int port)
+static struct port_route route(const void *part, int port)
 {
-    for (size_t i = 0; i < source->info.port_count && !container_publishes(source, port); i++)
-        if (source->info.ports[i].inside == port)
-            return source->info.ports[i].outside;
-    return port;
-}
-
-const struct container_info *container_hiding_port(const struct container_source *source, int port)
-{
-    bool is_hidden = runs(source) && source->info.has_own_network &&
-                     !container_publishes(source, container_host_port(source, port));
-    return is_hidden ? &source->info : NULL;
+    const struct container_source *source = part;
+    const struct container_info *info = &source->info;
+    for (size_t i = 0; i < info->port_count && !publishes(source, port); i++)
+        if (info->ports[i].inside == port)
+            return (struct port_route){.port = info->ports[i].outside};
+    if (runs(source) && info->has_own_network && !publishes(source, port))
+        return (struct port_route){port, info->pid, info->address, info->gateway};
+    return (struct port_route){.port = port};
 }
 
 const char *container_engine(const struct container_source *source)
@@ -332,8 +310,8 @@ static int64_t pause_ticks(const struct container_source *source)
         return service->watched_pid ? WATCHED_TICKS : UNWATCHED_TICKS;
     int64_t absent = 0;
     for (size_t i = 0; i < service->host->service_count; i++)
-        absent +=
-            service->host->services[i]->container && !runs(service->host->services[i]->container);
+        absent += container_of(service->host->services[i]) &&
+                  !runs(container_of(service->host->services[i]));
     bool is_expected =
         span_between(service->state.started_ms, host_now(service->host)) < 1000 * WATCHED_TICKS;
     if (source->wrapping_command && !is_expected)
@@ -374,8 +352,9 @@ static void inspect(struct container_source *source)
         service->wants_check = false;
 }
 
-void container_source_advance(struct container_source *source)
+static void container_source_advance(void *part)
 {
+    struct container_source *source = part;
     if (job_hangs(&source->job, HANG_TICKS))
         report_absence(source, "its engine does not answer", JOB_NO_STATUS);
     if (source->is_held)
@@ -384,4 +363,43 @@ void container_source_advance(struct container_source *source)
         inspect(source);
     if (source->has_answered)
         container_log_advance(&source->log, live_pid(source));
+}
+
+static const struct part_ops ops = {
+    .free = container_source_free,
+    .connect = container_source_connect,
+    .advance = container_source_advance,
+    .is_placing = is_placing,
+    .publishes = publishes,
+    .route = route,
+    .log = &container_log,
+};
+
+void container_source_add(struct watched_service *service)
+{
+    struct container_source *source = mem_alloc(1, sizeof *source);
+    source->service = service;
+    container_log_init(&source->log, service);
+    parts_add(&service->parts, &ops, source);
+}
+
+struct container_source *container_of(const struct watched_service *service)
+{
+    return parts_find(&service->parts, &ops);
+}
+
+void container_wrap(struct watched_service *service, const char *command_line)
+{
+    struct wrapper wrapper;
+    struct container_source *source = container_of(service);
+    if ((source && text_equal(source->wrapping_command, command_line)) ||
+        !wrapper_parse(command_line, &wrapper))
+        return;
+    if (!source)
+        container_source_add(service);
+    source = container_of(service);
+    mem_set_string(&source->wrapping_command, command_line);
+    source->wrapper = wrapper;
+    source->engine = wrapper.engine;
+    source->has_answered = false;
 }

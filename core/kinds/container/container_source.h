@@ -2,13 +2,10 @@
  * costs tens of milliseconds, so one that runs is watched by its process and its log instead. */
 #ifndef CW_KINDS_CONTAINER_CONTAINER_SOURCE_H
 #define CW_KINDS_CONTAINER_CONTAINER_SOURCE_H
-#include "core/kinds/container/container_info.h"
-#include "core/kinds/watched_service.h"
+#include "core/collect/watched_service.h"
 
-struct container_source *container_source_new(struct watched_service *service);
-void container_source_free(struct container_source *source);
-void container_source_connect(struct container_source *source);
-void container_source_advance(struct container_source *source);
+void container_source_add(struct watched_service *service);
+struct container_source *container_of(const struct watched_service *service); /* Or NULL. */
 
 /* Gives a unit the container that this command starts, if it starts one. */
 void container_wrap(struct watched_service *service, const char *command_line);
@@ -16,12 +13,6 @@ void container_wrap(struct watched_service *service, const char *command_line);
 /* If it has ended, puts that in the state of a unit that has no process of its own to end. */
 void container_tell_end(const struct container_source *source, struct unit_state *state);
 
-bool container_has_answered(const struct container_source *source);
-bool container_log_is_settled(const struct container_source *source, const char **problem);
-bool container_publishes(const struct container_source *source, int host_port);
-int container_host_port(const struct container_source *source, int port); /* Or the same port. */
-
-/* The container, if that port is on a network of its own and is not published; else NULL. */
-const struct container_info *container_hiding_port(const struct container_source *source, int port);
+bool container_log_is_settled(const void *part, const char **problem);
 const char *container_engine(const struct container_source *source); /* NULL until it is found. */
 #endif

@@ -112,3 +112,18 @@ container_page() { # TEXT head|tail COUNT ENGINE CONTAINER --since SINCE [--unti
 container_before() { # ENGINE CONTAINER UNTIL COUNT
     container_log "$1" "$2" --until "$3" --tail "$(tail_from "$@")" | tail -n "$4"
 }
+
+# A first `podman ps` creates its storage, and without root it leaves a process behind.
+podman_is_used() {
+    if [ "$(id -u)" = 0 ]; then
+        [ -d /run/libpod ] || [ -d /var/lib/containers/storage/overlay-containers ]
+    else
+        [ -f "${XDG_RUNTIME_DIR:-/run/user/$login}/libpod/tmp/pause.pid" ]
+    fi
+}
+
+discover_container() {
+    format='container {{.ID}} {{.Names}} {{.Image}} {{.Command}}'
+    ! have docker || briefly docker ps -a --no-trunc --format "$format"
+    ! have podman || ! podman_is_used || briefly podman ps -a --no-trunc --format "$format"
+}

@@ -2,8 +2,8 @@
 #ifndef CW_KINDS_LOGFILE_FILE_OUTLINE_H
 #define CW_KINDS_LOGFILE_FILE_OUTLINE_H
 #include "core/collect/line_pipeline.h"
+#include "core/collect/watched_service.h"
 #include "core/engines/run/log_parser.h"
-#include "core/kinds/watched_service.h"
 
 /* Start it as {0}. */
 struct file_outline {

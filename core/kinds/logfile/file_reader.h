@@ -4,7 +4,7 @@
 #ifndef CW_KINDS_LOGFILE_FILE_READER_H
 #define CW_KINDS_LOGFILE_FILE_READER_H
 #include "core/collect/line_pipeline.h"
-#include "core/kinds/watched_service.h"
+#include "core/collect/watched_service.h"
 
 enum { FILE_RECENT_BYTES = 48 };
 

@@ -5,7 +5,7 @@
 
 #include "core/base/mem.h"
 #include "core/base/text.h"
-#include "core/kinds/details.h"
+#include "core/collect/details.h"
 #include "core/kinds/logfile/log_process.h"
 
 enum {
@@ -18,7 +18,7 @@ enum {
 
 static bool has_no_process(const struct log_file *file)
 {
-    return file->service->process && !service_has_processes(file->service);
+    return log_process_of(file->service) && !service_has_processes(file->service);
 }
 
 static void renew_parser(struct log_file *file, bool is_needed)
@@ -31,7 +31,7 @@ static void renew_parser(struct log_file *file, bool is_needed)
 static void adopt_run(struct log_file *file, int64_t begin)
 {
     struct watched_service *service = file->service;
-    if (service->previous_run.kind == PLACE_FILE && !is_known(service->previous_run.end))
+    if (service->previous_run.log == &file_log && !is_known(service->previous_run.end))
         service->previous_run.end =
             service->previous_run.base + (begin > 0 ? begin : file_reader_offset(&file->reader));
     file->run_serial = service->run_serial;
@@ -41,7 +41,7 @@ static void adopt_run(struct log_file *file, int64_t begin)
     file->is_in_doubt = false;
     if (!service->run.id)
         return;
-    service->run.kind = PLACE_FILE;
+    service->run.log = &file_log;
     service->run.begin = begin;
     mem_set_string(&service->run.name, file->seen.path);
 }
@@ -58,7 +58,7 @@ static void begin_run_of_its_own(struct log_file *file, int64_t begin)
         free(id);
         id = unique;
     }
-    log_process_begin_file_run(service->process, id,
+    log_process_begin_file_run(log_process_of(service), id,
                                file->is_settled ? host_now(service->host) : UNKNOWN,
                                file->seen.modified_ms);
     free(id);
@@ -224,7 +224,7 @@ void file_runs_enter(struct log_file *file)
     if (service->checked_ms < started_ms || !details_are_known(service->details))
         return;
     if (seen->asked_ms < started_ms + CLOCK_SLACK_MS / 2) {
-        file_poller_hurry(service->host->files);
+        file_poller_hurry(service->host);
         return;
     }
     const struct run_output *output = details_output(service->details);
@@ -264,14 +264,15 @@ void file_runs_replace(struct log_file *file)
         return;
     if (may_have_lost)
         service_send_gap(service, file->run_id, GAP_LOST, UNKNOWN);
-    service->run.kind = PLACE_FILE;
+    service->run.log = &file_log;
     service->run.base = service->run.begin = file->base;
     mem_set_string(&service->run.name, file->seen.path);
 }
 
 void file_runs_note_news(struct log_file *file)
 {
-    if (!has_no_process(file) || file->parser || !log_process_is_long_over(file->service->process))
+    if (!has_no_process(file) || file->parser ||
+        !log_process_is_long_over(log_process_of(file->service)))
         return;
     line_splitter_finish(&file->reader.pipeline.splitter);
     begin_run_of_its_own(file, file_reader_offset(&file->reader));

@@ -17,23 +17,6 @@ struct file_poller {
     bool is_hurried;
 };
 
-struct file_poller *file_poller_new(struct watched_host *host)
-{
-    struct file_poller *poller = mem_alloc(1, sizeof *poller);
-    poller->host = host;
-    return poller;
-}
-
-void file_poller_free(struct file_poller *poller)
-{
-    free(poller);
-}
-
-void file_poller_hurry(struct file_poller *poller)
-{
-    poller->is_hurried = true;
-}
-
 bool file_is_late(const struct log_file *file)
 {
     return file->is_looked_at_apart;
@@ -88,8 +71,8 @@ static void read_look(struct watched_host *host, char *output, int64_t asked_ms)
         }
     }
     for (size_t i = 0; i < host->service_count; i++)
-        if (host->services[i]->file && stats[2 * i].path)
-            log_file_take_stat(host->services[i]->file, &stats[2 * i], &stats[2 * i + 1]);
+        if (log_file_of(host->services[i]) && stats[2 * i].path)
+            log_file_take_stat(log_file_of(host->services[i]), &stats[2 * i], &stats[2 * i + 1]);
     free(stats);
 }
 
@@ -121,7 +104,7 @@ static void look_apart(struct watched_host *host)
 {
     static const struct job_handlers handlers = {.done = take_look_apart};
     for (size_t i = 0; i < host->service_count; i++) {
-        struct log_file *file = host->services[i]->file;
+        struct log_file *file = log_file_of(host->services[i]);
         if (!file || file->is_looked_at_apart)
             continue;
         file->is_looked_at_apart = true;
@@ -129,8 +112,9 @@ static void look_apart(struct watched_host *host)
     }
 }
 
-void file_poller_advance(struct file_poller *poller)
+static void file_poller_advance(void *part)
 {
+    struct file_poller *poller = part;
     static const struct job_handlers handlers = {.done = take_look};
     struct watched_host *host = poller->host;
     if (job_hangs(&poller->job, LATE_TICKS)) {
@@ -143,11 +127,29 @@ void file_poller_advance(struct file_poller *poller)
     poller->is_hurried = false;
     struct strbuf *request = NULL;
     for (size_t i = 0; i < host->service_count; i++) {
-        struct log_file *file = host->services[i]->file;
+        struct log_file *file = log_file_of(host->services[i]);
         if (!file || file->is_looked_at_apart)
             continue;
         if (!request)
             request = mux_job(&host->mux, &poller->job, &handlers, poller, "look");
         add_file(request, file);
     }
+}
+
+static const struct part_ops ops = {
+    .free = free,
+    .advance = file_poller_advance,
+};
+
+void file_poller_add(struct watched_host *host)
+{
+    struct file_poller *poller = mem_alloc(1, sizeof *poller);
+    poller->host = host;
+    parts_add(&host->parts, &ops, poller);
+}
+
+void file_poller_hurry(const struct watched_host *host)
+{
+    struct file_poller *poller = parts_find(&host->parts, &ops);
+    poller->is_hurried = true;
 }

@@ -18,10 +18,8 @@ struct file_stat {
     int64_t seen_ms;
 };
 
-struct file_poller *file_poller_new(struct watched_host *host);
-void file_poller_free(struct file_poller *poller);
-void file_poller_advance(struct file_poller *poller);
-void file_poller_hurry(struct file_poller *poller);
+void file_poller_add(struct watched_host *host);
+void file_poller_hurry(const struct watched_host *host);
 
 struct log_file;
 bool file_is_late(const struct log_file *file); /* Its disk, or another's, is slow to answer. */

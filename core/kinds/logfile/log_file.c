@@ -4,26 +4,16 @@
 
 #include "core/base/mem.h"
 #include "core/base/text.h"
-#include "core/kinds/details.h"
+#include "core/collect/details.h"
+#include "core/collect/shell/remote.h"
 #include "core/kinds/logfile/file_runs.h"
+#include "core/kinds/logfile/log_process.h"
 
 enum { STILL_WRITTEN_MS = 10000 };
 
-struct log_file *log_file_new(struct watched_service *service, const char *pattern)
+static void log_file_free(void *part)
 {
-    struct log_file *file = mem_alloc(1, sizeof *file);
-    file->service = service;
-    file->pattern = mem_strdup(pattern);
-    file_reader_init(&file->reader, service, file_runs_deliver, file);
-    file_head_init(&file->head, service->host);
-    log_file_connect(file);
-    return file;
-}
-
-void log_file_free(struct log_file *file)
-{
-    if (!file)
-        return;
+    struct log_file *file = part;
     mux_stop(&file->service->host->mux, &file->look_job);
     file_reader_clear(&file->reader);
     file_head_forget(&file->head);
@@ -36,13 +26,14 @@ void log_file_free(struct log_file *file)
     free(file);
 }
 
-void log_file_connect(struct log_file *file)
+static void log_file_connect(void *part)
 {
+    struct log_file *file = part;
     mem_set_string((char **)&file->seen.path, NULL);
     file->is_settled = file->is_stat_new = file->is_looked_at_apart = false;
     file->unchecked_ms = UNKNOWN;
     file->reader.target = file_reader_offset(&file->reader);
-    file_poller_hurry(file->service->host->files);
+    file_poller_hurry(file->service->host);
 }
 
 void log_file_set_pattern(struct log_file *file, const char *pattern)
@@ -51,7 +42,7 @@ void log_file_set_pattern(struct log_file *file, const char *pattern)
         return;
     mem_set_string(&file->pattern, pattern);
     mem_set_string((char **)&file->seen.path, NULL);
-    file_poller_hurry(file->service->host->files);
+    file_poller_hurry(file->service->host);
 }
 
 /* Two matches that are both written would otherwise take turns at being the newest. */
@@ -60,7 +51,7 @@ static bool stays(const struct log_file *file, const struct file_stat *newest,
 {
     const struct watched_service *service = file->service;
     if (current->verdict != FILE_READABLE || !text_equal(current->identity, file->identity) ||
-        file->run_serial != service->run_serial || service->unit)
+        file->run_serial != service->run_serial || !log_process_of(service))
         return false;
     if (text_equal(newest->identity, file->left_identity))
         return current->modified_ms > host_now(service->host) - STILL_WRITTEN_MS;
@@ -102,8 +93,8 @@ static void note_problem(struct log_file *file)
 {
     const struct watched_service *service = file->service;
     const struct file_stat *seen = &file->seen;
-    bool is_awaited =
-        service->state.activity == UNIT_ACTIVE || (service->process && !service->spec.process);
+    bool is_awaited = service->state.activity == UNIT_ACTIVE ||
+                      (log_process_of(service) && !service->spec.process);
     free(file->problem);
     file->problem = NULL;
     if (seen->verdict == FILE_DENIED)
@@ -222,14 +213,15 @@ static bool is_reading_out(struct log_file *file)
     return now < file->read_out_ms;
 }
 
-void log_file_advance(struct log_file *file)
+static void log_file_advance(void *part)
 {
+    struct log_file *file = part;
     struct watched_service *service = file->service;
     struct file_reader *reader = &file->reader;
     if (reader->needs_look) {
         reader->needs_look = false;
         service->wants_check = true;
-        file_poller_hurry(service->host->files);
+        file_poller_hurry(service->host);
     }
     if (!file->seen.path || !service->is_state_sent || job_runs(&file->outline.job) ||
         file_reader_work(reader))
@@ -260,8 +252,9 @@ void log_file_advance(struct log_file *file)
         rest(file);
 }
 
-bool log_file_is_settled(const struct log_file *file, const char **problem)
+static bool is_settled(const void *part, const char **problem)
 {
+    const struct log_file *file = part;
     bool hangs = file_hangs(file) || job_hangs(&file->reader.read_job, 4 * HANG_TICKS);
     *problem = hangs ? LOG_DISK_HANGS : file->problem;
     if (!*problem && file->is_in_doubt && file->run_serial == file->service->run_serial)
@@ -279,4 +272,74 @@ bool log_file_is_drained(const struct log_file *file, int64_t since_ms)
            (file->run_serial == file->service->run_serial && !job_runs(&file->outline.job) &&
             !job_runs(&file->reader.read_job) && !file->reader.pipeline.splitter.pending.length &&
             file_reader_offset(&file->reader) >= file->seen.size);
+}
+
+/* Without a search, only a window that can hold the page is read. */
+static void ask_page(const struct watched_service *service, const struct run_place *place,
+                     const struct log_request *request, struct page_query *query)
+{
+    enum { WINDOW_BYTES_PER_LINE = 2048, FILE_SIZE_BITS = 50 };
+    struct strbuf *script = &query->script;
+    int64_t known_end =
+        is_known(place->end) ? place->end : place->base + log_file_of(service)->seen.size;
+    bool is_older = request->direction == LOG_OLDER;
+    int64_t last =
+        is_known(place->end) ? place->end - 1 : place->base + (INT64_C(1) << FILE_SIZE_BITS);
+    int64_t first = place->begin;
+    if (is_older && is_known(request->position) && request->position < last)
+        last = request->position;
+    if (!is_older && request->position > first)
+        first = request->position;
+    int64_t window = LOG_LINE_MAX_BYTES + (int64_t)request->max_lines * WINDOW_BYTES_PER_LINE;
+    int64_t window_begin = (last < known_end ? last : known_end) - window;
+    query->is_partial = !request->containing && is_older && window_begin > first;
+    query->from = query->is_partial ? window_begin : first;
+    remote_include(script, "files.sh");
+    strbuf_puts(script, "file_page");
+    remote_word(script, place->name);
+    remote_number(script, query->from - place->base);
+    remote_number(script, span_between(query->from, last) + LOG_LINE_MAX_BYTES);
+    remote_word(script, request->containing ? request->containing : "");
+    remote_number(script, last - query->from);
+    strbuf_printf(script, " %s %zu", is_older ? "tail" : "head", request->max_lines);
+}
+
+static void feed(const struct watched_service *service, const struct page_query *query,
+                 char *record, struct line_pipeline *pipeline)
+{
+    (void)service;
+    file_found_line_feed(record, strlen(record), query->from, pipeline);
+}
+
+const struct log_ops file_log = {.is_settled = is_settled, .ask_page = ask_page, .feed = feed};
+
+static void advance_with_process(void *part)
+{
+    log_file_advance(part);
+    struct log_process *process = log_process_of(((struct log_file *)part)->service);
+    if (process)
+        log_process_advance(process); /* The file may just have been drained. */
+}
+
+static const struct part_ops ops = {
+    .free = log_file_free,
+    .connect = log_file_connect,
+    .advance = advance_with_process,
+    .log = &file_log,
+};
+
+void log_file_add(struct watched_service *service, const char *pattern)
+{
+    struct log_file *file = mem_alloc(1, sizeof *file);
+    file->service = service;
+    file->pattern = mem_strdup(pattern);
+    file_reader_init(&file->reader, service, file_runs_deliver, file);
+    file_head_init(&file->head, service->host);
+    log_file_connect(file);
+    parts_add(&service->parts, &ops, file);
+}
+
+struct log_file *log_file_of(const struct watched_service *service)
+{
+    return parts_find(&service->parts, &ops);
 }

@@ -51,16 +51,15 @@ struct log_file {
     uint64_t outline_serial;
 };
 
-struct log_file *log_file_new(struct watched_service *service, const char *pattern);
-void log_file_free(struct log_file *file);
-void log_file_connect(struct log_file *file);
+extern const struct log_ops file_log;
+
+void log_file_add(struct watched_service *service, const char *pattern);
+struct log_file *log_file_of(const struct watched_service *service); /* Or NULL. */
 void log_file_set_pattern(struct log_file *file, const char *pattern);
-void log_file_advance(struct log_file *file);
 
 /* The pattern's newest match, and the file that is being read if the pattern is not its path. */
 void log_file_take_stat(struct log_file *file, const struct file_stat *newest,
                         const struct file_stat *current);
 
-bool log_file_is_settled(const struct log_file *file, const char **problem);
 bool log_file_is_drained(const struct log_file *file, int64_t since_ms); /* As seen after that. */
 #endif

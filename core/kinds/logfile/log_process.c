@@ -42,27 +42,16 @@ struct log_process {
     int64_t scanned_size;
 };
 
-struct log_process *log_process_new(struct watched_service *service)
+static void log_process_free(void *part)
 {
-    struct log_process *process = mem_alloc(1, sizeof *process);
-    process->service = service;
-    process->alive_ms = process->absent_ms = UNKNOWN;
-    struct error error;
-    const char *source = service->spec.process;
-    if (source && !(process->pattern = pattern_new(source, PATTERN_PLAIN, &error)))
-        process->pattern = pattern_new(source, PATTERN_LITERAL, &error);
-    return process;
-}
-
-void log_process_free(struct log_process *process)
-{
-    if (process)
-        pattern_free(process->pattern);
+    struct log_process *process = part;
+    pattern_free(process->pattern);
     free(process);
 }
 
-void log_process_connect(struct log_process *process)
+static void log_process_connect(void *part)
 {
+    struct log_process *process = part;
     process->is_scanned = false;
 }
 
@@ -115,7 +104,7 @@ static bool is_in_unit(const struct listed_process *listed)
 static enum log_tie tie_of(const struct log_process *process, const struct log_writers *writers,
                            const struct listed_process *listed)
 {
-    const struct file_stat *file = &process->service->file->seen;
+    const struct file_stat *file = &log_file_of(process->service)->seen;
     enum log_tie tie = log_writers_tie(writers, process->service->index, listed->pid);
     if (tie < TIE_SHARES && writes_another_log(process, writers, listed))
         return TIE_NONE;
@@ -284,7 +273,7 @@ static void take_server(struct log_process *process, const struct log_writers *w
 static bool weigh_other_writers(struct log_process *process, const struct log_writers *writers,
                                 bool is_full)
 {
-    const struct log_file *file = process->service->file;
+    const struct log_file *file = log_file_of(process->service);
     bool is_relayed = false;
     process->has_leftovers = false;
     process->has_hidden_engine &= !is_full;
@@ -326,7 +315,7 @@ static void take_absence(struct log_process *process, const struct log_writers *
         service_watch_pid(service, 0);
         for (int slot = 0; slot < SCOPE_COUNT; slot++)
             set_root(service, slot, NULL);
-        file_poller_hurry(service->host->files);
+        file_poller_hurry(service->host);
     }
     enum unit_activity activity = service->state.activity;
     if (process->is_unobserved) {
@@ -351,16 +340,17 @@ void log_process_take_scan(struct log_process *process, const struct log_writers
     process->is_scanned = true;
 }
 
-void log_process_advance(struct log_process *process)
+void log_process_advance(void *part)
 {
+    struct log_process *process = part;
     struct watched_service *service = process->service;
     int64_t now = host_now(service->host);
     if (service->watched_pid && process->is_scanned) {
         process->alive_ms = now;
-    } else if (file_hangs(service->file)) {
+    } else if (file_hangs(log_file_of(service))) {
         service_report_problem(service, LOG_DISK_HANGS);
-    } else if (process->is_draining && !file_is_late(service->file) &&
-               (log_file_is_drained(service->file, process->absent_ms) ||
+    } else if (process->is_draining && !file_is_late(log_file_of(service)) &&
+               (log_file_is_drained(log_file_of(service), process->absent_ms) ||
                 now > process->absent_ms + DRAIN_MS)) {
         end_run(process);
     }
@@ -385,4 +375,27 @@ bool log_process_wants_scan(const struct log_process *process, int64_t ticks_sin
 int64_t log_process_pid(const struct log_process *process)
 {
     return process->pid;
+}
+
+static const struct part_ops ops = {
+    .free = log_process_free,
+    .connect = log_process_connect,
+    .advance = log_process_advance,
+};
+
+void log_process_add(struct watched_service *service)
+{
+    struct log_process *process = mem_alloc(1, sizeof *process);
+    process->service = service;
+    process->alive_ms = process->absent_ms = UNKNOWN;
+    struct error error;
+    const char *source = service->spec.process;
+    if (source && !(process->pattern = pattern_new(source, PATTERN_PLAIN, &error)))
+        process->pattern = pattern_new(source, PATTERN_LITERAL, &error);
+    parts_add(&service->parts, &ops, process);
+}
+
+struct log_process *log_process_of(const struct watched_service *service)
+{
+    return parts_find(&service->parts, &ops);
 }

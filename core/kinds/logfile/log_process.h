@@ -3,14 +3,13 @@
  * While it lives a tick watches it, and while there is none the host is scanned. */
 #ifndef CW_KINDS_LOGFILE_LOG_PROCESS_H
 #define CW_KINDS_LOGFILE_LOG_PROCESS_H
+#include "core/collect/watched_service.h"
 #include "core/kinds/logfile/log_writers.h"
 #include "core/kinds/logfile/process_finder.h"
-#include "core/kinds/watched_service.h"
 
-struct log_process *log_process_new(struct watched_service *service);
-void log_process_free(struct log_process *process);
-void log_process_connect(struct log_process *process);
-void log_process_advance(struct log_process *process);
+void log_process_add(struct watched_service *service);
+struct log_process *log_process_of(const struct watched_service *service); /* Or NULL. */
+void log_process_advance(void *part);
 
 /* Whether new lines cannot be the last run's: it ended a while ago, and left no writer behind. */
 bool log_process_is_long_over(const struct log_process *process);

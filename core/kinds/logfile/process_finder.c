@@ -27,15 +27,9 @@ struct process_finder {
     struct strbuf tied_pids;
 };
 
-struct process_finder *process_finder_new(struct watched_host *host)
+static void process_finder_free(void *part)
 {
-    struct process_finder *finder = mem_alloc(1, sizeof *finder);
-    finder->host = host;
-    return finder;
-}
-
-void process_finder_free(struct process_finder *finder)
-{
+    struct process_finder *finder = part;
     strbuf_free(&finder->tied_pids);
     free(finder);
 }
@@ -68,12 +62,12 @@ static void take_scan(void *context, char *output, int status)
         finder->since_pid = 0;
     for (size_t i = 0; i < host->service_count; i++) {
         struct watched_service *service = host->services[i];
-        if (!service->process)
+        if (!log_process_of(service))
             continue;
         if (status == 0 && writers.logs[i].is_scanned) {
-            log_process_take_scan(service->process, &writers, finder->is_full);
+            log_process_take_scan(log_process_of(service), &writers, finder->is_full);
             service->checked_ms = finder->job.started_ms;
-        } else if (!service->is_state_sent && !file_is_late(service->file) &&
+        } else if (!service->is_state_sent && !file_is_late(log_file_of(service)) &&
                    (status != 0 || !writers.last_pid)) {
             service_report_problem(service, "the host's processes cannot be listed");
         }
@@ -83,7 +77,8 @@ static void take_scan(void *context, char *output, int status)
 
 static bool can_scan(const struct watched_service *service)
 {
-    return service->process && service->file->seen.path && !file_is_late(service->file);
+    return log_process_of(service) && log_file_of(service)->seen.path &&
+           !file_is_late(log_file_of(service));
 }
 
 static void start_scan(struct process_finder *finder)
@@ -97,10 +92,10 @@ static void start_scan(struct process_finder *finder)
         if (!can_scan(service))
             continue;
         service->wants_check = false;
-        strbuf_printf(&known, " %" PRId64, log_process_pid(service->process));
+        strbuf_printf(&known, " %" PRId64, log_process_pid(log_process_of(service)));
         remote_number(&logs, (int64_t)i);
         remote_word(&logs, service->spec.source);
-        remote_word(&logs, service->file->seen.path);
+        remote_word(&logs, log_file_of(service)->seen.path);
     }
     finder->scanned_tick = host->tick;
     if (finder->is_full)
@@ -113,8 +108,9 @@ static void start_scan(struct process_finder *finder)
     strbuf_free(&logs);
 }
 
-void process_finder_advance(struct process_finder *finder)
+static void process_finder_advance(void *part)
 {
+    struct process_finder *finder = part;
     struct watched_host *host = finder->host;
     int64_t since_full = host->tick - finder->fully_scanned_tick;
     bool is_due = false;
@@ -122,15 +118,16 @@ void process_finder_advance(struct process_finder *finder)
     size_t late_logs = 0;
     for (size_t i = 0; i < host->service_count; i++) {
         struct watched_service *service = host->services[i];
-        late_logs += service->process && file_is_late(service->file);
+        late_logs += log_process_of(service) && file_is_late(log_file_of(service));
         if (!can_scan(service))
             continue;
         if (job_hangs(&finder->job, HANG_TICKS) && !service->watched_pid)
             service_report_problem(
                 service,
                 "the host's processes cannot be listed: one of them may be hung in the kernel");
-        is_due |= log_process_wants_scan(service->process, host->tick - finder->scanned_tick);
-        is_full |= !log_process_is_scanned(service->process) ||
+        is_due |=
+            log_process_wants_scan(log_process_of(service), host->tick - finder->scanned_tick);
+        is_full |= !log_process_is_scanned(log_process_of(service)) ||
                    (service->wants_check && since_full >= PROMPTED_FULL_SCAN_TICKS);
     }
     if (job_runs(&finder->job) && late_logs > finder->late_logs) {
@@ -142,4 +139,16 @@ void process_finder_advance(struct process_finder *finder)
     finder->is_full = is_full;
     finder->late_logs = late_logs;
     start_scan(finder);
+}
+
+static const struct part_ops ops = {
+    .free = process_finder_free,
+    .advance = process_finder_advance,
+};
+
+void process_finder_add(struct watched_host *host)
+{
+    struct process_finder *finder = mem_alloc(1, sizeof *finder);
+    finder->host = host;
+    parts_add(&host->parts, &ops, finder);
 }

@@ -4,7 +4,5 @@
 #define CW_KINDS_LOGFILE_PROCESS_FINDER_H
 #include "core/collect/watched_host.h"
 
-struct process_finder *process_finder_new(struct watched_host *host);
-void process_finder_free(struct process_finder *finder);
-void process_finder_advance(struct process_finder *finder);
+void process_finder_add(struct watched_host *host);
 #endif

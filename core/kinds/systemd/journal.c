@@ -4,9 +4,9 @@
 
 #include "core/base/mem.h"
 #include "core/base/text.h"
-#include "core/collect/host/kernel_lines.h"
 #include "core/collect/shell/remote.h"
 #include "core/collect/shell/tokens.h"
+#include "core/kinds/systemd/kernel_lines.h"
 #include "core/kinds/systemd/unit_lines.h"
 
 enum {
@@ -59,15 +59,9 @@ struct journal {
     struct journal_stamp last_kernel;
 };
 
-struct journal *journal_new(struct watched_host *host)
+static void journal_free(void *part)
 {
-    struct journal *journal = mem_alloc(1, sizeof *journal);
-    journal->host = host;
-    return journal;
-}
-
-void journal_free(struct journal *journal)
-{
+    struct journal *journal = part;
     free(journal->mark);
     free(journal->cursor);
     free(journal->complaint);
@@ -75,8 +69,9 @@ void journal_free(struct journal *journal)
     free(journal);
 }
 
-void journal_connect(struct journal *journal)
+static void journal_connect(void *part)
 {
+    struct journal *journal = part;
     journal->stage = STAGE_IDLE;
     journal->due_tick = 0;
     journal->wants_skim = false;
@@ -109,7 +104,7 @@ const char *journal_problem(const struct journal *journal, const struct unit_sou
 
 static struct unit_source *readable_unit(const struct journal *journal, size_t index)
 {
-    struct unit_source *unit = journal->host->services[index]->unit;
+    struct unit_source *unit = unit_of(journal->host->services[index]);
     return unit && unit->is_shown && !unit->is_missing ? unit : NULL;
 }
 
@@ -135,7 +130,7 @@ static void mark_loss(struct journal *journal, const struct journal_entry *oldes
         return;
     for (size_t i = 0; i < journal->host->service_count; i++) {
         const struct watched_service *service = journal->host->services[i];
-        if (service->unit && service->unit->has_backlog && service_has_processes(service))
+        if (unit_of(service) && unit_of(service)->has_backlog && service_has_processes(service))
             service_send_gap(service, NULL, GAP_LOST, UNKNOWN);
     }
 }
@@ -144,7 +139,7 @@ static void mark_loss(struct journal *journal, const struct journal_entry *oldes
 static void mark_skip(const struct journal *journal)
 {
     for (size_t i = 0; i < journal->host->service_count; i++) {
-        struct unit_source *unit = journal->host->services[i]->unit;
+        struct unit_source *unit = unit_of(journal->host->services[i]);
         if (unit && unit->has_backlog && unit->service->run.id)
             unit->has_skipped = true;
     }
@@ -169,7 +164,7 @@ static void take_line(void *context, char *text, size_t length)
         mem_set_string(&journal->cursor, entry.fields[FIELD_CURSOR]);
         take_kernel_entry(journal, &entry);
         for (size_t i = 0; i < journal->host->service_count; i++) {
-            struct unit_source *unit = journal->host->services[i]->unit;
+            struct unit_source *unit = unit_of(journal->host->services[i]);
             if (unit && unit->has_backlog)
                 unit_lines_take(unit, &entry);
         }
@@ -242,7 +237,7 @@ static void add_matches(const struct journal *journal, struct strbuf *request)
 {
     strbuf_puts(request, " " KERNEL_LINE_MATCHES);
     for (size_t i = 0; i < journal->host->service_count; i++) {
-        const struct unit_source *unit = journal->host->services[i]->unit;
+        const struct unit_source *unit = unit_of(journal->host->services[i]);
         if (!unit || !unit->has_backlog)
             continue;
         strbuf_puts(request, " +");
@@ -269,7 +264,7 @@ static void end_resume(void *context, int status)
     journal->stage = STAGE_BACKLOGS;
     journal->wants_skim = false;
     for (size_t i = 0; i < journal->host->service_count; i++) {
-        struct unit_source *unit = journal->host->services[i]->unit;
+        struct unit_source *unit = unit_of(journal->host->services[i]);
         if (unit && status != 0) {
             unit->has_lost_track |= unit->has_backlog && service_has_processes(unit->service);
             unit->has_backlog = false;
@@ -284,7 +279,7 @@ static void resume(struct journal *journal)
     static const struct job_handlers handlers = {.line = take_line, .ended = end_resume};
     struct watched_host *host = journal->host;
     for (size_t i = 0; i < host->service_count; i++)
-        if (host->services[i]->unit && !host->services[i]->unit->is_shown)
+        if (unit_of(host->services[i]) && !unit_of(host->services[i])->is_shown)
             return;
     int64_t away_ms = host->clock.uptime_ms - host->clock.slept_ms;
     if (text_equal(journal->followed.boot_id, host->boot_id))
@@ -393,8 +388,9 @@ static void keep_following(struct journal *journal)
     }
 }
 
-void journal_advance(struct journal *journal)
+static void journal_advance(void *part)
 {
+    struct journal *journal = part;
     static const struct job_handlers marking = {.done = take_mark};
     struct watched_host *host = journal->host;
     if (host->tick != journal->counted_tick && !host->mux.is_behind) {
@@ -419,4 +415,22 @@ void journal_advance(struct journal *journal)
         hangs |= job_hangs(&journal->backlogs[i].job, SLOW_TICKS);
     if (hangs)
         set_problem(journal, "journalctl does not answer: the journal's disk may be hung", NULL);
+}
+
+static const struct part_ops ops = {
+    .free = journal_free,
+    .connect = journal_connect,
+    .advance = journal_advance,
+};
+
+void journal_add(struct watched_host *host)
+{
+    struct journal *journal = mem_alloc(1, sizeof *journal);
+    journal->host = host;
+    parts_add(&host->parts, &ops, journal);
+}
+
+struct journal *journal_of(const struct watched_host *host)
+{
+    return parts_find(&host->parts, &ops);
 }

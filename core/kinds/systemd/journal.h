@@ -7,10 +7,8 @@
 #define CW_KINDS_SYSTEMD_JOURNAL_H
 #include "core/kinds/systemd/unit_source.h"
 
-struct journal *journal_new(struct watched_host *host);
-void journal_free(struct journal *journal);
-void journal_connect(struct journal *journal);
-void journal_advance(struct journal *journal);
+void journal_add(struct watched_host *host);
+struct journal *journal_of(const struct watched_host *host);
 
 bool journal_is_behind(const struct journal *journal); /* The link has not kept up with it. */
 bool journal_is_readable(const struct journal *journal,

@@ -7,6 +7,7 @@
 #include "core/base/text.h"
 #include "core/collect/shell/remote.h"
 #include "core/collect/shell/tokens.h"
+#include "core/kinds/logfile/log_file.h"
 #include "core/kinds/systemd/journal.h"
 
 enum { LATE_FIRST_LINE_MS = 120000, EXIT_LINES_MAX = 16, DRAIN_US = 5000000 };
@@ -128,7 +129,7 @@ static bool lacks_beginning(const struct unit_source *unit, const struct journal
 {
     const struct watched_service *service = unit->service;
     return !unit->has_lines && !unit->is_current && !is_from_manager(entry) &&
-           journal_is_readable(service->host->journal, unit) &&
+           journal_is_readable(journal_of(service->host), unit) &&
            span_between(service->state.started_ms, written_ms) > LATE_FIRST_LINE_MS;
 }
 
@@ -214,3 +215,70 @@ void unit_lines_take(struct unit_source *unit, const struct journal_entry *entry
         journal_entry_feed(entry, service->host, &unit->pipeline);
     unit->pipeline.stamp.run_id = NULL;
 }
+
+static void ask_page(const struct watched_service *service, const struct run_place *place,
+                     const struct log_request *request, struct page_query *query)
+{
+    (void)service;
+    struct strbuf *script = &query->script;
+    query->is_reversed = request->direction == LOG_OLDER;
+    remote_include(script, "journal.sh");
+    strbuf_puts(script, "journal_prepare\njournal_page");
+    remote_word(script, place->id);
+    remote_number(script, (int64_t)request->max_lines);
+    remote_number(script, request->position);
+    if (request->direction == LOG_OLDER)
+        strbuf_puts(script, " --reverse");
+    if (is_known(request->position))
+        remote_wordf(script, "--cursor=t=%" PRIx64, (uint64_t)request->position);
+    if (!request->containing)
+        return;
+    struct strbuf pattern = {0};
+    for (const char *at = request->containing; *at; at++)
+        strbuf_printf(&pattern, "%s%c", strchr("\\^$.|?*+()[]{}", *at) ? "\\" : "", *at);
+    remote_wordf(script, "--grep=(?i)%s", strbuf_text(&pattern));
+    strbuf_free(&pattern);
+}
+
+static void feed(const struct watched_service *service, const struct page_query *query,
+                 char *record, struct line_pipeline *pipeline)
+{
+    (void)query;
+    struct journal_entry entry;
+    if (journal_entry_parse(record, strlen(record), &entry))
+        journal_entry_feed(&entry, service->host, pipeline);
+}
+
+static bool is_invocation_id(const char *id)
+{
+    enum { DIGITS = 32 };
+    return id && strspn(id, "0123456789abcdef") == DIGITS && !id[DIGITS];
+}
+
+static void ask_earlier_runs(const void *part, size_t max_runs, struct strbuf *script)
+{
+    const struct unit_source *unit = part;
+    if (log_file_of(unit->service))
+        return;
+    remote_include(script, "journal.sh runs.awk sift.awk");
+    strbuf_printf(script, "journal_prepare\njournal_earlier_runs %zu", max_runs);
+    remote_word(script, unit->service->run.id ? unit->service->run.id : "none");
+    unit_lines_add_manager_match(unit, script);
+}
+
+static bool is_settled(const void *part, const char **problem)
+{
+    const struct unit_source *unit = part;
+    *problem = journal_problem(journal_of(unit->service->host), unit);
+    return (unit->is_current || *problem) && unit->knows_output;
+}
+
+static bool is_behind(const void *part)
+{
+    const struct watched_service *service = ((const struct unit_source *)part)->service;
+    return journal_is_behind(journal_of(service->host)) &&
+           (service_has_processes(service) || service->is_log_behind);
+}
+
+const struct log_ops journal_log = {is_settled, ask_page,         feed,
+                                    is_behind,  is_invocation_id, ask_earlier_runs};

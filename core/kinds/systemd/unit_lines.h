@@ -3,6 +3,8 @@
 #define CW_KINDS_SYSTEMD_UNIT_LINES_H
 #include "core/kinds/systemd/unit_source.h"
 
+extern const struct log_ops journal_log;
+
 /* Appends journalctl's matches for what its manager says, or for that and all of its own lines. */
 void unit_lines_add_manager_match(const struct unit_source *unit, struct strbuf *out);
 void unit_lines_add_matches(const struct unit_source *unit, struct strbuf *out);

@@ -4,20 +4,20 @@
 
 #include "core/base/mem.h"
 #include "core/base/text.h"
+#include "core/collect/details.h"
 #include "core/collect/shell/remote.h"
 #include "core/collect/shell/tokens.h"
 #include "core/kinds/container/container_source.h"
-#include "core/kinds/details.h"
 #include "core/kinds/logfile/log_file.h"
 
 static void follow_file(struct watched_service *service, const char *path)
 {
     if (*path != '/' || text_starts_with(path, "/dev/") || text_ends_with(path, " (deleted)"))
         return;
-    if (service->file)
-        log_file_set_pattern(service->file, path);
+    if (log_file_of(service))
+        log_file_set_pattern(log_file_of(service), path);
     else
-        service->file = log_file_new(service, path);
+        log_file_add(service, path);
 }
 
 /* Only the specifiers that name the unit; a path with another is left to its process to show. */
@@ -50,7 +50,7 @@ static void take_output(void *context, char *output, int status)
         if (tokens_skip(&line, "output "))
             last = line;
     struct strbuf path = {0};
-    if (!unit->service->file && unit->shown.text && expand(&path, last, unit->shown.id))
+    if (!log_file_of(unit->service) && unit->shown.text && expand(&path, last, unit->shown.id))
         follow_file(unit->service, path.data);
     strbuf_free(&path);
 }
@@ -78,7 +78,7 @@ void unit_output_advance(struct unit_source *unit)
     const struct unit_show *shown = &unit->shown;
     if (!unit->knows_output && !shown->logs_to_file) {
         unit->knows_output = true;
-        if (!service->file)
+        if (!log_file_of(service))
             follow_redirection(service, shown->command_line);
     } else if (!unit->knows_output && !job_runs(&unit->output_job)) {
         struct strbuf *request =
@@ -90,7 +90,7 @@ void unit_output_advance(struct unit_source *unit)
         follow_file(service, details_output(service->details)->path);
 
     const char *command = details_wrapper(service->details);
-    if (!command && service->container)
+    if (!command && container_of(service))
         return;
     container_wrap(service, command ? command : shown->command_line);
 }

@@ -10,7 +10,7 @@
 
 enum { POLL_TICKS = 5, BLIND_POLL_TICKS = 2, UNITS_PER_EXTRA_TICK = 3, NOT_INSTALLED = 127 };
 
-struct manager {
+struct systemd_instance {
     struct watched_host *host;
     enum service_kind kind;
     struct shell_job job;
@@ -19,21 +19,8 @@ struct manager {
 };
 
 struct unit_poller {
-    struct manager managers[2];
+    struct systemd_instance managers[2];
 };
-
-struct unit_poller *unit_poller_new(struct watched_host *host)
-{
-    struct unit_poller *poller = mem_alloc(1, sizeof *poller);
-    poller->managers[0] = (struct manager){.host = host, .kind = SERVICE_UNIT};
-    poller->managers[1] = (struct manager){.host = host, .kind = SERVICE_USER_UNIT};
-    return poller;
-}
-
-void unit_poller_free(struct unit_poller *poller)
-{
-    free(poller);
-}
 
 /* A template would end the whole batch, and a glob would answer for any number of units. */
 static bool names_one_unit(const char *name)
@@ -41,22 +28,22 @@ static bool names_one_unit(const char *name)
     return !strstr(name, "@.") && !strpbrk(name, "*?[");
 }
 
-static struct unit_source *asked_unit(const struct manager *manager, size_t index)
+static struct unit_source *asked_unit(const struct systemd_instance *manager, size_t index)
 {
     const struct watched_service *service = manager->host->services[index];
     return service->spec.kind == manager->kind && names_one_unit(service->spec.source)
-               ? service->unit
+               ? unit_of(service)
                : NULL;
 }
 
-static void fail_all(const struct manager *manager, const char *problem)
+static void fail_all(const struct systemd_instance *manager, const char *problem)
 {
     for (size_t i = 0; i < manager->asked_count; i++)
         if (asked_unit(manager, i))
             unit_source_take_failure(asked_unit(manager, i), problem);
 }
 
-static char *explain_failure(const struct manager *manager, const char *output, int status)
+static char *explain_failure(const struct systemd_instance *manager, const char *output, int status)
 {
     if (status == NOT_INSTALLED)
         return mem_strdup(
@@ -70,7 +57,7 @@ static char *explain_failure(const struct manager *manager, const char *output, 
 
 static void take_shows(void *context, char *output, int status)
 {
-    struct manager *manager = context;
+    struct systemd_instance *manager = context;
     if (status != 0) {
         char *problem = explain_failure(manager, output, status);
         fail_all(manager, problem);
@@ -91,7 +78,7 @@ static void take_shows(void *context, char *output, int status)
     }
 }
 
-static bool is_due(const struct manager *manager)
+static bool is_due(const struct systemd_instance *manager)
 {
     const struct watched_host *host = manager->host;
     int64_t count = 0;
@@ -101,19 +88,20 @@ static bool is_due(const struct manager *manager)
         struct unit_source *unit = asked_unit(manager, i);
         if (!unit && service->spec.kind == manager->kind && !service->is_state_sent)
             unit_source_take_failure(
-                service->unit, "this names a template or a pattern: name one unit, such as vllm@0");
+                unit_of(service),
+                "this names a template or a pattern: name one unit, such as vllm@0");
         if (!unit)
             continue;
         if (!unit->is_shown || service->wants_check)
             return true;
-        if (unit->is_missing || !journal_is_readable(host->journal, unit))
+        if (unit->is_missing || !journal_is_readable(journal_of(host), unit))
             pause = BLIND_POLL_TICKS;
         count++;
     }
     return count > 0 && host->tick >= manager->asked_tick + pause + count / UNITS_PER_EXTRA_TICK;
 }
 
-static void advance_manager(struct manager *manager)
+static void advance_manager(struct systemd_instance *manager)
 {
     static const struct job_handlers handlers = {.done = take_shows};
     struct watched_host *host = manager->host;
@@ -134,8 +122,22 @@ static void advance_manager(struct manager *manager)
     }
 }
 
-void unit_poller_advance(struct unit_poller *poller)
+static void unit_poller_advance(void *part)
 {
+    struct unit_poller *poller = part;
     for (size_t i = 0; i < COUNT_OF(poller->managers); i++)
         advance_manager(&poller->managers[i]);
+}
+
+static const struct part_ops ops = {
+    .free = free,
+    .advance = unit_poller_advance,
+};
+
+void unit_poller_add(struct watched_host *host)
+{
+    struct unit_poller *poller = mem_alloc(1, sizeof *poller);
+    poller->managers[0] = (struct systemd_instance){.host = host, .kind = SERVICE_UNIT};
+    poller->managers[1] = (struct systemd_instance){.host = host, .kind = SERVICE_USER_UNIT};
+    parts_add(&host->parts, &ops, poller);
 }

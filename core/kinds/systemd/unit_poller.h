@@ -4,7 +4,5 @@
 #define CW_KINDS_SYSTEMD_UNIT_POLLER_H
 #include "core/collect/watched_host.h"
 
-struct unit_poller *unit_poller_new(struct watched_host *host);
-void unit_poller_free(struct unit_poller *poller);
-void unit_poller_advance(struct unit_poller *poller);
+void unit_poller_add(struct watched_host *host);
 #endif

@@ -19,20 +19,9 @@ enum {
     START_SLACK_MS = 20
 };
 
-struct unit_source *unit_source_new(struct watched_service *service)
+static void unit_source_free(void *part)
 {
-    struct unit_source *unit = mem_alloc(1, sizeof *unit);
-    unit->service = service;
-    unit->begun_ms = UNKNOWN;
-    unit->ending = unit_state_blank(UNIT_INACTIVE);
-    line_pipeline_init(&unit->pipeline, service->host->profiles, service_send_line, service);
-    return unit;
-}
-
-void unit_source_free(struct unit_source *unit)
-{
-    if (!unit)
-        return;
+    struct unit_source *unit = part;
     unit_show_clear(&unit->shown);
     line_splitter_clear(&unit->pipeline.splitter);
     for (size_t i = 0; i < unit->exit_lines.count; i++)
@@ -41,8 +30,9 @@ void unit_source_free(struct unit_source *unit)
     free(unit);
 }
 
-void unit_source_connect(struct unit_source *unit)
+static void unit_source_connect(void *part)
 {
+    struct unit_source *unit = part;
     unit->is_shown = unit->is_missing = unit->is_held = unit->is_current = false;
     unit->knows_output = false;
     unit->manager_us = 0;
@@ -148,8 +138,8 @@ static void report_shown(struct unit_source *unit)
     if (!is_new_run && is_known(service->state.started_ms) &&
         state.started_ms > service->state.started_ms)
         state.started_ms = UNKNOWN; /* It began with its ExecStartPre. */
-    if (service->container && state.activity == UNIT_ACTIVE && !is_known(state.main_pid))
-        container_tell_end(service->container, &state);
+    if (container_of(service) && state.activity == UNIT_ACTIVE && !is_known(state.main_pid))
+        container_tell_end(container_of(service), &state);
     if (is_new_run)
         service_report(service, &state);
     state.edited = !is_ended(state.activity) && was_edited(unit, service->state.started_ms);
@@ -159,7 +149,7 @@ static void report_shown(struct unit_source *unit)
     service_set_scope(service, SCOPE_OWN, is_placed ? "cgroup" : NULL,
                       is_placed ? mem_printf("%" PRId64 ":%s", shown->main_pid, shown->cgroup)
                                 : NULL);
-    if (!service->container || shown->main_pid > 0)
+    if (!container_of(service) || shown->main_pid > 0)
         service_watch_pid(service, shown->main_pid);
     service->checked_ms = unit->asked_ms;
     unit->is_held = false;
@@ -266,14 +256,14 @@ const char *unit_source_place(struct unit_source *unit, const char *run_id, int6
 /* Not for ever: another unit's flood can keep the journal behind. */
 static bool awaits_slow_link(const struct watched_host *host, int64_t since_ms)
 {
-    return journal_is_behind(host->journal) && host_now(host) < since_ms + SLOW_LINK_HOLD_MS;
+    return journal_is_behind(journal_of(host)) && host_now(host) < since_ms + SLOW_LINK_HOLD_MS;
 }
 
 static bool waits_for_journal(const struct unit_source *unit)
 {
     const struct watched_service *service = unit->service;
-    if (!journal_is_readable(service->host->journal, unit))
-        return !unit->is_current && !journal_problem(service->host->journal, unit);
+    if (!journal_is_readable(journal_of(service->host), unit))
+        return !unit->is_current && !journal_problem(journal_of(service->host), unit);
     if (!unit->is_current)
         return true;
     char made_up[RUN_ID_SIZE];
@@ -289,8 +279,9 @@ static bool waits_for_journal(const struct unit_source *unit)
            host_now(service->host) < unit->held_ms + HOLD_MS;
 }
 
-void unit_source_advance(struct unit_source *unit)
+static void unit_source_advance(void *part)
 {
+    struct unit_source *unit = part;
     const struct watched_host *host = unit->service->host;
     if (unit->exit_lines.count && unit->is_current &&
         !awaits_slow_link(host, unit->exit_lines.heard_ms) &&
@@ -300,4 +291,26 @@ void unit_source_advance(struct unit_source *unit)
         report_shown(unit);
     if (unit->is_shown && !unit->is_missing && !unit->is_held)
         unit_output_advance(unit);
+}
+
+static const struct part_ops ops = {
+    .free = unit_source_free,
+    .connect = unit_source_connect,
+    .advance = unit_source_advance,
+    .log = &journal_log,
+};
+
+void unit_source_add(struct watched_service *service)
+{
+    struct unit_source *unit = mem_alloc(1, sizeof *unit);
+    unit->service = service;
+    unit->begun_ms = UNKNOWN;
+    unit->ending = unit_state_blank(UNIT_INACTIVE);
+    line_pipeline_init(&unit->pipeline, service->host->profiles, service_send_line, service);
+    parts_add(&service->parts, &ops, unit);
+}
+
+struct unit_source *unit_of(const struct watched_service *service)
+{
+    return parts_find(&service->parts, &ops);
 }

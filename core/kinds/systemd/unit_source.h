@@ -5,9 +5,9 @@
 #ifndef CW_KINDS_SYSTEMD_UNIT_SOURCE_H
 #define CW_KINDS_SYSTEMD_UNIT_SOURCE_H
 #include "core/collect/line_pipeline.h"
+#include "core/collect/watched_service.h"
 #include "core/kinds/systemd/journal_entry.h"
 #include "core/kinds/systemd/unit_show.h"
-#include "core/kinds/watched_service.h"
 
 enum { FORMER_RUNS = 8, RUN_ID_SIZE = 64 };
 
@@ -54,10 +54,8 @@ struct unit_source {
     bool knows_output;
 };
 
-struct unit_source *unit_source_new(struct watched_service *service);
-void unit_source_free(struct unit_source *unit);
-void unit_source_connect(struct unit_source *unit);
-void unit_source_advance(struct unit_source *unit);
+void unit_source_add(struct watched_service *service);
+struct unit_source *unit_of(const struct watched_service *service); /* Or NULL. */
 
 /* Takes over *show, which was asked for at asked_ms. */
 void unit_source_take_show(struct unit_source *unit, struct unit_show *show, int64_t asked_ms,

@@ -5,19 +5,14 @@
 #include "core/base/format.h"
 #include "core/base/mem.h"
 #include "core/base/timer.h"
+#include "core/collect/fetch.h"
 #include "core/collect/gpu/gpu_sampler.h"
 #include "core/collect/host/process_sampler.h"
 #include "core/collect/host/vitals.h"
 #include "core/collect/shell/remote.h"
 #include "core/collect/shell/tokens.h"
-#include "core/kinds/container/container_source.h"
 #include "core/kinds/discovery.h"
-#include "core/kinds/fetch.h"
-#include "core/kinds/logfile/file_stat.h"
-#include "core/kinds/logfile/log_process.h"
 #include "core/kinds/services.h"
-#include "core/kinds/systemd/journal.h"
-#include "core/kinds/systemd/unit_poller.h"
 
 enum { TICK_MS = 1000, SILENT_TICKS = 7, STARTING_TICKS = 30, DEFAULT_TAIL_LINES = 500 };
 
@@ -48,10 +43,6 @@ static void release(struct collector *collector)
     vitals_sampler_free(host->vitals);
     gpu_sampler_free(host->gpus);
     process_sampler_free(host->process_sampler);
-    unit_poller_free(host->units);
-    journal_free(host->journal);
-    file_poller_free(host->files);
-    process_finder_free(host->finder);
     discovery_free(host->discovery);
     free(collector);
 }
@@ -78,11 +69,7 @@ static void leave(struct collector *collector)
 static void advance(struct watched_host *host)
 {
     discovery_advance(host->discovery);
-    journal_advance(host->journal);
     services_advance(host);
-    unit_poller_advance(host->units);
-    file_poller_advance(host->files);
-    process_finder_advance(host->finder);
     if (host->logs_only)
         return;
     gpu_sampler_advance(host->gpus);
@@ -104,7 +91,6 @@ static void come_up(struct collector *collector)
     collector->stage = SHELL_UP;
     host->are_services_listed = host->has_landmarks = false;
     services_connect(host);
-    journal_connect(host->journal);
     gpu_sampler_connect(host->gpus, collector->has_booted);
     process_sampler_connect(host->process_sampler);
     host_send(host, (struct event){.kind = EVENT_LINK,
@@ -214,7 +200,7 @@ static void take_link_status(void *context, const struct link_status *status)
     mux_reset(&collector->host.mux);
     if (status->state == LINK_UP) {
         struct strbuf script = {0};
-        remote_agent(&script);
+        services_agent(&script);
         collector->stage = SHELL_STARTING;
         collector->silent_ticks = 0;
         collector->ticked_ms = host_now(&collector->host);
@@ -270,17 +256,12 @@ struct collector *collector_open(const struct collector_options *options)
         .vitals = vitals_sampler_new(host),
         .gpus = gpu_sampler_new(host),
         .process_sampler = process_sampler_new(host),
-        .units = unit_poller_new(host),
-        .journal = journal_new(host),
-        .files = file_poller_new(host),
-        .finder = process_finder_new(host),
         .discovery = discovery_new(host),
     };
     collector->loop = options->loop;
     collector->timer = timer_new(options->loop, tick, collector);
     declare_host(host);
-    for (size_t i = 0; i < options->host->service_count; i++)
-        services_add(host, &options->host->services[i]);
+    services_open(host);
     collector->link = link_open(options->transport, options->host, take_link_status, collector);
     return collector;
 }
@@ -313,23 +294,9 @@ void collector_check(struct collector *collector, size_t service)
     collector->host.services[service]->wants_check = true;
 }
 
-int collector_host_port(const struct collector *collector, size_t service, int port)
+const struct watched_service *collector_service(const struct collector *collector, size_t service)
 {
-    const struct container_source *container = collector->host.services[service]->container;
-    return container ? container_host_port(container, port) : port;
-}
-
-const struct container_info *collector_hiding_port(const struct collector *collector,
-                                                   size_t service, int port)
-{
-    const struct container_source *container = collector->host.services[service]->container;
-    return container ? container_hiding_port(container, port) : NULL;
-}
-
-const char *collector_container_engine(const struct collector *collector, size_t service)
-{
-    const struct container_source *container = collector->host.services[service]->container;
-    return container ? container_engine(container) : NULL;
+    return collector->host.services[service];
 }
 
 struct fetch *collector_fetch_log(struct collector *collector, size_t service,

@@ -3,9 +3,9 @@
 #define CW_SOURCES_LIVE_COLLECTOR_H
 #include "core/base/strbuf.h"
 #include "core/collect/collect_scope.h"
+#include "core/collect/fetch.h"
 #include "core/engines/load/profiles.h"
 #include "core/event/event.h"
-#include "core/kinds/fetch.h"
 
 struct collector;
 
@@ -35,14 +35,7 @@ void collector_set_busy(struct collector *collector, size_t service, bool busy);
 /* After an action: its state is looked at within a second, not at its turn. */
 void collector_check(struct collector *collector, size_t service);
 
-/* For a container: the port at which the host reaches this one of its own, else the same port; and
- * "docker" or "podman", or NULL while that is not known. */
-int collector_host_port(const struct collector *collector, size_t service, int port);
-const char *collector_container_engine(const struct collector *collector, size_t service);
-
-/* The service's container, if that port is on a network of its own and is not published. */
-const struct container_info *collector_hiding_port(const struct collector *collector,
-                                                   size_t service, int port);
+const struct watched_service *collector_service(const struct collector *collector, size_t service);
 
 /* Calls done once, later. */
 struct fetch *collector_fetch_log(struct collector *collector, size_t service,

@@ -7,7 +7,7 @@
 #include "core/base/format.h"
 #include "core/base/mem.h"
 #include "core/base/text.h"
-#include "core/kinds/container/container_info.h"
+#include "core/collect/shell/remote.h"
 #include "core/model/per_service.h"
 
 enum {
@@ -186,26 +186,25 @@ static void send_request(struct request *request, struct collector *collector,
 {
     const struct service *service = status->service;
     const char *key_name = service->spec.api_key_env;
+    struct port_route route = parts_route(&collector_service(collector, service->id.service)->parts,
+                                          service_port(service));
     struct strbuf url = {0};
     struct strbuf body = {0};
     struct strbuf settings = {0};
     strbuf_puts(&url, "http://");
-    add_address(&url, service->host,
-                collector_host_port(collector, service->id.service, service_port(service)));
+    add_address(&url, service->host, route.port);
     strbuf_puts(&url, path_for(status));
     if (asks_for_completion(status) && status->engine->completion_body)
         add_completion_body(&body, status);
     snprintf(request->what, sizeof request->what, "%s %s", body.length ? "POST" : "GET",
              path_for(status));
-    remote_script_set(&settings, "url", url.data);
-    remote_script_set(&settings, "body", body.data);
-    remote_script_set(&settings, "key_name", key_name);
-    remote_script_set(&settings, "key", key_name ? getenv(key_name) : NULL);
-    const struct container_info *container =
-        collector_hiding_port(collector, service->id.service, service_port(service));
-    strbuf_printf(&settings, "container_pid=%d\n", container ? (int)container->pid : 0);
-    remote_script_set(&settings, "container_address", container ? container->address : NULL);
-    remote_script_set(&settings, "gateway", container ? container->gateway : NULL);
+    remote_set(&settings, "url", url.data);
+    remote_set(&settings, "body", body.data);
+    remote_set(&settings, "key_name", key_name);
+    remote_set(&settings, "key", key_name ? getenv(key_name) : NULL);
+    strbuf_printf(&settings, "container_pid=%d\n", (int)route.hiding_pid);
+    remote_set(&settings, "container_address", route.address);
+    remote_set(&settings, "gateway", route.gateway);
     strbuf_printf(&settings, "seconds=%d\n", ANSWER_WITHIN_MS / 1000);
     const struct prober *prober = request->prober;
     request->record->in_flight =

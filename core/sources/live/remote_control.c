@@ -7,13 +7,6 @@
 
 enum { CONTROL_TIMEOUT_MS = 180000 };
 
-static const char *const scripts[] = {
-    [SERVICE_UNIT] = "control_unit.sh",
-    [SERVICE_USER_UNIT] = "control_unit.sh",
-    [SERVICE_CONTAINER] = "control_container.sh",
-    [SERVICE_LOG] = "control_log.sh",
-};
-
 struct request {
     struct remote remote;
     enum action_verb verb;
@@ -38,7 +31,7 @@ static enum control_end interpret(const struct service *service,
         return CONTROL_UNCERTAIN;
     }
     if (result->end == COMMAND_EXITED && result->exit_status == 0) {
-        if (service->spec.kind == SERVICE_LOG && *result->output)
+        if (manager_of(service->spec.kind)->has_own_commands && *result->output)
             strbuf_puts(why, result->output);
         return CONTROL_DONE;
     }
@@ -77,21 +70,18 @@ struct cancellation remote_control(struct remote remote, enum action_verb verb, 
     audit(request, "sent", commands.data);
     strbuf_free(&commands);
 
-    const char *tool = collector_container_engine(remote.collector, remote.service->id.service);
+    const struct manager *manager = manager_of(spec->kind);
     struct strbuf settings = {0};
     remote_include(&settings, "");
-    remote_script_set(&settings, "verb", verb_words[verb].plain);
-    remote_script_set(&settings, "scope", spec->kind == SERVICE_USER_UNIT ? "user" : "system");
-    remote_script_set(&settings, "tool", tool ? tool : "docker");
-    remote_script_set(&settings, "source", spec->source);
-    remote_script_set(&settings, "start", spec->start);
-    remote_script_set(&settings, "stop", spec->stop);
-    remote_script_set(&settings, "doubt", remote.service->run->unit.problem);
+    remote_set(&settings, "verb", verb_words[verb].plain);
+    remote_set(&settings, "source", spec->source);
+    manager->set_variables(collector_service(remote.collector, remote.service->id.service),
+                           &settings);
     struct cancellation cancellation =
         remote_script_run(remote, &(struct remote_script){
-                                      .script = scripts[spec->kind],
+                                      .script = manager->control_script,
                                       .settings = settings.data,
-                                      .needs_pids = spec->kind == SERVICE_LOG,
+                                      .needs_pids = manager->has_own_commands,
                                       .timeout_ms = CONTROL_TIMEOUT_MS,
                                       .done = on_done,
                                       .state = request,

@@ -91,10 +91,3 @@ struct cancellation remote_script_run(struct remote remote, const struct remote_
     strbuf_free(&script);
     return (struct cancellation){cancel, running};
 }
-
-void remote_script_set(struct strbuf *settings, const char *name, const char *value)
-{
-    strbuf_printf(settings, "%s=", name);
-    strbuf_shell_word(settings, value ? value : "");
-    strbuf_putc(settings, '\n');
-}

@@ -19,7 +19,7 @@ struct remote_script_result {
 
 struct remote_script {
     const char *script;   /* The name of an embedded file. */
-    const char *settings; /* Shell to put before it; see remote_script_set. */
+    const char *settings; /* Shell to put before it; see remote_set. */
     bool needs_pids;      /* Define service_pids. */
     int64_t timeout_ms;
     void (*done)(void *state, const struct remote_script_result *result);
@@ -27,7 +27,4 @@ struct remote_script {
 };
 
 struct cancellation remote_script_run(struct remote remote, const struct remote_script *request);
-
-/* Appends an assignment to a shell variable. A NULL value is an empty one. */
-void remote_script_set(struct strbuf *settings, const char *name, const char *value);
 #endif

@@ -5,7 +5,7 @@
 #define CW_TRANSPORT_SSH_CONFIG_SSH_CACHE_H
 #include <stdint.h>
 
-#include "core/config/names.h"
+#include "core/base/names.h"
 
 struct ssh_cache;
 

@@ -2,7 +2,8 @@
 #ifndef CW_TRANSPORT_SSH_CONFIG_SSH_SETTINGS_H
 #define CW_TRANSPORT_SSH_CONFIG_SSH_SETTINGS_H
 #include "core/base/error.h"
-#include "core/config/names.h"
+#include "core/base/names.h"
+#include "core/event/spec.h"
 
 struct ssh_settings;
 

@@ -7,10 +7,10 @@
 #include "core/base/random.h"
 #include "core/base/unknown.h"
 #include "core/collect/host/process_table.h"
+#include "core/collect/host/wrapper.h"
 #include "core/kinds/candidates.h"
 #include "core/kinds/container/container_info.h"
 #include "core/kinds/container/container_log.h"
-#include "core/kinds/container/wrapper.h"
 #include "core/kinds/systemd/journal_entry.h"
 #include "core/kinds/systemd/unit_show.h"
 

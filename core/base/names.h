@@ -1,10 +1,9 @@
 /* Names as people write them: ranges, words, and what may not be a name. */
-#ifndef CW_CONFIG_NAMES_H
-#define CW_CONFIG_NAMES_H
+#ifndef CW_BASE_NAMES_H
+#define CW_BASE_NAMES_H
 #include <stddef.h>
 
 #include "core/base/error.h"
-#include "core/event/spec.h"
 
 enum {
     CONFIG_MAX_HOSTS = 10000,
@@ -34,7 +33,4 @@ bool names_split_words(const char *text, struct names *words, struct error *erro
  * `what` is for the message, such as "a host name". */
 bool names_check(const char *name, const char *what, struct error *error);
 bool names_check_host(const char *name, struct error *error);
-
-/* A service with only its kind, its source (a unit gets its suffix) and the default name. */
-struct service_spec names_service(enum service_kind kind, const char *source);
 #endif

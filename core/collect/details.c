@@ -1,14 +1,13 @@
-#include "core/kinds/details.h"
+#include "core/collect/details.h"
 
 #include <string.h>
 
 #include "core/base/mem.h"
 #include "core/base/text.h"
 #include "core/collect/host/process_list.h"
+#include "core/collect/host/wrapper.h"
 #include "core/collect/shell/tokens.h"
 #include "core/engines/settings/ray_node.h"
-#include "core/kinds/container/container_source.h"
-#include "core/kinds/container/wrapper.h"
 
 enum { TRIES_MAX = 10, PAUSE_MAX_TICKS = 64, SETTLED_RUN_MS = 600000, LINUX_O_APPEND = 02000 };
 
@@ -51,7 +50,7 @@ static bool can_be_read(const struct watched_service *service)
 bool details_are_known(const struct details *details)
 {
     const struct watched_service *service = details->service;
-    if (service->container && !container_has_answered(service->container))
+    if (parts_are_placing(&service->parts))
         return false;
     return !can_be_read(service) ||
            (is_current(details) && (details->has_answer || job_hangs(&details->job, 3)));

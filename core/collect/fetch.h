@@ -1,8 +1,8 @@
 /* Older log, fetched by short commands of its own: a page of a run, or the starts before this one.
  */
-#ifndef CW_KINDS_FETCH_H
-#define CW_KINDS_FETCH_H
-#include "core/kinds/watched_service.h"
+#ifndef CW_COLLECT_FETCH_H
+#define CW_COLLECT_FETCH_H
+#include "core/collect/watched_service.h"
 #include "core/transport/transport.h"
 
 struct fetch; /* A list of those under way, which starts as NULL. */

@@ -1,9 +1,6 @@
-/* One service of a watched host: what has been said of it, and the sources that speak for it.
- *
- * One source owns its state: `unit`, `container` or `process`. A unit may have a container (it
- * wraps `docker run`) or a file (it logs to one) beside it. */
-#ifndef CW_KINDS_WATCHED_SERVICE_H
-#define CW_KINDS_WATCHED_SERVICE_H
+/* One service of a watched host: what has been said of it, and the parts that speak for it. */
+#ifndef CW_COLLECT_WATCHED_SERVICE_H
+#define CW_COLLECT_WATCHED_SERVICE_H
 #include "core/collect/watched_host.h"
 #include "core/engines/run/log_parser.h"
 
@@ -12,8 +9,8 @@
  */
 struct run_place {
     char *id;
-    enum { PLACE_JOURNAL, PLACE_CONTAINER, PLACE_FILE } kind;
-    char *name; /* The container or the path. */
+    const struct log_ops *log; /* NULL: the one that keeps runs apart by their ids. */
+    char *name;                /* The container or the path. */
     const char *engine;
     int64_t base;
     int64_t begin;
@@ -54,10 +51,7 @@ struct watched_service {
     int64_t counted_tick;
     bool is_log_behind; /* As last sent. */
 
-    struct unit_source *unit;
-    struct container_source *container;
-    struct log_process *process;
-    struct log_file *file;
+    struct parts parts;
     struct details *details;
 };
 

@@ -1,6 +1,6 @@
 /* Which lines of the kernel and the fabric manager are worth passing on. The judge reads them. */
-#ifndef CW_COLLECT_HOST_KERNEL_LINES_H
-#define CW_COLLECT_HOST_KERNEL_LINES_H
+#ifndef CW_KINDS_SYSTEMD_KERNEL_LINES_H
+#define CW_KINDS_SYSTEMD_KERNEL_LINES_H
 #include "core/kinds/systemd/journal_entry.h"
 
 /* For journalctl. Where a syslog daemon relays the kernel's lines, they come from root. */

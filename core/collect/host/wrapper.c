@@ -1,4 +1,4 @@
-#include "core/kinds/container/wrapper.h"
+#include "core/collect/host/wrapper.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "core/config/names.h"
+#include "core/base/names.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -183,26 +183,4 @@ bool names_check_host(const char *name, struct error *error)
     if (name[0] == '@')
         return error_set(error, "\"%s\": a host name must not begin with @", name);
     return true;
-}
-
-static bool has_unit_suffix(const char *unit)
-{
-    static const char *const suffixes[] = {".service", ".scope", ".target", ".socket", ".slice"};
-    const char *dot = strrchr(unit, '.');
-    return dot && text_index(dot, suffixes, COUNT_OF(suffixes)) >= 0;
-}
-
-struct service_spec names_service(enum service_kind kind, const char *source)
-{
-    bool is_unit = kind == SERVICE_UNIT || kind == SERVICE_USER_UNIT;
-    const char *slash = kind == SERVICE_LOG ? strrchr(source, '/') : NULL;
-    const char *name = slash ? slash + 1 : source;
-    size_t length = strlen(name);
-    if (is_unit && text_ends_with(name, ".service"))
-        length -= strlen(".service");
-    return (struct service_spec){
-        .name = mem_strndup(name, length),
-        .kind = kind,
-        .source = mem_printf("%s%s", source, is_unit && !has_unit_suffix(source) ? ".service" : ""),
-    };
 }

@@ -1,6 +1,6 @@
 /* Reads a command that only starts a container, such as a unit's `docker run ...`. */
-#ifndef CW_KINDS_CONTAINER_WRAPPER_H
-#define CW_KINDS_CONTAINER_WRAPPER_H
+#ifndef CW_COLLECT_HOST_WRAPPER_H
+#define CW_COLLECT_HOST_WRAPPER_H
 #include <stdbool.h>
 
 struct wrapper {

@@ -1,4 +1,4 @@
-#include "core/collect/host/kernel_lines.h"
+#include "core/kinds/systemd/kernel_lines.h"
 
 #include <string.h>
 

@@ -1,30 +1,20 @@
-#include "core/kinds/fetch.h"
+#include "core/collect/fetch.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "core/base/mem.h"
 #include "core/base/text.h"
-#include "core/collect/shell/remote.h"
 #include "core/collect/shell/tokens.h"
-#include "core/kinds/container/container_info.h"
-#include "core/kinds/container/container_log.h"
-#include "core/kinds/logfile/log_file.h"
-#include "core/kinds/systemd/unit_lines.h"
 
-enum {
-    FETCH_TIMEOUT_MS = 60000,
-    FETCH_MAX_BYTES = 32 << 20,
-    PAGE_MAX_LINES = 50000,
-    WINDOW_BYTES_PER_LINE = 2048,
-    FILE_SIZE_BITS = 50,
-};
+enum { FETCH_TIMEOUT_MS = 60000, FETCH_MAX_BYTES = 32 << 20, PAGE_MAX_LINES = 50000 };
 
 struct fetch {
     struct fetch *next;
     struct fetch **list;
     struct command *command;
-    const struct watched_host *host;
+    const struct watched_service *service;
+    const struct log_ops *log;
+    struct page_query query;
     void *context;
     struct strbuf output;
     struct line_pipeline pipeline;
@@ -35,9 +25,6 @@ struct fetch {
 
     log_page_fn *done;
     struct log_request request; /* Its strings are owned. */
-    struct run_place place;     /* Without its strings. */
-    int64_t file_from;          /* The position at which the file's window begins. */
-    bool reaches_bound;
     bool is_placeless;
 };
 
@@ -95,16 +82,17 @@ static struct fetch *fetch_new(struct fetch **list, const struct watched_service
                                void *context)
 {
     struct fetch *fetch = mem_alloc(1, sizeof *fetch);
-    *fetch = (struct fetch){.next = *list, .list = list, .host = service->host, .context = context};
+    *fetch = (struct fetch){.next = *list, .list = list, .service = service, .context = context};
     line_pipeline_init(&fetch->pipeline, service->host->profiles, keep_line, fetch);
     strbuf_puts(&fetch->output, "");
     *list = fetch;
     return fetch;
 }
 
-static void run(struct fetch *fetch, struct link *link, struct strbuf *script,
+static void run(struct fetch *fetch, struct link *link,
                 void (*done)(void *context, const struct command_result *result))
 {
+    struct strbuf *script = &fetch->query.script;
     strbuf_puts(script, "\n:\n");
     fetch->command = link_run(link, &(struct command_request){.script = script->data,
                                                               .timeout_ms = FETCH_TIMEOUT_MS,
@@ -116,16 +104,10 @@ static void run(struct fetch *fetch, struct link *link, struct strbuf *script,
 
 static void feed_record(struct fetch *fetch, char *record)
 {
-    size_t length = strlen(record);
-    struct journal_entry entry;
     if (fetch->request.containing || text_equal(record, "skip"))
         line_pipeline_skip(&fetch->pipeline);
-    if (fetch->place.kind == PLACE_FILE)
-        file_found_line_feed(record, length, fetch->file_from, &fetch->pipeline);
-    else if (fetch->place.kind == PLACE_CONTAINER)
-        container_line_feed(record, length, fetch->host, &fetch->pipeline);
-    else if (journal_entry_parse(record, length, &entry))
-        journal_entry_feed(&entry, fetch->host, &fetch->pipeline);
+    if (fetch->log)
+        fetch->log->feed(fetch->service, &fetch->query, record, &fetch->pipeline);
 }
 
 static void take_page(void *context, const struct command_result *result)
@@ -136,14 +118,14 @@ static void take_page(void *context, const struct command_result *result)
     size_t record_count = 0;
     for (char *rest = fetch->output.data, *record; (record = tokens_line(&rest));)
         *ARRAY_PUSH(records, record_count) = record;
-    bool is_reversed = fetch->place.kind == PLACE_JOURNAL && fetch->request.direction == LOG_OLDER;
     for (size_t i = 0; i < record_count; i++)
-        feed_record(fetch, records[is_reversed ? record_count - 1 - i : i]);
+        feed_record(fetch, records[fetch->query.is_reversed ? record_count - 1 - i : i]);
     line_splitter_finish(&fetch->pipeline.splitter);
     free(records);
 
     struct log_page page = {fetch->lines, fetch->count,
-                            fetch->reaches_bound && record_count < fetch->request.max_lines, NULL};
+                            !fetch->query.is_partial && record_count < fetch->request.max_lines,
+                            NULL};
     if (result->end != COMMAND_EXITED)
         page = (struct log_page){.error = result->end == COMMAND_TIMED_OUT
                                               ? "the host took too long to search its log"
@@ -159,76 +141,13 @@ static void take_page(void *context, const struct command_result *result)
     release(fetch);
 }
 
-static void ask_journal(const struct log_request *request, const struct run_place *place,
-                        struct strbuf *script)
+static const struct part *keeper_of_runs(const struct watched_service *service)
 {
-    remote_include(script, "journal.sh");
-    strbuf_puts(script, "journal_prepare\njournal_page");
-    remote_word(script, place->id);
-    remote_number(script, (int64_t)request->max_lines);
-    remote_number(script, request->position);
-    if (request->direction == LOG_OLDER)
-        strbuf_puts(script, " --reverse");
-    if (is_known(request->position))
-        remote_wordf(script, "--cursor=t=%" PRIx64, (uint64_t)request->position);
-    if (!request->containing)
-        return;
-    struct strbuf pattern = {0};
-    for (const char *at = request->containing; *at; at++)
-        strbuf_printf(&pattern, "%s%c", strchr("\\^$.|?*+()[]{}", *at) ? "\\" : "", *at);
-    remote_wordf(script, "--grep=(?i)%s", strbuf_text(&pattern));
-    strbuf_free(&pattern);
-}
-
-static void ask_container(const struct log_request *request, const struct run_place *place,
-                          struct strbuf *script)
-{
-    bool is_older = request->direction == LOG_OLDER;
-    int64_t since =
-        !is_older && request->position > place->begin ? request->position : place->begin;
-    int64_t until = is_older && is_known(request->position) ? request->position + 1 : place->end;
-    remote_include(script, "containers.sh");
-    strbuf_puts(script, "container_page");
-    remote_word(script, request->containing ? request->containing : "");
-    strbuf_printf(script, " %s %zu %s", is_older ? "tail" : "head", request->max_lines,
-                  place->engine);
-    remote_word(script, place->name);
-    strbuf_printf(script, " --since %s", container_time_format(since * 1000).text);
-    if (is_known(until))
-        strbuf_printf(script, " --until %s", container_time_format(until * 1000).text);
-}
-
-/* Without a search, only a window that can hold the page is read. */
-static void ask_file(struct fetch *fetch, const struct run_place *place, int64_t known_end,
-                     struct strbuf *script)
-{
-    const struct log_request *request = &fetch->request;
-    bool is_older = request->direction == LOG_OLDER;
-    int64_t last =
-        is_known(place->end) ? place->end - 1 : place->base + (INT64_C(1) << FILE_SIZE_BITS);
-    int64_t first = place->begin;
-    if (is_older && is_known(request->position) && request->position < last)
-        last = request->position;
-    if (!is_older && request->position > first)
-        first = request->position;
-    int64_t window = LOG_LINE_MAX_BYTES + (int64_t)request->max_lines * WINDOW_BYTES_PER_LINE;
-    int64_t window_begin = (last < known_end ? last : known_end) - window;
-    fetch->reaches_bound = request->containing || !is_older || window_begin <= first;
-    fetch->file_from = fetch->reaches_bound ? first : window_begin;
-    remote_include(script, "files.sh");
-    strbuf_puts(script, "file_page");
-    remote_word(script, place->name);
-    remote_number(script, fetch->file_from - place->base);
-    remote_number(script, span_between(fetch->file_from, last) + LOG_LINE_MAX_BYTES);
-    remote_word(script, request->containing ? request->containing : "");
-    remote_number(script, last - fetch->file_from);
-    strbuf_printf(script, " %s %zu", is_older ? "tail" : "head", request->max_lines);
-}
-
-static bool is_invocation_id(const char *id)
-{
-    enum { DIGITS = 32 };
-    return id && strspn(id, "0123456789abcdef") == DIGITS && !id[DIGITS];
+    const struct parts *parts = &service->parts;
+    for (size_t i = 0; i < parts->count; i++)
+        if (parts->items[i].ops->log && parts->items[i].ops->log->knows_run)
+            return &parts->items[i];
+    return NULL;
 }
 
 struct fetch *fetch_log(struct fetch **list, struct link *link,
@@ -237,9 +156,9 @@ struct fetch *fetch_log(struct fetch **list, struct link *link,
 {
     const struct run_place *place = service_run_place(service, request->run_id);
     struct fetch *fetch = fetch_new(list, service, context);
-    /* A run that ended before coldwatch came is still in the journal, under its id. */
-    struct run_place unwatched = {.id = (char *)request->run_id, .kind = PLACE_JOURNAL};
-    if (!place && service->unit && is_invocation_id(request->run_id))
+    const struct part *keeper = keeper_of_runs(service);
+    struct run_place unwatched = {.id = (char *)request->run_id};
+    if (!place && keeper && keeper->ops->log->knows_run(request->run_id))
         place = &unwatched;
     fetch->is_placeless = !place;
     fetch->done = done;
@@ -249,20 +168,11 @@ struct fetch *fetch_log(struct fetch **list, struct link *link,
         request->containing && *request->containing ? mem_strdup(request->containing) : NULL;
     if (request->max_lines == 0 || request->max_lines > PAGE_MAX_LINES)
         fetch->request.max_lines = PAGE_MAX_LINES;
-    fetch->reaches_bound = true;
-    struct strbuf script = {0};
-    if (place)
-        fetch->place.kind = place->kind;
-    if (place && place->kind == PLACE_FILE)
-        ask_file(fetch, place,
-                 is_known(place->end) || !service->file ? place->end
-                                                        : place->base + service->file->seen.size,
-                 &script);
-    else if (place && place->kind == PLACE_CONTAINER)
-        ask_container(&fetch->request, place, &script);
-    else if (place && service->unit)
-        ask_journal(&fetch->request, place, &script);
-    run(fetch, link, &script, take_page);
+    if (place && (place->log || keeper)) {
+        fetch->log = place->log ? place->log : keeper->ops->log;
+        fetch->log->ask_page(service, place, &fetch->request, &fetch->query);
+    }
+    run(fetch, link, take_page);
     return fetch;
 }
 
@@ -304,13 +214,11 @@ struct fetch *fetch_earlier_runs(struct fetch **list, struct link *link,
 {
     struct fetch *fetch = fetch_new(list, service, context);
     fetch->each_run = each;
-    struct strbuf script = {0};
-    if (service->unit && !service->file) {
-        remote_include(&script, "journal.sh runs.awk sift.awk");
-        strbuf_printf(&script, "journal_prepare\njournal_earlier_runs %zu", max_runs);
-        remote_word(&script, service->run.id ? service->run.id : "none");
-        unit_lines_add_manager_match(service->unit, &script);
+    const struct part *keeper = keeper_of_runs(service);
+    if (keeper) {
+        fetch->log = keeper->ops->log;
+        fetch->log->ask_earlier_runs(keeper->state, max_runs, &fetch->query.script);
     }
-    run(fetch, link, &script, take_earlier_runs);
+    run(fetch, link, take_earlier_runs);
     return fetch;
 }

@@ -1,9 +1,9 @@
 /* What the processes of a run say of it: its real command line and environment, where its output
  * goes, and whether it only wraps a container. Read when a run begins, and a few times more while
  * a script has yet to start the server. */
-#ifndef CW_KINDS_DETAILS_H
-#define CW_KINDS_DETAILS_H
-#include "core/kinds/watched_service.h"
+#ifndef CW_COLLECT_DETAILS_H
+#define CW_COLLECT_DETAILS_H
+#include "core/collect/watched_service.h"
 
 struct run_output {
     char *path; /* NULL unless the server's stdout is a regular file that could be seen. */

@@ -1,4 +1,4 @@
-#include "core/kinds/watched_service.h"
+#include "core/collect/watched_service.h"
 
 #include <string.h>
 

@@ -1,0 +1,62 @@
+/* What runs a kind of service. Everything outside core/kinds learns of a kind only through this. */
+#ifndef CW_KINDS_MANAGER_H
+#define CW_KINDS_MANAGER_H
+#include "core/base/error.h"
+#include "core/base/strbuf.h"
+#include "core/event/event.h"
+
+struct candidates;
+struct listed_process;
+struct watched_host;
+struct watched_service;
+
+/* An action on one service, as the model has it. */
+struct control {
+    enum action_verb verb;
+    const char *verb_word;
+    const struct service_spec *spec;
+    const struct unit_state *state;
+    const char *host;
+    const char *login;
+    const char *processes; /* Such as "pid 12 13, port 30000". */
+};
+
+struct manager {
+    const char *usual_suffix; /* A source without a known suffix gets this, and a name drops it. */
+    bool (*has_known_suffix)(const char *source);
+    bool source_is_path;   /* It may be a glob, and its last part names the service. */
+    bool has_own_commands; /* It takes "process", "start" and "stop", and is stopped by pid. */
+    bool counts_restarts;
+    bool logs_every_stop;  /* So a run that ends without such a line ended by itself. */
+    bool source_is_cgroup; /* The kernel names the source when it kills for memory. */
+    bool has_own_ports;    /* The host's list of ports may not hold the service's. */
+
+    /* Watching. The scripts are embedded files, which the shell on every host is given. */
+    const char *scripts;
+    void (*add_host_parts)(struct watched_host *host); /* May be NULL. */
+    void (*add_parts)(struct watched_service *service);
+
+    /* Discovery; either may be NULL. `list` reads what the shell function discover_KIND prints.
+     * Then each server that is left is offered to `claim`, in the order of the table. */
+    void (*list)(struct candidates *candidates);
+    bool (*claim)(struct candidates *candidates, const struct listed_process *server);
+
+    const char *doctor_script; /* Defines examine_KIND; see host_check.sh. */
+
+    /* Actions. The script is given the variables verb and source, and those of set_variables. */
+    const char *control_script;
+    void (*set_variables)(const struct watched_service *service, struct strbuf *script);
+    void (*describe)(const struct control *control, struct strbuf *commands);
+    bool (*can_control)(const struct control *control,
+                        struct error *error); /* These may be NULL. */
+    void (*explain_rights)(const struct control *control, const char *refusal, struct strbuf *fix);
+};
+
+#define KIND_MANAGER(constant, name, manager_name) extern const struct manager manager_name;
+SERVICE_KINDS(KIND_MANAGER)
+
+const struct manager *manager_of(enum service_kind kind);
+
+/* A service with the name and the full source that follow from what a person wrote. */
+struct service_spec service_spec_of(enum service_kind kind, const char *source);
+#endif
