@@ -34,8 +34,14 @@ threading.Thread(target=relay, daemon=True).start()
 threading.Thread(target=lambda: (child.stderr.read(), child.stdin.close()), daemon=True).start()
 child.wait()
 with open("/run/orphans", "a") as report:
-    print(len(open(f"/proc/self/task/{os.getpid()}/children").read().split()), file=report)
+    orphans = open(f"/proc/self/task/{os.getpid()}/children").read().split()
+    print([open(f"/proc/{pid}/comm").read().strip() for pid in orphans], file=report)
 os._exit(0)
+"""
+ATTACHES = 8
+BUSY_STAT = """#!/bin/sh
+echo >>/run/busy
+for step in $(seq 12); do sleep 60; done 2>/dev/null
 """
 
 
@@ -67,7 +73,21 @@ def test_a_pod_is_watched_and_left_without_zombies(host, coldwatch):
     host.write("/usr/local/bin/pod-exec", POD_EXEC, "755")
     host.set_gpus("h100-busy")
     follows_long_lines(host, coldwatch, via=["pod-exec"]).close()
-    assert eventually(lambda: host.sh("cat /run/orphans", check=False).split()) == ["0"]
+    assert eventually(lambda: host.sh("cat /run/orphans", check=False).split()) == ["[]"]
+
+
+def test_leaving_in_the_middle_of_a_job_orphans_nothing(host, coldwatch):
+    """This `stat` starts a new child whenever one ends, as a script of many steps does."""
+    host.write("/usr/local/bin/pod-exec", POD_EXEC, "755")
+    host.write("/usr/local/bin/stat", BUSY_STAT, "755")
+    host.write("/srv/llm.log", "hello\n")
+    pods = [{"name": f"pod{n}", "address": "a", "via": ["pod-exec"],
+             "services": [{"log": "/srv/llm.log"}]} for n in range(ATTACHES)]
+    status = coldwatch.spawn("status", "--follow", "-c", coldwatch.fleet_file(*pods))
+    eventually(lambda: host.sh("cat /run/busy", check=False).count("\n") >= ATTACHES)
+    status.close()
+    eventually(lambda: host.sh("cat /run/orphans", check=False).count("\n") == ATTACHES)
+    assert host.sh("cat /run/orphans").split() == ["[]"] * ATTACHES
 
 
 def test_the_sudo_user_of_another_host_is_not_taken_for_the_login(host, coldwatch):

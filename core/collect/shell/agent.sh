@@ -2,19 +2,26 @@
 # The one long-lived shell. It runs each line of its input, and writes frames (see shell_mux.h) to
 # descriptor 3. It ends, with all that it started, at the end of its input or of its lease.
 
-# Ends the processes that have no children, among these and below them.
+# Ends the processes that have no children, among these and below them. Each is suspended while it
+# is looked at, since a child that it started between the look and the signal would be orphaned.
 end_leaves() { # PID...
     for pid; do
+        is_ours "$pid" || continue
+        kill -STOP "$pid"
         children=''
         read -r children <"/proc/$pid/task/$pid/children"
-        if [ -n "$children" ]; then end_leaves $children; else stop "$pid"; fi
+        [ -n "$children" ] || kill "$pid"
+        kill -CONT "$pid"
+        end_leaves $children
     done
 }
 
 # Children go before their parents, which reap them: a container's PID 1 may reap no orphan.
+# A script goes on to its next command when one is ended, so this takes many rounds.
 leave() {
     trap '' TERM HUP PIPE
-    for _ in 1 2 3 4 5 6 7 8; do
+    rounds=0
+    while [ $((rounds += 1)) -le 40 ]; do
         children=''
         read -r children <"/proc/$$/task/$$/children"
         [ -n "$children" ] || break
@@ -81,10 +88,14 @@ stoppable() {
 }
 
 # The number may have been given to another process meanwhile: only our own group is touched.
-stop() { # PID
+is_ours() { # PID
     read -r stat <"/proc/$1/stat" || return
-    set -- "$1" ${stat##*) }
-    [ "$4" != "$group" ] || kill "$1"
+    set -- ${stat##*) }
+    [ "$3" = "$group" ]
+}
+
+stop() { # PID
+    ! is_ours "$1" || kill "$1"
 }
 
 # A shell makes a pipe only between two commands. This borrows one from a command that waits.
