@@ -64,8 +64,6 @@ static void apply_to_service(struct fleet *fleet, struct host *host, const struc
         struct service *service = host->services[at];
         uint64_t serial = service->run->serial;
         service_apply(service, fleet, event);
-        if (event->kind == EVENT_LOG_ACCESS)
-            service->is_log_behind = event->log_access.is_behind;
         activity_observe(service->run->activity, event->id.service, event);
         if (service->run->serial != serial)
             host_note_new_run(host, service);

@@ -179,6 +179,7 @@ void service_apply(struct service *service, const struct fleet *fleet, const str
         break;
     case EVENT_LOG_ACCESS:
         service->log_seen = true;
+        service->is_log_behind = event->log_access.is_behind;
         if (service->run->unit.is_saved)
             log_parser_end(service->run->parser);
         mem_set_string(&service->log_problem, event->log_access.problem);
