@@ -49,6 +49,9 @@ struct gpu_sample {
 
 enum { OWNER_OTHER = -1, OWNER_UNKNOWN = -2 }; /* Unknown: the pid is from outside a container. */
 
+enum { GPU_PROCESSES_MAX = 256 }; /* On one host. */
+#define GPU_PROCESSES_CUT_NOTE "Only the first 256 GPU processes are listed."
+
 struct gpu_process {
     int gpu_index;
     int64_t pid;

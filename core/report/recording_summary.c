@@ -97,8 +97,10 @@ static struct incident *incident_for(struct recording_summary *overview,
         if (service_id_equal(overview->incidents[i].subject, subject) &&
             overview->incidents[i].state == verdict->state)
             return &overview->incidents[i];
-    if (overview->incident_count == INCIDENTS_MAX)
+    if (overview->incident_count == INCIDENTS_MAX) {
+        overview->has_uncounted_incidents = true;
         return NULL;
+    }
     struct incident *incident = ARRAY_PUSH(overview->incidents, overview->incident_count);
     *incident = (struct incident){.subject = subject, .state = verdict->state, .first_ms = now_ms};
     return incident;

@@ -42,6 +42,7 @@ struct timeline {
 struct recording_summary {
     struct incident *incidents; /* The worst first. */
     size_t incident_count;
+    bool has_uncounted_incidents; /* There were more than can be kept. */
     struct per_service timelines; /* Also of the services that were removed. */
     struct fleet *fleet;          /* At the end. */
 };

@@ -64,7 +64,10 @@ static void add_verdicts(const struct writer *writer)
     }
     if (overview->incident_count > LISTED_MAX)
         strbuf_printf(out, "\n%zu more are left out.\n", overview->incident_count - LISTED_MAX);
-    strbuf_puts(out, overview->incident_count ? "\n" : "Nothing failed or got stuck.\n\n");
+    if (overview->has_uncounted_incidents)
+        strbuf_puts(out, "\nThere were too many incidents to keep. The latest are not counted.\n");
+    bool is_calm = !overview->incident_count && !overview->has_uncounted_incidents;
+    strbuf_puts(out, is_calm ? "Nothing failed or got stuck.\n\n" : "\n");
 }
 
 static int most_urgent_first(const void *a, const void *b)
@@ -167,17 +170,20 @@ static void add_end(const struct writer *writer)
         for (size_t j = 0; j < judgement->hosts[i].service_count; j++)
             *ARRAY_PUSH(cast.services, cast.count) = &judgement->hosts[i].services[j];
     strbuf_puts(writer->out, "## At the end of the recording\n\n");
-    for (size_t i = 0, listed = 0; i < judgement->host_count && listed < LISTED_MAX; i++) {
+    size_t empty = 0;
+    for (size_t i = 0; i < judgement->host_count; i++) {
         const struct host_status *host = &judgement->hosts[i];
-        if (host->service_count)
+        if (host->service_count || ++empty > LISTED_MAX)
             continue;
         char *text = mem_printf("No service was seen on %s. %s", host->host->name,
                                 host->error ? host->error : "");
         markdown_text(writer->out, text);
         strbuf_puts(writer->out, "\n\n");
         free(text);
-        listed++;
     }
+    if (empty > LISTED_MAX)
+        strbuf_printf(writer->out, "%zu more hosts without a service are left out.\n\n",
+                      empty - LISTED_MAX);
     if (cast.count) {
         qsort(cast.services, cast.count, sizeof *cast.services, most_urgent_first);
         section_states(writer->out, &cast);

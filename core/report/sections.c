@@ -184,9 +184,11 @@ static void add_setup(struct strbuf *out, const struct service *service)
 void section_configuration(struct strbuf *out, const struct cast *cast)
 {
     strbuf_puts(out, "### Configuration differences\n\n");
-    size_t differing = 0;
-    for (size_t i = 0; i < cast->count && differing < ROWS_MAX; i++)
-        differing += add_differences(out, cast->services[i]);
+    size_t differing = 0, compared = 0;
+    while (compared < cast->count && differing < ROWS_MAX)
+        differing += add_differences(out, cast->services[compared++]);
+    if (compared < cast->count)
+        strbuf_printf(out, "\n%zu more services are left out.\n", cast->count - compared);
     strbuf_puts(out, differing ? "\n"
                                : "None was seen: from what was expected, within a group, or from "
                                  "the last good start.\n\n");
@@ -267,6 +269,8 @@ static void add_host(struct strbuf *out, const struct host_status *status, int64
     for (size_t i = 0; i < host->gpu_count; i++)
         add_gpu_row(out, host, i);
     strbuf_puts(out, host->gpu_count ? "\n" : "No GPU was seen.\n\n");
+    if (host->gpu_process_count >= GPU_PROCESSES_MAX)
+        strbuf_puts(out, GPU_PROCESSES_CUT_NOTE "\n\n");
     add_kernel_lines(out, host, now_ms);
 }
 

@@ -143,6 +143,8 @@ static void write_gpus(struct page *page, const struct host_status *host)
                                : NULL);
         write_holders(page, host, gpu->index);
     }
+    if (host->host->gpu_process_count >= GPU_PROCESSES_MAX)
+        page_text(page, "", STYLE_MUTED, GPU_PROCESSES_CUT_NOTE);
 }
 
 static void write_host(struct page *page, const struct host_status *status)

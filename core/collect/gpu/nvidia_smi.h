@@ -11,7 +11,7 @@
     "ecc.errors.uncorrected.volatile.total,mig.mode.current," recovery ",driver_version,name"
 #define NVIDIA_SMI_PROCESS_FIELDS "gpu_uuid,pid,used_memory,process_name"
 
-enum { GPU_PROCESSES_MAX = 256, NVIDIA_SMI_MISSING = 127 };
+enum { NVIDIA_SMI_MISSING = 127 };
 
 struct gpu_report {
     struct gpu_sample items[GPUS_MAX]; /* By index. A lost GPU is here too, with its fault. */

@@ -12,6 +12,7 @@
 #include "core/collect/watched_service.h"
 
 enum { BUSY_TICKS = 2, IDLE_TICKS = 10, HOLDER_PIDS_MAX = 400 };
+enum { TREE_PROCESSES_MAX = 2000 }; /* Where trees.awk stops. */
 
 struct member {
     int64_t pid;
@@ -101,6 +102,8 @@ static const char *tree_problem(const struct watched_service *service, const str
         return service->hidden_processes;
     if (tree->count == 0)
         return "none of its processes can be seen from this login";
+    if (tree->count >= TREE_PROCESSES_MAX)
+        return "only its first 2,000 processes are sampled, so the work of others is not seen";
     for (size_t i = 0; i < tree->count; i++)
         if (is_known(tree->items[i].read_bytes))
             return NULL;
@@ -122,7 +125,7 @@ static void take_tree(struct process_sampler *process_sampler,
         return;
     const char *problem = has_processes ? tree_problem(service, tree) : NULL;
     if (service->state.activity == UNIT_UNOBSERVED)
-        problem = "its processes are not known: give it a `process` pattern in the fleet file";
+        problem = "its processes are not known: none can be seen to write its log";
     host_send(process_sampler->host,
               (struct event){.kind = EVENT_PROCESSES,
                              .id.service = service->index,

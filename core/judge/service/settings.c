@@ -164,7 +164,9 @@ struct changes {
 
 static void add_change(struct changes *changes, char *text)
 {
-    if (text && changes->count < CHANGES_MAX)
+    if (text && changes->count == CHANGES_MAX)
+        mem_set_string(&text, "further changes are left out");
+    if (text && changes->count <= CHANGES_MAX)
         *ARRAY_PUSH(changes->items, changes->count) = text;
     else
         free(text);

@@ -113,6 +113,22 @@ static void changes_since_the_last_good_start_are_listed(void **state)
     assert_string_equal(status->changes[2], "page_size 64 -> 1");
 }
 
+static void a_long_list_of_changes_says_that_it_is_cut(void **state)
+{
+    struct actor *actor = stage_add(*state, (struct service_spec){0});
+    struct strbuf before = {0}, after = {0};
+    for (int i = 0; i < 20; i++) {
+        strbuf_printf(&before, ", knob_%d=1", i);
+        strbuf_printf(&after, ", knob_%d=2", i);
+    }
+    start_well(actor, before.data, 1);
+    actor_start_sglang(actor, after.data);
+    assert_int_equal(actor_status(actor)->change_count, 13);
+    assert_string_equal(actor_status(actor)->changes[12], "further changes are left out");
+    strbuf_free(&before);
+    strbuf_free(&after);
+}
+
 static void a_silence_that_is_usual_for_the_service_is_allowed(void **state)
 {
     struct actor *actor = stage_add(*state, (struct service_spec){0});
@@ -132,6 +148,7 @@ int main(void)
         stage_test(without_a_like_start_there_is_no_time_left),
         stage_test(a_slow_phase_shows_its_pace_and_goes_by_its_bar),
         stage_test(changes_since_the_last_good_start_are_listed),
+        stage_test(a_long_list_of_changes_says_that_it_is_cut),
         stage_test(a_silence_that_is_usual_for_the_service_is_allowed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

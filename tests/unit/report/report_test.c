@@ -91,6 +91,43 @@ static void a_large_calm_fleet_gives_a_short_report(void **state)
     free(text);
 }
 
+static void put(struct recorder *recorder, size_t host, size_t service, struct event event)
+{
+    event.id.host = host;
+    event.id.service = service;
+    recorder_take(recorder, &event);
+}
+
+static void every_cut_of_a_vast_fleet_is_marked(void **state)
+{
+    (void)state;
+    enum { FULL_HOSTS = 11, EMPTY_HOSTS = 33, SERVICES = 200 };
+    static const struct gpu_process processes[GPU_PROCESSES_MAX];
+    struct error error;
+    struct recorder *recorder = recorder_open("r", show_profiles(), &error);
+    struct unit_state failed = {.activity = UNIT_FAILED, .run_id = "1", .exit_status = 1};
+    for (size_t host = 0; host < FULL_HOSTS + EMPTY_HOSTS; host++) {
+        put(recorder, host, 0, (struct event){.kind = EVENT_HOST, .host.name = "gpu"});
+        put(recorder, host, 0, (struct event){.kind = EVENT_LINK, .link.state = LINK_UP});
+        put(recorder, host, 0,
+            (struct event){.kind = EVENT_GPU_PROCESSES,
+                           .gpu_processes = {processes, COUNT_OF(processes)}});
+        for (size_t i = 0; host < FULL_HOSTS && i < SERVICES; i++) {
+            char name[] = "llm";
+            struct service_spec spec = {.name = name, .source = name};
+            put(recorder, host, i, (struct event){.kind = EVENT_SERVICE, .service = &spec});
+            put(recorder, host, i, (struct event){.kind = EVENT_UNIT, .unit = failed});
+            put(recorder, host, i, (struct event){.kind = EVENT_LOG_ACCESS});
+        }
+    }
+    assert_true(recorder_close(recorder, &error));
+    char *text = report_of("r");
+    assert_contains(text, "too many incidents to keep");
+    assert_contains(text, "3 more hosts without a service are left out");
+    assert_contains(text, "Only the first 256 GPU processes");
+    free(text);
+}
+
 static void foreign_text_stays_text(void **state)
 {
     (void)state;
@@ -207,6 +244,7 @@ int main(void)
         scratch_test(differences_between_members_are_listed),
         scratch_test(kernel_lines_stand_with_the_gpus),
         scratch_test(a_large_calm_fleet_gives_a_short_report),
+        scratch_test(every_cut_of_a_vast_fleet_is_marked),
         cmocka_unit_test(prompts_and_answers_are_left_out),
         scratch_test(foreign_text_stays_text),
         scratch_test(garbled_recordings_are_reported_without_harm),
