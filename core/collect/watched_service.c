@@ -171,6 +171,8 @@ bool service_log_is_behind(struct watched_service *service)
     if (host->tick != service->counted_tick && !host->mux.is_behind)
         service->recent_log_bytes /= 2;
     service->counted_tick = host->tick;
+    if (service->is_log_behind && service->is_catching_up)
+        return true;
     bool has_just_ended =
         !service_has_processes(service) &&
         (service->is_log_behind || (is_known(service->state.ended_ms) &&

@@ -49,7 +49,8 @@ struct watched_service {
     int64_t log_allowance_ms;
     size_t recent_log_bytes; /* Halved at each tick at which the link keeps up. */
     int64_t counted_tick;
-    bool is_log_behind; /* As last sent. */
+    bool is_log_behind;  /* As last sent. */
+    bool is_catching_up; /* The link may be idle, but lines have yet to be fetched. */
 
     struct parts parts;
     struct details *details;

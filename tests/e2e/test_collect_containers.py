@@ -10,9 +10,7 @@ from rig import eventually, services
 RUN = "/usr/bin/podman run -v /dev:/dev"
 
 
-@pytest.fixture
-def host(lab):
-    [host] = lab.up("a")
+def set_up_podman(host):
     host.write("/etc/containers/storage.conf", '[storage]\ndriver="vfs"\n'
                'runroot="/run/containers/storage"\ngraphroot="/var/tmp/storage"\n')
     host.write("/etc/containers/containers.conf",
@@ -25,6 +23,12 @@ def host(lab):
             "for library in $(ldd /bin/busybox | grep -o '/[^ ]*'); do cp -L --parents $library .; "
             "done;"
             "tar -c . | podman import - tiny; podman tag tiny vllm/vllm-openai")
+
+
+@pytest.fixture
+def host(lab):
+    [host] = lab.up("a")
+    set_up_podman(host)
     return host
 
 

@@ -1,7 +1,9 @@
 """A crash that comes at the end of a burst of log."""
 import pytest
 
+from events import Events
 from rig import services
+from test_collect_containers import RUN as PODMAN_RUN, set_up_podman
 
 SERVER = r"""#!/usr/bin/python3 -IS
 import os, random, sys
@@ -25,6 +27,7 @@ say(*start, *noise, *crash)
 os._exit(1)
 """
 RUN = "/usr/local/bin/server"
+SLOW_BURST = "tc qdisc add dev eth0 root tbf rate 1mbit burst 16k latency 400ms; : >/run/go"
 
 
 @pytest.fixture
@@ -39,6 +42,14 @@ def follow(coldwatch, service):
     fleet = coldwatch.fleet_file(
         {"name": "a", "services": [{"name": "llm", "engine": "sglang", **service}]})
     return fleet, coldwatch.spawn("status", "--follow", "--json", "-c", fleet)
+
+
+def start_container(host, flags=""):
+    """The image has no Python, so the container only repeats what the server says."""
+    set_up_podman(host)
+    host.add_unit("llm", f"/bin/sh -c 'exec {RUN} 10000 ready >/tmp/say'")
+    host.sh(f"mkfifo /tmp/say; {PODMAN_RUN} -d --name llm {flags} -v /tmp:/tmp tiny "
+            "sh -c 'cat /tmp/say; exit 1'")
 
 
 def llm(document):
@@ -61,18 +72,21 @@ def test_an_exit_that_is_filed_before_the_traceback_splits_no_run(host, coldwatc
         assert seen["facts"]["tp_size"] == 2
 
 
-@pytest.mark.parametrize("kind", ["unit", "log"])
+@pytest.mark.parametrize("kind", ["unit", "log", "container"])
 def test_on_a_slow_link_the_cause_overtakes_the_log(host, coldwatch, kind):
     if kind == "unit":
         host.add_unit("llm", f"{RUN} 10000 ready", "LogRateLimitIntervalSec=0")
         service = {"unit": "llm"}
+    elif kind == "container":
+        start_container(host)
+        service = {"container": "llm"}
     else:
         host.add_unit("llm", f"{RUN} 10000 ready", "StandardOutput=file:/srv/llm.log")
         service = {"log": "/srv/llm.log", "process": "server 10000"}
     host.sh("systemctl start llm")
     _, status = follow(coldwatch, service)
     status.until_latest(lambda d: llm(d).get("state") == "ready")
-    host.sh("tc qdisc add dev eth0 root tbf rate 1mbit burst 16k latency 400ms; : >/run/go")
+    host.sh(SLOW_BURST)
     status.until_latest(lambda d: llm(d)["cause"] == "gpu_oom")
 
     sent = int(host.sh("tc -s qdisc show dev eth0").split("Sent ")[1].split()[0])
@@ -80,3 +94,14 @@ def test_on_a_slow_link_the_cause_overtakes_the_log(host, coldwatch, kind):
     said = " ".join(llm(document).get("reason") or "" for document in status.documents())
     assert "log is behind" in said
     assert "no error in its log" not in said and "hung" not in said
+
+
+def test_on_a_slow_link_a_restarted_container_keeps_its_cause(host, coldwatch):
+    start_container(host, "--restart on-failure")
+    host.sh("systemctl start llm")
+    events = Events(coldwatch, host, {"container": "llm", "engine": "sglang"})
+    events.saw("line", "ready to roll")
+    events.saw("access", "access 0 -")
+    host.sh(SLOW_BURST)
+    events.until(lambda: len(events.runs()) == 2)
+    assert any("OutOfMemoryError" in line for line in events.runs()[0])

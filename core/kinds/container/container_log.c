@@ -13,7 +13,8 @@ enum {
     DOCKER_PIECE_BYTES = 16384,
     RUN_BEFORE_LINES = 200,
     UNCLAIMED_MAX_BYTES = 1 << 20,
-    OVERLAP_NS = 1000, /* Podman's --since leaves out a line of that very time. */
+    OVERLAP_NS = 1000,       /* Podman's --since leaves out a line of that very time. */
+    REREAD_BYTES = 32 << 10, /* A follower that sent less was never held up by its pipe. */
     SKIM_TICKS = 2,
     SKIM_LAG_MS = 200,
     NS_PER_MS = 1000000
@@ -55,7 +56,7 @@ void container_log_begin(struct container_log *log, const char *engine, const ch
 void container_log_resume(struct container_log *log)
 {
     strbuf_free(&log->unclaimed);
-    log->has_overflowed = false;
+    log->has_overflowed = log->is_rereading = false;
     if (log->stage > LOG_RUN_BEFORE)
         log->stage = LOG_BACKLOG;
 }
@@ -143,13 +144,14 @@ static void take_claimed_line(struct container_log *log, char *text, size_t leng
     if (log->stage == LOG_FOLLOW && service_log_allowance(log->service, length) < 0) {
         mux_stop(&log->service->host->mux, &log->job);
         log->stage = LOG_SKIM;
-        log->due_tick = log->service->host->tick + SKIM_TICKS;
+        log->due_tick = log->service->host->tick + (log->is_wary ? 0 : SKIM_TICKS);
     }
 }
 
 static void take_line(void *context, char *text, size_t length)
 {
     struct container_log *log = context;
+    log->pass_bytes += length;
     if (text_equal(text, "gone")) {
         log->is_wary = true;
     } else if (!log->is_wary || log->ends_ns) {
@@ -191,6 +193,13 @@ static void end_job(void *context, int status)
         return;
     }
     log->service->wants_check |= log->stage == LOG_FOLLOW;
+    /* Podman's follower ends with the container, and drops the lines that it has yet to send. */
+    if (log->stage == LOG_FOLLOW && text_equal(log->engine, "podman") && !log->is_rereading &&
+        log->pass_bytes > REREAD_BYTES) {
+        strbuf_free(&log->unclaimed);
+        log->is_rereading = true;
+        return;
+    }
     log->due_tick = log->service->host->tick + (status == 0 ? 1 : 5 * SKIM_TICKS);
     log->stage = LOG_ENDED;
 }
@@ -200,6 +209,7 @@ static struct strbuf *start(struct container_log *log, const char *command, int6
     static const struct job_handlers handlers = {.line = take_line, .ended = end_job};
     struct shell_mux *mux = &log->service->host->mux;
     begin_pass(log);
+    log->pass_bytes = 0;
     mem_set_string(&log->complaint, NULL);
     log->is_wary = log->stage == LOG_FOLLOW && !pid;
     struct strbuf *request = log->stage == LOG_FOLLOW
@@ -215,6 +225,8 @@ static struct strbuf *start(struct container_log *log, const char *command, int6
 void container_log_advance(struct container_log *log, int64_t pid)
 {
     struct watched_host *host = log->service->host;
+    log->service->is_catching_up =
+        log->stage == LOG_SKIM || (log->stage == LOG_FOLLOW && log->is_rereading);
     if (job_runs(&log->job) || host->tick < log->due_tick)
         return;
     if (log->stage == LOG_RUN_BEFORE) {
@@ -223,7 +235,7 @@ void container_log_advance(struct container_log *log, int64_t pid)
     } else if (log->stage == LOG_BACKLOG) {
         remote_number(start(log, "container_backlog", pid), (int64_t)host->tail_lines);
     } else if (log->stage == LOG_FOLLOW) {
-        start(log, "container_follow", pid);
+        start(log, log->is_rereading ? "container_rest" : "container_follow", pid);
     } else if (log->stage == LOG_SKIM) {
         host_need_landmarks(host);
         log->until_ns = host_clock_to_wall(&host->clock, host_now(host) - SKIM_LAG_MS) * NS_PER_MS;

@@ -16,6 +16,8 @@ struct container_log {
     size_t last_count;  /* this many of them at that very time. */
     int64_t resumed_ns; /* What those two were when this pass over the log began. */
     size_t resumed_count;
+    size_t pass_bytes;
+    bool is_rereading; /* The follower has ended, and what it may have dropped is fetched. */
     bool has_skipped;
     bool has_backlog;
     int64_t ends_ns; /* Where the next run begins, or 0 while none is known. */

@@ -17,6 +17,7 @@ enum {
     UNWATCHED_TICKS = 10,
     ABSENT_TICKS = 2, /* For each container of the host that does not run. */
     DRAIN_MS = 1500,
+    SLOW_LINK_DRAIN_MS = 15000,
     NS_PER_MS = 1000000,
     START_LAG_NS = 250 * NS_PER_MS,     /* StartedAt is taken after the process has begun to run. */
     SAFE_START_LAG_NS = 60 * NS_PER_MS, /* Less than the quickest restart takes. */
@@ -286,7 +287,8 @@ static void act_on_info(struct container_source *source)
     struct watched_service *service = source->service;
     struct container_log *log = &source->log;
     bool has_more = (log->stage != LOG_NO_RUN && log->stage != LOG_ENDED) || log->unclaimed.length;
-    bool drains = has_more && host_now(service->host) < source->held_ms + DRAIN_MS;
+    int64_t drain_ms = is_new_run(source) && service->is_log_behind ? SLOW_LINK_DRAIN_MS : DRAIN_MS;
+    bool drains = has_more && host_now(service->host) < source->held_ms + drain_ms;
     if (drains && (is_new_run(source) || (!runs(source) && service_has_processes(service))))
         return;
     if (is_new_run(source)) {

@@ -94,6 +94,10 @@ container_follow() { # ENGINE CONTAINER SINCE
     stoppable "$1" logs --timestamps --follow --since "$3" --tail "$(tail_from "$@")" "$2"
 }
 
+container_rest() { # ENGINE CONTAINER SINCE
+    stoppable "$1" logs --timestamps --since "$3" "$2"
+}
+
 # In a flood: what has come since, less the routine.
 container_skim() { # ENGINE CONTAINER SINCE WORDS UNTIL
     container_since "$1" "$2" "$3" --until "$5" | grep_words "$landmarks$4" | awk "$sift_awk"
