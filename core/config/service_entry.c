@@ -23,7 +23,7 @@ static const char *const service_keys[] = {SERVICE_KINDS(KIND_NAME) "name",
                                            "expect",
                                            "stall_after",
                                            "probe",
-                                           "api_key_env"};
+                                           "api_key_env", "role", "deployment"};
 
 static bool read_source(const struct fields *fields, const cJSON *entry,
                         struct service_spec *service)
@@ -173,7 +173,7 @@ static bool read_service(const struct fields *fields, const cJSON *entry,
     }
     if (!cJSON_IsObject(entry))
         return fields_fail(fields, entry, "a service must be a unit's name or an object: {...}");
-    int probe = PROBE_AUTO;
+    int probe = PROBE_AUTO, role = -1;
     bool sound =
         jsonfile_check_keys(fields->file, entry, "a service", service_keys, COUNT_OF(service_keys),
                             fields->error) &&
@@ -182,12 +182,15 @@ static bool read_service(const struct fields *fields, const cJSON *entry,
         fields_port(fields, entry, &service->port) &&
         read_pattern(fields, entry, "ready", &service->ready) &&
         fields_name(fields, entry, "group", &service->group) &&
+        fields_name(fields, entry, "deployment", &service->deployment) &&
+        fields_choice(fields, entry, "role", role_names + 1, ROLE_COUNT - 1, &role) &&
         read_expect(fields, entry, service) &&
         read_stall_after(fields, entry, &service->stall_after_ms) &&
         fields_choice(fields, entry, "probe", probe_mode_names, COUNT_OF(probe_mode_names),
                       &probe) &&
         read_key_variable(fields, entry, &service->api_key_env);
     service->probe = (enum probe_mode)probe;
+    service->role = (enum role)(role + 1);
     return sound && (names_check(service->name, "the service's name", fields->error) ||
                      fields_place_error(fields, entry));
 }

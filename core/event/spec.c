@@ -8,6 +8,7 @@
 
 const char *const service_kind_names[] = {SERVICE_KINDS(KIND_NAME)};
 const char *const probe_mode_names[] = {"auto", "health", "completion", "none"};
+const char *const role_names[ROLE_COUNT] = {NULL, "prefill", "decode", "router"};
 const char *const transport_choice_names[] = {"auto", "libssh", "ssh"};
 
 static uint32_t *slot_of(const struct fleet_spec *fleet, const char *name)
@@ -93,6 +94,7 @@ struct service_spec service_spec_copy(const struct service_spec *spec)
     copy.engine = mem_strdup(spec->engine);
     copy.ready = mem_strdup(spec->ready);
     copy.group = mem_strdup(spec->group);
+    copy.deployment = mem_strdup(spec->deployment);
     copy.expect = copy_expectations(spec->expect, spec->expect_count);
     copy.api_key_env = mem_strdup(spec->api_key_env);
     return copy;
@@ -127,6 +129,7 @@ void service_spec_clear(struct service_spec *spec)
     free(spec->engine);
     free(spec->ready);
     free(spec->group);
+    free(spec->deployment);
     free_expectations(spec->expect, spec->expect_count);
     free(spec->api_key_env);
     *spec = (struct service_spec){0};

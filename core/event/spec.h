@@ -17,11 +17,13 @@
 #define KIND_NAME(constant, name, manager) name,
 enum service_kind { SERVICE_KINDS(KIND_CONSTANT) SERVICE_KIND_COUNT, SERVICE_DEFAULT = 0 };
 enum probe_mode { PROBE_AUTO, PROBE_HEALTH, PROBE_COMPLETION, PROBE_NONE };
+enum role { ROLE_NONE, ROLE_PREFILL, ROLE_DECODE, ROLE_ROUTER, ROLE_COUNT };
 enum transport_choice { TRANSPORT_AUTO, TRANSPORT_LIBSSH, TRANSPORT_SSH };
 
 /* As the fleet file spells them. */
 extern const char *const service_kind_names[SERVICE_KIND_COUNT];
 extern const char *const probe_mode_names[PROBE_NONE + 1];
+extern const char *const role_names[ROLE_COUNT]; /* NULL for ROLE_NONE. */
 extern const char *const transport_choice_names[TRANSPORT_SSH + 1];
 
 struct expectation {
@@ -41,6 +43,8 @@ struct service_spec {
     int port;
     char *ready;
     char *group;
+    char *deployment;
+    enum role role;
     struct expectation *expect;
     size_t expect_count;
     int64_t stall_after_ms;

@@ -17,6 +17,7 @@ const char *const finding_names[FINDING_COUNT] = {
     [FINDING_PORT_TAKEN] = "port_taken",
     [FINDING_CRASH_LOOP] = "crash_loop",
     [FINDING_CONFIG_DRIFT] = "config_drift",
+    [FINDING_ROLE_MISMATCH] = "role_mismatch",
     [FINDING_VRAM_HELD] = "vram_held",
     [FINDING_GPU_FAULT] = "gpu_fault",
 };

@@ -2,7 +2,7 @@
 
 #include "core/base/format.h"
 #include "core/base/mem.h"
-#include "core/judge/group/group_analysis.h"
+#include "core/judge/deployment/deployment_analysis.h"
 
 /* A host sends a sample every second. */
 enum { HOST_SILENCE_MS = 8 * SECOND_MS, GPU_SILENCE_MS = 10 * SECOND_MS };
@@ -33,6 +33,12 @@ int state_urgency(enum state state)
 bool state_is_problem(enum state state)
 {
     return state_urgency(state) >= state_urgency(STATE_UNKNOWN);
+}
+
+const char *service_group_name(const struct service_status *status)
+{
+    const char *named = status->service->spec.group;
+    return named || !status->group ? named : status->group->name;
 }
 
 static void judge_gpus(struct arena *arena, struct host_status *status, int64_t now_ms)
@@ -77,6 +83,8 @@ static int compare_verdicts(const void *left, const void *right)
     struct service_id a_id = a->subject->service->id, b_id = b->subject->service->id;
     if (a->trouble != b->trouble)
         return b->trouble - a->trouble;
+    if (!a->deployment != !b->deployment)
+        return a->deployment ? -1 : 1;
     if (a->state != b->state)
         return state_urgency(b->state) - state_urgency(a->state);
     if (a_id.host != b_id.host)
@@ -90,7 +98,7 @@ static void reach_verdicts(struct judgement *judgement, struct arena *arena,
     size_t count = judgement->fleet->service_count;
     struct grouping grouping = groups_form(arena, analyses, count);
     struct verdict *verdicts;
-    ARENA_ARRAY(arena, verdicts, count);
+    ARENA_ARRAY(arena, verdicts, 2 * count);
     size_t reached = 0;
     for (size_t i = 0; i < grouping.count; i++)
         verdicts[reached++] = group_judge(&grouping.groups[i], grouping.members[i]);
@@ -100,6 +108,7 @@ static void reach_verdicts(struct judgement *judgement, struct arena *arena,
         reached += verdict_for_lone(&analyses[i], &verdicts[reached]);
         service_finish(&analyses[i]);
     }
+    reached += deployments_judge(judgement, arena, analyses, &grouping, verdicts, reached);
     qsort(verdicts, reached, sizeof *verdicts, compare_verdicts);
     judgement->groups = grouping.groups;
     judgement->group_count = grouping.count;

@@ -31,7 +31,9 @@ struct finding {
 struct service_status {
     const struct service *service;
     const struct engine *engine;
-    const struct group *group; /* NULL for a lone service. */
+    const struct group *group;     /* NULL for a lone service. */
+    const struct replica *replica; /* NULL if it does not count, or is an idle Ray node. */
+    enum role role;
     int64_t node_rank;
     int64_t node_count;
     bool counts;  /* False for a discovered service that is stopped. */
@@ -90,13 +92,48 @@ struct group {
     size_t member_count;
 };
 
-/* One for each group, and one for each lone service in trouble. */
+/* What must start together: a group, or a lone service. */
+struct replica {
+    const struct deployment *deployment;
+    enum role role;
+    const char *name; /* "gpu04", "gpu04/llm" if that host has several, or its group's name. */
+    const struct group *group;                   /* NULL for a lone service. */
+    const struct service_status *const *members; /* By node rank. */
+    size_t member_count;
+    const struct service_status *head; /* Takes the requests; else the first member. */
+    enum state state;
+    bool serves;
+    int64_t in_flight; /* Requests running or queued, by its log; UNKNOWN if that does not say. */
+};
+
+/* The replicas that stand in for each other. The figures are their sums, or NAN or UNKNOWN. */
+struct role_status {
+    const struct replica *replicas; /* In the order of the fleet. */
+    size_t replica_count;
+    size_t serving_count;
+    double tokens_per_s;
+    int64_t queued;
+};
+
+/* Every replica is in one, so a server that stands alone is a deployment of one replica. */
+struct deployment {
+    const char *name;
+    bool is_declared; /* The fleet file names it, as a deployment or as a group. */
+    bool is_group;    /* It has the name of a `group` whose members were told apart. */
+    struct role_status roles[ROLE_COUNT]; /* A role that it lacks has no replicas. */
+    const struct replica *replicas;       /* Of all roles, in the order of the roles. */
+    size_t replica_count;
+    bool serves; /* Each role that it has serves. */
+};
+
+/* One for each group, each deployment of several replicas, and each lone service in trouble. */
 struct verdict {
+    const struct deployment *deployment;  /* Set if it is about a whole deployment. */
     const struct group *group;            /* NULL for a lone service. */
     const struct service_status *subject; /* The culprit if any, else the service to look at. */
     enum state state;
     bool trouble;     /* Somebody should look. */
-    const char *text; /* Whole: it begins with the group's name, or with HOST/SERVICE. */
+    const char *text; /* Whole: it begins with the name of what it is about. */
     const struct host *const *culprits;
     size_t culprit_count;
     const char *const *evidence;
@@ -111,6 +148,8 @@ struct judgement {
     size_t host_count;
     const struct group *groups;
     size_t group_count;
+    const struct deployment *deployments;
+    size_t deployment_count;
     const struct verdict *verdicts; /* The worst first. */
     size_t verdict_count;
     size_t state_counts[STATE_COUNT]; /* Of the services that count. */
@@ -132,6 +171,9 @@ void judgement_free(struct judgement *judgement); /* Accepts NULL. Safe after an
 const struct host_status *judgement_host(const struct judgement *judgement, size_t host_id);
 const struct service_status *judgement_service(const struct judgement *judgement,
                                                struct service_id id);
+
+/* The fleet file's `group`, or else the group that it was found to be in; or NULL. */
+const char *service_group_name(const struct service_status *status);
 
 /* How badly a state needs the user, for sorting: 0 for ready. */
 int state_urgency(enum state state);

@@ -176,6 +176,8 @@ static const struct field service_fields[] = {
     {INT("port", port, 0)},
     {STRING("ready", ready)},
     {STRING("group", group)},
+    {STRING("deployment", deployment)},
+    {ENUM("role", role, role_names)},
     {LIST("expect", expect, expect_count, struct expectation, expectation_fields)},
     {LARGE("stall_after_ms", stall_after_ms), .required = true},
     {ENUM("probe", probe, probe_mode_names)},

@@ -154,7 +154,9 @@ cJSON *json_service(const struct service_status *status, bool with_args)
 {
     cJSON *object = cJSON_CreateObject();
     json_add_text(object, "name", status->service->spec.name);
-    json_add_text(object, "group", status->group ? status->group->name : NULL);
+    json_add_text(object, "group", service_group_name(status));
+    json_add_text(object, "role", role_names[status->role]);
+    json_add_text(object, "deployment", status->replica ? status->replica->deployment->name : NULL);
     json_add_text(object, "engine", status->engine ? status->engine->name : NULL);
     json_add_text(object, "run", status->service->run->id);
     json_add_text(object, "state", state_names[status->state]);
@@ -219,7 +221,10 @@ static void add_host(cJSON *hosts, const struct host_status *status, bool with_a
 static void add_verdict(cJSON *verdicts, const struct verdict *verdict)
 {
     cJSON *object = add_item(verdicts);
-    json_add_text(object, "group", verdict->group ? verdict->group->name : NULL);
+    const struct deployment *deployment = verdict->deployment;
+    const char *group = verdict->group ? service_group_name(verdict->subject) : NULL;
+    json_add_text(object, "group", deployment && deployment->is_group ? deployment->name : group);
+    json_add_text(object, "deployment", deployment ? deployment->name : NULL);
     json_add_text(object, "state", state_names[verdict->state]);
     cJSON *culprits = cJSON_AddArrayToObject(object, "culprits");
     for (size_t i = 0; i < verdict->culprit_count; i++)

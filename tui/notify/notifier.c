@@ -91,7 +91,7 @@ static void run_command(struct hook *hook, const struct judgement *judgement,
     const char *const facts[][2] = {
         {"HOST", status->service->host->name},
         {"SERVICE", status->service->spec.name},
-        {"GROUP", status->group ? status->group->name : NULL},
+        {"GROUP", service_group_name(status)},
         {"ENGINE", status->engine ? status->engine->name : NULL},
         {"STATE", state_names[status->state]},
         {"PREVIOUS_STATE", state_names[before]},

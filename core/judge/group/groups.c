@@ -195,6 +195,75 @@ static void adopt_stray_workers(struct candidate *candidates, struct candidate *
     free(homes);
 }
 
+static bool has_arguments(const struct service_analysis *analysis)
+{
+    const struct run *previous = analysis->service->previous_run;
+    return analysis->summary->arg_count || analysis->memo->served_model ||
+           (previous && previous->summary->arg_count);
+}
+
+/* It is known to run a server of its own: on its host alone, or as the head of a rendezvous. */
+static bool leads_a_replica(const struct service_analysis *analysis, const char *rendezvous)
+{
+    if (!analysis->summary->engine || !has_arguments(analysis) || readiness_is_worker(analysis))
+        return false;
+    int64_t gpus = (int64_t)analysis->host->gpu_count;
+    return rendezvous ? analysis->status->node_rank <= 0
+                      : !gpus || analysis->memo->local_ranks <= gpus;
+}
+
+static const char *found_name(struct service_analysis *analysis)
+{
+    struct service_analysis *leader = analysis->ray_server ? analysis->ray_server : analysis;
+    const char *name = rendezvous_name(leader);
+    return name ? name : leader->ray_cluster;
+}
+
+/* Whether the members of a named group are several servers. In doubt they are one, as named: a
+ * member with a wrong rank or address must be judged with the peers that it was meant to join. */
+static bool holds_several_replicas(const struct candidate *first, const struct candidate *end)
+{
+    const char *first_rendezvous = NULL;
+    size_t heads = 0, serving_alone = 0, dependents = 0;
+    int64_t node_count = 0;
+    enum role role = ROLE_NONE;
+    for (const struct candidate *member = first; member < end; member++) {
+        struct service_analysis *analysis = member->analysis;
+        const struct service_status *status = analysis->status;
+        if (status->role == ROLE_ROUTER || (role && status->role && status->role != role))
+            return end - first > 1;
+        role = status->role ? status->role : role;
+        const char *rendezvous = found_name(analysis);
+        node_count = later_of(node_count, status->node_count);
+        if (!leads_a_replica(analysis, rendezvous)) {
+            dependents += rendezvous || status->state == STATE_RUNNING;
+        } else if (!rendezvous || !text_equal(rendezvous, first_rendezvous)) {
+            heads++;
+            serving_alone += !rendezvous && is_known(analysis->ready_ms);
+            first_rendezvous = first_rendezvous ? first_rendezvous : rendezvous;
+        }
+    }
+    return end - first > later_of(node_count, 1) && (heads > 1 || (serving_alone && !dependents));
+}
+
+/* The members of such a group are grouped as if it had no name. Gives the number that remain. */
+static size_t tell_replicas_apart(struct candidate *candidates, struct candidate *end)
+{
+    struct candidate *kept = candidates;
+    for (struct candidate *first = candidates, *next; first < end; first = next) {
+        next = group_end(first, end);
+        bool several = first->named && holds_several_replicas(first, next);
+        for (; first < next; first++) {
+            first->analysis->is_told_apart = several;
+            *kept = several
+                        ? (struct candidate){found_name(first->analysis), false, first->analysis}
+                        : *first;
+            kept += kept->name != NULL;
+        }
+    }
+    return (size_t)(kept - candidates);
+}
+
 struct grouping groups_form(struct arena *arena, struct service_analysis *analyses, size_t count)
 {
     struct candidate *candidates;
@@ -206,12 +275,13 @@ struct grouping groups_form(struct arena *arena, struct service_analysis *analys
         struct service_analysis *leader = analysis->ray_server ? analysis->ray_server : analysis;
         const char *named = analysis->service->spec.group;
         named = named ? named : leader->service->spec.group;
-        const char *name = named ? named : rendezvous_name(leader);
-        name = name ? name : leader->ray_cluster;
+        const char *name = named ? named : found_name(analysis);
         if (name && (named || !analysis->run->unit.is_saved) &&
             (analysis->status->counts || analysis->run->id))
             candidates[found++] = (struct candidate){name, named != NULL, analysis};
     }
+    qsort(candidates, found, sizeof *candidates, compare_candidates);
+    found = tell_replicas_apart(candidates, candidates + found);
     qsort(candidates, found, sizeof *candidates, compare_candidates);
     adopt_stray_workers(candidates, candidates + found);
     qsort(candidates, found, sizeof *candidates, compare_candidates);

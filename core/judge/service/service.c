@@ -32,6 +32,7 @@ static void open_status(struct service_analysis *analysis)
     *analysis->status = (struct service_status){
         .service = service,
         .engine = analysis->summary->engine,
+        .role = service->spec.role ? service->spec.role : analysis->memo->role,
         .node_rank = analysis->memo->node_rank,
         .node_count = analysis->memo->node_count,
         .counts = !service->spec.discovered || is_up(&analysis->run->unit),

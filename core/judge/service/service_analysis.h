@@ -36,8 +36,10 @@ struct memo {
     bool pipelined;      /* Its ranks hold different layers, so their VRAM differs by nature. */
     const char *rendezvous;
     const char *engine_version;
-    int port;         /* 0 unless the fleet file or the run states it. */
-    bool args_dumped; /* They are from its log, not just its flags. */
+    enum role role;     /* These two are those of an earlier run until this one states its own. */
+    char *served_model; /* The name by which clients ask for it. */
+    int port;           /* 0 unless the fleet file or the run states it. */
+    bool args_dumped;   /* They are from its log, not just its flags. */
     uint64_t args_hash;
     unsigned like_starts; /* Bit i: past_starts[i] is a good start of the same model. */
     unsigned same_starts; /* Those of them with no setting changed. */
@@ -65,7 +67,8 @@ struct service_analysis {
     size_t member_index; /* Within its group. */
     struct service_status *status;
     struct service_analysis *ray_server; /* Of a Ray node: the server whose ranks it holds. */
-    const char *ray_cluster;             /* Of that server: the name of their group. */
+    bool is_told_apart;      /* Its `group` holds several replicas, so it names their deployment. */
+    const char *ray_cluster; /* Of that server: the name of their group. */
 
     bool starting; /* It runs and has not been ready, so its motion decides its state. */
     bool ending;   /* It has just ended, and its last lines may be on their way. */

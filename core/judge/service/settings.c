@@ -228,11 +228,33 @@ static void read_history(struct memo *memo, const struct service *service, struc
     }
 }
 
+/* Behind a wrapper script, a new run shows nothing of itself until its imports are over. */
+static const char *lasting_fact(const struct service *service, const char *key)
+{
+    const struct run *const runs[] = {service->run, service->previous_run};
+    for (size_t i = 0; i < COUNT_OF(runs) && runs[i]; i++) {
+        const struct summary *summary = runs[i]->summary;
+        if (fact_text(summary, key) || fact_text(summary, "model") || summary->arg_count)
+            return fact_text(summary, key);
+    }
+    const struct past_start *start = settings_last_good_start(service);
+    return start ? past_value(start, key, &(size_t){0}) : NULL;
+}
+
+static void read_purpose(struct memo *memo, const struct service *service)
+{
+    const char *role = lasting_fact(service, "role");
+    const char *served = lasting_fact(service, "served_model_name");
+    memo->role = role ? (enum role)(text_index(role, role_names + 1, ROLE_COUNT - 1) + 1) : 0;
+    memo->served_model = mem_strdup(served ? served : lasting_fact(service, "model"));
+}
+
 void settings_clear_memo(void *record)
 {
     struct memo *memo = record;
     mem_free_strings(memo->changes, memo->change_count);
     free(memo->checks);
+    free(memo->served_model);
     free(memo->drift);
     *memo = (struct memo){0};
 }
@@ -250,6 +272,7 @@ struct memo *settings_memo(struct per_service *memos, const struct service *serv
         settings_clear_memo(memo);
         memo->inputs = inputs;
         read_shape(memo, service);
+        read_purpose(memo, service);
         struct common_args args = unpack_args(summary);
         memo->args_hash = hash_args(args);
         read_history(memo, service, args);

@@ -68,7 +68,7 @@ struct sim_progress {
 
 /* One host, with its one service. */
 struct sim_node {
-    struct deployment *deployment;
+    struct sim_deployment *deployment;
     char name[16];
     size_t host;
     int rank;
@@ -94,7 +94,7 @@ struct sim_node {
     int64_t rdma_bytes;
 };
 
-struct deployment {
+struct sim_deployment {
     struct deployment_plan plan;
     struct sim_node *nodes;
     size_t node_count;
@@ -114,7 +114,7 @@ struct simulation {
     size_t due_count;      /* Of the deployments: those that this tick plays, */
     size_t played_count;   /* and those that it has. */
     struct strbuf csv;     /* Kept, to spare each sample its growth. */
-    struct deployment **deployments;
+    struct sim_deployment **deployments;
     size_t deployment_count;
     size_t scenario_count;   /* The first of them; the fillers follow. */
     struct sim_node **nodes; /* By host. */
@@ -141,7 +141,7 @@ static inline int sim_gpu_count(const struct sim_node *node)
     return node->deployment->plan.hardware->gpu_count;
 }
 
-static inline int sim_node_count(const struct deployment *deployment)
+static inline int sim_node_count(const struct sim_deployment *deployment)
 {
     return (int)deployment->node_count + deployment->plan.absent_nodes;
 }

@@ -235,7 +235,7 @@ static void send_processes(const struct simulation *simulation, const struct sim
 static void send_sockets(const struct simulation *simulation, const struct sim_node *node)
 {
     const struct sim_progress *progress = &node->progress;
-    const struct deployment *deployment = node->deployment;
+    const struct sim_deployment *deployment = node->deployment;
     struct socket_sample own = {SOCKET_LISTENING, "0.0.0.0", .pid = node->run.pid,
                                 .name = "python3"};
     struct socket_sample items[3] = {{SOCKET_LISTENING, "0.0.0.0", 22, OWNER_OTHER, 911, "sshd"}};

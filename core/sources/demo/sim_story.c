@@ -287,7 +287,7 @@ static void tick_node(struct sim_node *node, int64_t now_ms)
     }
 }
 
-static bool all_have_come(const struct deployment *deployment)
+static bool all_have_come(const struct sim_deployment *deployment)
 {
     const struct sim_progress *first = &deployment->nodes[0].progress;
     for (size_t i = 0; i < deployment->node_count; i++) {
@@ -301,7 +301,7 @@ static bool all_have_come(const struct deployment *deployment)
     return deployment->plan.absent_nodes == 0;
 }
 
-void story_tick(struct deployment *deployment, int64_t now_ms)
+void story_tick(struct sim_deployment *deployment, int64_t now_ms)
 {
     for (size_t i = 0; i < deployment->node_count; i++)
         tick_node(&deployment->nodes[i], now_ms);
@@ -314,7 +314,7 @@ void story_tick(struct deployment *deployment, int64_t now_ms)
     }
 }
 
-void story_catch_up(struct deployment *deployment, int64_t until_ms)
+void story_catch_up(struct sim_deployment *deployment, int64_t until_ms)
 {
     size_t serving = 0;
     for (int64_t now_ms = deployment->plan.age_s * INT64_C(-1000);
@@ -346,9 +346,9 @@ int story_vram_mib(const struct sim_node *node, int gpu)
     return progress->hung_gpus >> gpu & 1 ? progress->hung_vram_mib : progress->vram_mib;
 }
 
-struct deployment *story_new(const struct deployment_plan *plan, size_t first_host)
+struct sim_deployment *story_new(const struct deployment_plan *plan, size_t first_host)
 {
-    struct deployment *deployment = mem_alloc(1, sizeof *deployment);
+    struct sim_deployment *deployment = mem_alloc(1, sizeof *deployment);
     deployment->plan = *plan;
     while (deployment->node_count < SIM_NODES_MAX && plan->hosts[deployment->node_count])
         deployment->node_count++;
@@ -369,7 +369,7 @@ struct deployment *story_new(const struct deployment_plan *plan, size_t first_ho
     return deployment;
 }
 
-void story_free(struct deployment *deployment)
+void story_free(struct sim_deployment *deployment)
 {
     for (size_t i = 0; i < deployment->node_count; i++) {
         free(deployment->nodes[i].run.said);

@@ -4,13 +4,13 @@
 #include "core/sources/demo/sim.h"
 
 /* Its nodes will start as its plan says. Their hosts are numbered from first_host. */
-struct deployment *story_new(const struct deployment_plan *plan, size_t first_host);
-void story_free(struct deployment *deployment);
+struct sim_deployment *story_new(const struct deployment_plan *plan, size_t first_host);
+void story_free(struct sim_deployment *deployment);
 
-void story_tick(struct deployment *deployment, int64_t now_ms);
+void story_tick(struct sim_deployment *deployment, int64_t now_ms);
 
 /* Plays the ticks before until_ms, but stops early once all serve: nothing changes then. */
-void story_catch_up(struct deployment *deployment, int64_t until_ms);
+void story_catch_up(struct sim_deployment *deployment, int64_t until_ms);
 
 void story_control(struct sim_node *node, enum action_verb verb, int64_t now_ms);
 

@@ -16,7 +16,7 @@ enum { DISTANT_MS = -6000, DISTANT_SAMPLE_MS = 2000, DISTANT_INSPECT_MS = 8000 }
 
 static struct service_spec make_spec(const struct sim_node *node)
 {
-    const struct deployment *deployment = node->deployment;
+    const struct sim_deployment *deployment = node->deployment;
     const struct deployment_plan *plan = &deployment->plan;
     struct service_spec spec = {.name = mem_strdup(plan->service), .kind = plan->kind};
     if (plan->kind == SERVICE_LOG) {
@@ -216,7 +216,7 @@ static void send_past_start(const struct simulation *simulation, const struct si
     log_parser_free(parser);
 }
 
-void sim_watch_send_history(const struct simulation *simulation, struct deployment *deployment)
+void sim_watch_send_history(const struct simulation *simulation, struct sim_deployment *deployment)
 {
     if (deployment->history_sent)
         return;
@@ -232,7 +232,7 @@ void sim_watch_send_history(const struct simulation *simulation, struct deployme
     for (size_t i = deployment->node_count; i < (size_t)sim_node_count(deployment); i++)
         plan.hosts[i] = "";
     plan.absent_nodes = 0;
-    struct deployment *earlier = story_new(&plan, deployment->nodes[0].host);
+    struct sim_deployment *earlier = story_new(&plan, deployment->nodes[0].host);
     story_catch_up(earlier, simulation->now_ms);
     for (size_t i = 0; i < deployment->node_count; i++)
         send_past_start(simulation, &earlier->nodes[i]);

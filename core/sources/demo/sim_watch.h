@@ -7,5 +7,5 @@ void sim_watch_declare(const struct simulation *simulation, const struct sim_nod
 void sim_watch_tick(struct simulation *simulation, struct sim_node *node);
 
 /* Sends each node's last good start, once. It is read from the log of a start that went well. */
-void sim_watch_send_history(const struct simulation *simulation, struct deployment *deployment);
+void sim_watch_send_history(const struct simulation *simulation, struct sim_deployment *deployment);
 #endif

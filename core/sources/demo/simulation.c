@@ -24,7 +24,7 @@ static const struct scenario *find_scenario(const char *name, struct error *erro
     return index < 0 ? NULL : &scenarios[index];
 }
 
-static int64_t attach_time_ms(const struct deployment *deployment)
+static int64_t attach_time_ms(const struct sim_deployment *deployment)
 {
     const struct deployment_plan *plan = &deployment->plan;
     if (deployment->filler)
@@ -39,7 +39,7 @@ static int64_t attach_time_ms(const struct deployment *deployment)
 static void add_deployment(struct simulation *simulation, const struct deployment_plan *plan,
                            bool filler, size_t host_limit)
 {
-    struct deployment *deployment = story_new(plan, simulation->node_count);
+    struct sim_deployment *deployment = story_new(plan, simulation->node_count);
     if (simulation->node_count + deployment->node_count > host_limit) {
         story_free(deployment);
         return;
@@ -103,7 +103,7 @@ void simulation_free(struct simulation *simulation)
     free(simulation);
 }
 
-static void tick_deployment(struct simulation *simulation, struct deployment *deployment)
+static void tick_deployment(struct simulation *simulation, struct sim_deployment *deployment)
 {
     if (simulation->now_ms == deployment->attach_ms) {
         story_catch_up(deployment, simulation->now_ms);
@@ -133,7 +133,7 @@ static void begin_tick(struct simulation *simulation)
 /* A fleet is declared before any of it connects, so that its view keeps its shape. */
 static bool declare_next(struct simulation *simulation)
 {
-    const struct deployment *last = simulation->deployments[simulation->due_count - 1];
+    const struct sim_deployment *last = simulation->deployments[simulation->due_count - 1];
     if (simulation->declared_count > last->nodes[last->node_count - 1].host)
         return false;
     sim_watch_declare(simulation, simulation->nodes[simulation->declared_count++]);
@@ -149,7 +149,7 @@ bool simulation_step(struct simulation *simulation, int64_t to_ms)
     }
     if (declare_next(simulation))
         return true;
-    struct deployment *deployment = simulation->deployments[simulation->played_count++];
+    struct sim_deployment *deployment = simulation->deployments[simulation->played_count++];
     if (simulation->now_ms >= deployment->attach_ms)
         tick_deployment(simulation, deployment);
     return true;

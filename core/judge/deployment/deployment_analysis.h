@@ -1,0 +1,53 @@
+/* The judgement of deployments, which follows that of services and groups. Private to core/judge.
+ */
+#ifndef CW_JUDGE_DEPLOYMENT_DEPLOYMENT_ANALYSIS_H
+#define CW_JUDGE_DEPLOYMENT_DEPLOYMENT_ANALYSIS_H
+#include "core/judge/group/group_analysis.h"
+
+/* What ties a replica to the others of its deployment. Equal ties make one deployment. */
+struct tie {
+    enum { TIE_NONE, TIE_MODEL, TIE_SPLIT_MODEL, TIE_ROUTER, TIE_DECLARED } kind;
+    const char *key; /* A model, a router or the fleet file's name. */
+};
+
+struct replica_analysis {
+    struct replica replica;
+    struct service_analysis **members;
+    struct service_analysis *head;
+    const struct service_analysis *subject; /* The member that tells why it does not serve. */
+    const struct verdict *verdict;          /* NULL for a lone service with no trouble. */
+    const char *model;                      /* NULL if it is not known. */
+    struct tie tie;
+};
+
+struct replica_set {
+    struct replica_analysis **items;
+    size_t count;
+};
+
+struct deployment_analysis {
+    struct arena *arena;
+    struct deployment *deployment;
+    struct replica_set all; /* In the order of deployment->replicas. */
+    struct replica_set roles[ROLE_COUNT];
+};
+
+/* replicas.c: one for each group and each lone service that counts. The verdicts are those of the
+ * groups, in their order, and then those of lone services. */
+struct replica_set replicas_find(struct arena *arena, struct service_analysis *analyses,
+                                 size_t count, const struct grouping *grouping,
+                                 const struct verdict *verdicts, size_t verdict_count);
+
+/* Gives each replica its tie. */
+void replicas_tie(struct arena *arena, struct replica_set all);
+int tie_compare(struct tie a, struct tie b);
+
+/* deployment_verdict.c: the one sentence. */
+struct verdict deployment_verdict(const struct deployment_analysis *analysis);
+
+/* deployments.c: fills in the judgement's deployments, and appends their verdicts to those that
+ * have been reached. Gives the number that it appended, which is less than that of the services. */
+size_t deployments_judge(struct judgement *judgement, struct arena *arena,
+                         struct service_analysis *analyses, const struct grouping *grouping,
+                         struct verdict *verdicts, size_t verdict_count);
+#endif
