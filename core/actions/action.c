@@ -104,21 +104,17 @@ static void start_when_free(struct action *action, struct batch batch)
 
 static void advance_batch(struct action *action, struct batch batch)
 {
-    bool awaits_link = false, was_refused = false;
+    bool awaits_link = false;
     for (struct step *step = batch.steps; step < batch.steps + batch.count; step++) {
         step_follow(step);
         awaits_link |= step_awaits_link(step);
-        was_refused |= step->stage == STEP_FAILED && !step->is_lost;
     }
     size_t parked = count_in(batch, STEP_PARKED);
     if (!parked || awaits_link || batch.steps == action->asked.steps ||
         parked + count_in(batch, STEP_FAILED) < batch.count)
         return;
-    /* A member that certainly still runs would keep the new ones from forming their group. */
-    if (was_refused)
-        leave_stopped(batch, "another member could not be stopped");
-    else
-        start_when_free(action, batch);
+    /* Also if a member could not be stopped: those that were must not stay down. */
+    start_when_free(action, batch);
 }
 
 static void advance(void *context)

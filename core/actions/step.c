@@ -120,7 +120,6 @@ static void give_up(struct step *step)
         text = mem_printf("unknown: %s", step->may_not_have_run
                                              ? step->doubt
                                              : "the host was lost after it accepted the command");
-        step->is_lost = true;
         step_finish(step, false, text);
     } else if (step->doubt) {
         fail_because(step, step->doubt);
@@ -158,7 +157,6 @@ static void follow_link(struct step *step, const struct service *service)
     if (now_ms - step->link_lost_ms > LINK_RETURN_WITHIN_MS) {
         watch_cancel(step->request);
         step->request = NULL;
-        step->is_lost = true;
         step_finish(step, false,
                     step->stage == STEP_PARKED
                         ? "stopped, and not started again: its host did not come back"
@@ -187,7 +185,6 @@ void step_follow(struct step *step)
     if (step->stage >= STEP_DONE)
         return;
     if (!service) {
-        step->is_lost = true;
         step_finish(step, step->goal == ACTION_STOP, "was removed meanwhile");
         return;
     }

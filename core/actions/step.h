@@ -29,7 +29,6 @@ struct step {
     struct footprint footprint;
     bool may_not_have_run;
     bool is_down;         /* This restart has, or may have, stopped it, and has not started it. */
-    bool is_lost;         /* It failed as its host or the service itself went away. */
     int64_t link_lost_ms; /* UNKNOWN while its host is heard. */
     int64_t redial_ms;
     int attempts; /* At the last command. */

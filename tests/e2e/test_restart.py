@@ -177,13 +177,13 @@ def test_an_unreachable_member_changes_nothing(coldwatch, members):
     assert [member.run_id for member in members] == before and audit(coldwatch) == []
 
 
-def test_a_group_that_fails_half_way_says_where_each_stands(coldwatch, members):
+def test_a_member_that_refuses_its_stop_leaves_none_of_the_others_down(coldwatch, members):
     fleet = group_fleet(coldwatch, {"name": "a"}, {"name": "b", "user": "ops"})
     done = coldwatch.run("restart", "--yes", "-c", fleet, "@k2")
     assert done.returncode == 1
-    assert "a/sglang stopped, and not started again" in done.stderr
+    assert "a/sglang restarted" in done.stderr and "stays down" not in done.stderr
     assert "b/sglang left as it was" in done.stderr
-    assert [member.is_active for member in members] == [False, True]
+    assert [member.is_active for member in members] == [True, True]
 
 
 def test_leftovers_are_named_and_never_killed(coldwatch, members):

@@ -55,10 +55,23 @@ static void a_stop_that_never_arrived_is_sent_again(void **state)
                         "stop a/llm;stop b/llm;stop b/llm;start a/llm;start b/llm;");
 }
 
+static void the_others_are_started_when_a_member_goes_on_running(void **state)
+{
+    struct console *console = *state;
+    begin_restart(console);
+    pass(console, 0);
+    pass(console, 31000);
+    assert_string_equal(console->commands.data, "stop a/llm;stop b/llm;start a/llm;");
+    console_put(console, a, STATE_STARTING);
+    console_await(console, "b/llm left as it was, not stopped");
+    assert_hides(console, "stays down");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         console_test(the_others_are_started_when_a_link_stays_away),
+        console_test(the_others_are_started_when_a_member_goes_on_running),
         console_test(a_stop_that_never_arrived_is_sent_again),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
