@@ -159,6 +159,7 @@ struct judgement *judge_cached(const struct fleet *fleet, int64_t now_ms, struct
             service_judge(&analyses[count]);
         }
     }
+    judgement->clock_caveat = saved_align_clocks(analyses, count);
     reach_verdicts(judgement, arena, analyses);
     for (size_t i = 0; i < count; i++) {
         hosts[analyses[i].host_status - hosts].settled &= statuses[i].settled;

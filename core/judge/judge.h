@@ -86,6 +86,8 @@ struct host_status {
     size_t service_count;
 };
 
+#define SAVED_GROUP_NAME "this run" /* Saved logs that are read together are a named group. */
+
 struct group {
     const char *name;
     const struct service_status *const *members; /* By node rank. */
@@ -152,6 +154,7 @@ struct judgement {
     size_t deployment_count;
     const struct verdict *verdicts; /* The worst first. */
     size_t verdict_count;
+    const char *clock_caveat;         /* A sentence, if the times of saved logs do not compare. */
     size_t state_counts[STATE_COUNT]; /* Of the services that count. */
 };
 

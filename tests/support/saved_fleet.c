@@ -23,9 +23,12 @@ struct fleet *saved_fleet_read(const struct profiles *profiles, const char *path
     struct fleet *fleet = fleet_new(profiles);
     struct source_context context = {
         .profiles = profiles, .sink = {apply, fleet}, .next_host_id = next_host_id, .model = model};
-    struct service_spec spec = {.name = (char *)path, .engine = (char *)engine};
+    struct strbuf notes = {0};
+    char *paths[] = {(char *)path};
+    struct saved_options options = {paths, 1, {.engine = (char *)engine}, &notes};
     struct error error;
-    struct source *source = saved_open(&context, &spec, &error);
+    struct source *source = saved_open(&context, &options, &error);
+    strbuf_free(&notes);
     if (source)
         source->ops->close(source);
     return fleet;

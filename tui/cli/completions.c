@@ -43,6 +43,11 @@ static bool takes(const struct subcommand *subcommand, const struct flag *flag)
     return flag->common || subcommand_owns_flag(subcommand, flag);
 }
 
+static bool takes_files(const struct subcommand *subcommand)
+{
+    return subcommand->operands == OPERANDS_ONE_FILE || subcommand->operands == OPERANDS_SOME_FILES;
+}
+
 static bool takes_targets(const struct subcommand *subcommand)
 {
     return subcommand->operands == OPERANDS_ANY_TARGETS ||
@@ -79,7 +84,7 @@ static void print_bash_command(const struct subcommand *subcommand)
     if (subcommand->operands == OPERANDS_ONE_WORD)
         print_words(subcommand->operand_usage);
     printf("%s\"%s ;;\n", takes_targets(subcommand) ? "$(_coldwatch_hosts)" : "",
-           subcommand->operands == OPERANDS_ONE_FILE ? "; compopt -o default" : "");
+           takes_files(subcommand) ? "; compopt -o default" : "");
 }
 
 void completions_print_bash(const struct profiles *profiles)
@@ -142,7 +147,7 @@ static void print_zsh_operands(const struct subcommand *subcommand)
           stdout);
     if (takes_targets(subcommand)) {
         fputs(" '*:target:_hosts'", stdout);
-    } else if (subcommand->operands == OPERANDS_ONE_FILE) {
+    } else if (takes_files(subcommand)) {
         fputs(" '2:file:_files'", stdout);
     } else if (subcommand->operands == OPERANDS_ONE_WORD) {
         fputs(" '2:what:(", stdout);

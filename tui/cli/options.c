@@ -148,7 +148,8 @@ static bool check_operands(const struct options *options, struct error *error)
     size_t count = options->selection.target_count;
     size_t least = subcommand->operands > OPERANDS_ANY_TARGETS;
     bool many = subcommand->operands == OPERANDS_ANY_TARGETS ||
-                subcommand->operands == OPERANDS_SOME_TARGETS;
+                subcommand->operands == OPERANDS_SOME_TARGETS ||
+                subcommand->operands == OPERANDS_SOME_FILES;
     if (count < least)
         return error_set(error, "%s needs %s; see coldwatch %s --help", subcommand->name,
                          subcommand->operand_usage, subcommand->name);

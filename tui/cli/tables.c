@@ -53,10 +53,13 @@ const struct subcommand subcommands[] = {
      "when each of the others has a new run.",
      "coldwatch start gpu03/sglang\n"
      "coldwatch start --yes --wait @k2\n"},
-    {"explain", command_explain, "json args engine", OPERANDS_ONE_FILE, "FILE|-",
-     "read a saved log",
-     "Read a saved log and print its last run's state, phases, cause, advice and configuration.",
+    {"explain", command_explain, "json args engine", OPERANDS_SOME_FILES, "FILE...|FOLDER|-",
+     "read the saved log of one node, or of several",
+     "Read a saved log and print its last run's state, phases, cause, advice and configuration. "
+     "Given the logs of several nodes, as files, a folder or one shared file, it says which node "
+     "failed and which only followed.",
      "coldwatch explain server.log\n"
+     "coldwatch explain node0.log node1.log\n"
      "journalctl -u sglang | coldwatch explain --json -\n"},
     {"init", command_init, "", OPERANDS_SOME_TARGETS, "HOST...",
      "print a fleet file from what runs there",

@@ -1,5 +1,6 @@
 #include "tui/commands/explain_report.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <langinfo.h>
 #include <locale.h>
@@ -12,6 +13,7 @@
 #include "core/base/format.h"
 #include "core/base/mem.h"
 #include "core/base/text.h"
+#include "tui/widgets/status.h"
 
 enum { LABEL_WIDTH = 22, MARGIN = 2, TRACK_CELLS = 36, PIPE_WIDTH = 1 << 16 };
 
@@ -90,27 +92,33 @@ static void quote_row(const struct page *page, const struct quote *quote)
         row(page, dim, label, quote->text);
 }
 
-static void print_headline(const struct page *page, const struct service_status *status)
+/* Gives the columns that it took. */
+static size_t print_badge(const struct page *page, enum state state)
 {
     static const struct {
-        const char *glyph;
         const char *ascii;
-        const char *word;
         const char *style;
     } looks[STATE_COUNT] = {
-        [STATE_STARTING] = {"◐", "*", "STARTING", cyan},
-        [STATE_READY] = {"✔", "+", "READY", green},
-        [STATE_FAILED] = {"✖", "x", "FAILED", red},
-        [STATE_STOPPED] = {"■", "-", "STOPPED", bold},
+        [STATE_UNKNOWN] = {"?", bold},   [STATE_STOPPED] = {"-", bold},
+        [STATE_RUNNING] = {">", bold},   [STATE_STARTING] = {"*", cyan},
+        [STATE_WAITING] = {"o", yellow}, [STATE_STUCK] = {"!", red},
+        [STATE_READY] = {"+", green},    [STATE_UNHEALTHY] = {"!", yellow},
+        [STATE_FAILED] = {"x", red},     [STATE_STOPPING] = {"v", bold},
     };
-    const struct service *service = status->service;
-    const struct run *run = service->run;
-    const struct summary *summary = run->summary;
-    set_style(page, looks[status->state].style);
-    printf("%s %s", page->unicode ? looks[status->state].glyph : looks[status->state].ascii,
-           looks[status->state].word);
+    set_style(page, looks[state].style);
+    printf("%s ", page->unicode ? state_glyph(state) : looks[state].ascii);
+    for (const char *letter = state_names[state]; *letter; letter++)
+        putchar(toupper((unsigned char)*letter));
     set_style(page, plain);
-    printf("  %s\n", status->reason);
+    fputs("  ", stdout);
+    return strlen(state_names[state]) + 4;
+}
+
+static void print_headline(const struct page *page, const struct service_status *status)
+{
+    const struct run *run = status->service->run;
+    const struct summary *summary = run->summary;
+    fold(page, print_badge(page, status->state), status->reason ? status->reason : "");
     const struct setting *version = summary_fact(summary, "engine_version");
     set_style(page, dim);
     printf("  %s%s%s, %s line%s", status->engine ? status->engine->title : "unknown engine",
@@ -119,8 +127,6 @@ static void print_headline(const struct page *page, const struct service_status 
     if (run->serial > 1)
         printf("; the last of %" PRIu64 " runs, from line %" PRId64, run->serial,
                summary->spans[0].position);
-    if (!text_equal(service->host->name, service->spec.name))
-        printf("; only the lines of %s", service->host->name);
     set_style(page, plain);
     putchar('\n');
 }
@@ -129,6 +135,8 @@ static void print_cause(const struct page *page, const char *title, const struct
 {
     const struct summary *summary = log_parser_summary(parser);
     struct strbuf advice = {0};
+    if (!summary->cause)
+        return;
     log_parser_advise(parser, summary->cause, &advice);
     heading(page, title);
     row(page, red, cause_names[summary->cause], strbuf_text(&advice));
@@ -169,9 +177,10 @@ static void print_track(const struct page *page, const struct summary *summary, 
     set_style(page, plain);
 }
 
-static void print_timeline(const struct page *page, const struct summary *summary)
+static void print_timeline(const struct page *page, const char *title,
+                           const struct summary *summary)
 {
-    heading(page, "Timeline");
+    heading(page, title);
     for (size_t i = 0; i < summary->span_count; i++) {
         const struct phase_span *span = &summary->spans[i];
         int64_t at_ms = span_between(summary->spans[0].begin_ms, span->begin_ms);
@@ -263,37 +272,115 @@ static void print_serving(const struct page *page, const struct serving_figures 
         printf("%*s%-*s%.0f%%\n", MARGIN, "", LABEL_WIDTH, "KV use", figures->kv_usage * 100);
 }
 
-void explain_report(const struct service_status *status, bool with_args)
+static void print_configuration(const struct page *page, const struct summary *summary,
+                                bool with_args)
 {
-    const struct page page = open_page();
-    const struct service *service = status->service;
-    const struct summary *summary = service->run->summary;
-    if (status->state == STATE_UNKNOWN) {
-        printf("%s: %s.\n", service->spec.name, status->reason);
-        return;
-    }
-    print_headline(&page, status);
-    if (status->state == STATE_FAILED)
-        print_cause(&page, "Cause", service->run->parser);
-    else if (status->state == STATE_STARTING && service->run->failures_before)
-        print_cause(&page, "The run before it failed", service->previous_run->parser);
-    if (status->state == STATE_STARTING && summary->last_line) {
-        heading(&page, "Last line");
-        printf("%*s", MARGIN, "");
-        fold(&page, MARGIN, summary->last_line);
-    }
-    print_findings(&page, status, summary);
-    print_checks(&page, status);
-    if (status->engine)
-        print_timeline(&page, summary);
     if (summary->fact_count)
-        heading(&page, "Configuration");
-    print_facts(&page, summary);
-    print_serving(&page, &summary->serving);
+        heading(page, "Configuration");
+    print_facts(page, summary);
+    print_serving(page, &summary->serving);
     if (with_args && summary->arg_count)
-        heading(&page, "Arguments");
+        heading(page, "Arguments");
     for (size_t i = 0; with_args && i < summary->arg_count; i++) {
         struct setting argument = summary_arg(summary, i);
-        print_setting(&page, &argument);
+        print_setting(page, &argument);
     }
+}
+
+static void print_lone_node(const struct page *page, const struct service_status *status)
+{
+    const struct service *service = status->service;
+    const struct summary *summary = service->run->summary;
+    if (status->state == STATE_FAILED)
+        print_cause(page, "Cause", service->run->parser);
+    else if (status->state == STATE_STARTING && service->run->failures_before)
+        print_cause(page, "The run before it failed", service->previous_run->parser);
+    if (status->state == STATE_STARTING && summary->last_line) {
+        heading(page, "Last line");
+        printf("%*s", MARGIN, "");
+        fold(page, MARGIN, summary->last_line);
+    }
+    print_findings(page, status, summary);
+    print_checks(page, status);
+    if (status->engine)
+        print_timeline(page, "Timeline", summary);
+}
+
+static bool is_culprit(const struct verdict *verdict, const struct host *host)
+{
+    for (size_t i = 0; i < verdict->culprit_count; i++)
+        if (verdict->culprits[i] == host)
+            return true;
+    return false;
+}
+
+static void print_node_row(const struct page *page, const struct verdict *verdict,
+                           const struct service_status *status)
+{
+    const struct host *host = status->service->host;
+    const struct summary *summary = status->service->run->summary;
+    bool is_blamed = is_culprit(verdict, host);
+    bool followed = verdict->culprit_count && status->state == STATE_FAILED &&
+                    cause_kinds[status->cause].is_fallout;
+    struct strbuf text = {0};
+    if (status->role)
+        strbuf_printf(&text, "%s, ", role_names[status->role]);
+    strbuf_printf(&text, "%s%s", state_names[status->state],
+                  is_blamed  ? " (culprit)"
+                  : followed ? " (only followed)"
+                             : "");
+    if (status->reason)
+        strbuf_printf(&text, ": %s", status->reason);
+    row(page, is_blamed ? red : plain, host->name, text.data);
+    if (status->state == STATE_FAILED)
+        quote_row(page, &summary->cause_line);
+    else if (status->state != STATE_READY)
+        quote_row(page, &(struct quote){summary->last_line, UNKNOWN, UNKNOWN});
+    strbuf_free(&text);
+}
+
+static void print_nodes(const struct page *page, const struct explanation *whole)
+{
+    const struct judgement *judgement = whole->judgement;
+    const struct service *subject = whole->subject->service;
+    char *title = mem_printf("Cause, on %s", subject->host->name);
+    if (whole->subject->state == STATE_FAILED)
+        print_cause(page, title, subject->run->parser);
+    free(title);
+    heading(page, "Nodes");
+    for (size_t i = 0; i < judgement->host_count; i++)
+        print_node_row(page, whole->verdict, judgement->hosts[i].services);
+    print_findings(page, whole->subject, subject->run->summary);
+    print_checks(page, whole->subject);
+    for (size_t i = 0; i < judgement->host_count; i++) {
+        const struct service_status *status = judgement->hosts[i].services;
+        title = mem_printf("Timeline of %s", status->service->host->name);
+        if (status->engine)
+            print_timeline(page, title, status->service->run->summary);
+        free(title);
+    }
+}
+
+void explain_report(const struct explanation *whole, const char *notes, bool with_args)
+{
+    const struct page page = open_page();
+    const struct service_status *subject = whole->subject;
+    bool is_alone = whole->judgement->host_count == 1;
+    if (is_alone && subject->state == STATE_UNKNOWN) {
+        printf("%s: %s.\n%s", subject->service->spec.name, subject->reason, notes);
+        return;
+    }
+    if (is_alone)
+        print_headline(&page, subject);
+    else
+        fold(&page, print_badge(&page, whole->state), whole->sentence);
+    set_style(&page, dim);
+    for (const char *rest = notes; *rest; rest += strcspn(rest, "\n") + 1)
+        printf("%*s%.*s\n", MARGIN, "", (int)strcspn(rest, "\n"), rest);
+    set_style(&page, plain);
+    if (is_alone)
+        print_lone_node(&page, subject);
+    else
+        print_nodes(&page, whole);
+    print_configuration(&page, subject->service->run->summary, with_args);
 }

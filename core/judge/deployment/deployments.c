@@ -109,8 +109,9 @@ static void publish(struct deployment_analysis *analysis)
             struct service_analysis *member = found->members[m];
             member->status->replica = &replicas[i];
             member->status->role = found->replica.role;
-            deployment->is_group |=
-                member->is_told_apart && text_equal(member->service->spec.group, deployment->name);
+            deployment->is_group |= member->is_told_apart &&
+                                    (member->run->unit.is_saved ||
+                                     text_equal(member->service->spec.group, deployment->name));
         }
     }
     deployment->serves = true;

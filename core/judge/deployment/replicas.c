@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/base/text.h"
+#include "core/kinds/manager.h"
 
 static const char *lone_name(const struct service_analysis *analysis)
 {
@@ -95,7 +96,8 @@ static const char *declared_name(const struct replica_analysis *replica)
             return member->service->spec.deployment;
         group = member->is_told_apart && !group ? member->service->spec.group : group;
     }
-    return group;
+    const struct service_analysis *head = replica->head;
+    return head->is_told_apart && head->run->unit.is_saved ? SAVED_GROUP_NAME : group;
 }
 
 /* A server that does both halves of a request is no part of a split deployment of its model. */
@@ -132,7 +134,8 @@ static void adopt_namesakes(struct replica_analysis **first, struct replica_anal
         struct replica_analysis *replica = *at;
         const struct service_spec *spec = &replica->head->service->spec;
         if (replica->tie.kind || replica->replica.role || replica->replica.serves ||
-            replica->replica.state == STATE_RUNNING || spec->group || spec->kind == SERVICE_LOG)
+            replica->replica.state == STATE_RUNNING || spec->group ||
+            manager_of(spec->kind)->source_is_path)
             continue;
         replica->tie = known->tie;
         replica->replica.role = known->replica.role;

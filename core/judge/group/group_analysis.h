@@ -83,9 +83,6 @@ struct outliers {
 struct outliers outliers_find(const struct group_analysis *group, struct member_set among);
 struct outliers outliers_cut_off(const struct group_analysis *group, struct member_set among);
 
-/* When its ranks had met the others, after which nobody can join; or UNKNOWN. */
-int64_t group_joined_at(const struct service_analysis *member);
-
 /* Whether the address that a member dials leads to the place where its head listens. */
 bool group_dials_head(const struct service_analysis *member, const struct service_analysis *head);
 

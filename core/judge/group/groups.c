@@ -168,7 +168,7 @@ static bool has_room_for(const struct candidate *first, const struct candidate *
             return false;
     }
     return group_dials_head(worker, head) ||
-           (!is_known(group_joined_at(head)) && !is_known(group_joined_at(worker)));
+           (!is_known(analysis_joined_at(head)) && !is_known(analysis_joined_at(worker)));
 }
 
 /* Workers whose address has no head are moved to the one group that lacks them, if there is one. */
@@ -216,6 +216,10 @@ static const char *found_name(struct service_analysis *analysis)
 {
     struct service_analysis *leader = analysis->ray_server ? analysis->ray_server : analysis;
     const char *name = rendezvous_name(leader);
+    /* The end of a log does not say whose peer it is, so those of one role go together. */
+    if (analysis->run->unit.is_saved && !has_arguments(analysis) &&
+        analysis->status->role != ROLE_ROUTER)
+        return role_names[analysis->status->role];
     return name ? name : leader->ray_cluster;
 }
 
@@ -275,6 +279,8 @@ struct grouping groups_form(struct arena *arena, struct service_analysis *analys
         struct service_analysis *leader = analysis->ray_server ? analysis->ray_server : analysis;
         const char *named = analysis->service->spec.group;
         named = named ? named : leader->service->spec.group;
+        if (analysis->run->unit.is_saved && count > 1)
+            named = SAVED_GROUP_NAME;
         const char *name = named ? named : found_name(analysis);
         if (name && (named || !analysis->run->unit.is_saved) &&
             (analysis->status->counts || analysis->run->id))

@@ -125,7 +125,7 @@ static const char *describe_departure(const struct service_analysis *member,
                                                                   : member->run->unit.ended_ms;
         return span_between(lost_ms, left_ms) > SAME_EVENT_MS ? NULL : "is stopped";
     }
-    bool restarted = span_between(group_joined_at(victim), member->run->started_ms) > 0 &&
+    bool restarted = span_between(analysis_joined_at(victim), member->run->started_ms) > 0 &&
                      span_between(lost_ms, member->run->started_ms) < MINUTE_MS &&
                      span_between(member->run->started_ms, lost_ms) < FALLOUT_MS;
     if (!restarted || status->state == STATE_FAILED)

@@ -33,7 +33,7 @@ bool group_dials_head(const struct service_analysis *member, const struct servic
 static bool is_outside(const struct service_analysis *member)
 {
     return (member->starting || member->status->state == STATE_FAILED) && !member->run->has_gap &&
-           !is_known(group_joined_at(member));
+           !is_known(analysis_joined_at(member));
 }
 
 /* A failure that a bad join cannot explain is left to the rule for failures. */

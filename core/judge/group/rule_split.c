@@ -5,31 +5,18 @@
 
 enum { MARGIN_MS = 2 * SECOND_MS }; /* For the error in mapping two hosts' clocks. */
 
-int64_t group_joined_at(const struct service_analysis *member)
-{
-    const struct summary *summary = member->summary;
-    for (size_t i = 0; i < summary->span_count; i++) {
-        const struct phase_span *span = &summary->spans[i];
-        if (span->phase == PHASE_DIST_INIT && is_known(span->done_ms))
-            return span->done_ms;
-        if (span->phase > PHASE_DIST_INIT)
-            return span->begin_ms;
-    }
-    return member->ready_ms;
-}
-
 static struct member_set find_newcomers(struct member_set all)
 {
     int64_t first_ms = INT64_MAX;
     for (size_t i = 0; i < all.count; i++) {
-        int64_t joined_ms = group_joined_at(all.members[i]);
+        int64_t joined_ms = analysis_joined_at(all.members[i]);
         if (is_known(joined_ms) && joined_ms < first_ms)
             first_ms = joined_ms;
     }
     struct member_set newcomers = members_with_room(all);
     for (size_t i = 0; i < all.count; i++) {
         const struct service_analysis *member = all.members[i];
-        if (member->starting && !member->run->has_gap && !is_known(group_joined_at(member)) &&
+        if (member->starting && !member->run->has_gap && !is_known(analysis_joined_at(member)) &&
             span_between(first_ms, member->run->started_ms) > MARGIN_MS)
             newcomers.members[newcomers.count++] = member;
     }
@@ -38,7 +25,7 @@ static struct member_set find_newcomers(struct member_set all)
 
 static bool has_joined(const struct service_analysis *member)
 {
-    return is_known(group_joined_at(member));
+    return is_known(analysis_joined_at(member));
 }
 
 bool rule_split(const struct group_analysis *group, struct diagnosis *result)

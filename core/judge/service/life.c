@@ -313,3 +313,16 @@ void life_assess(struct service_analysis *analysis)
     status->quiet = silent && analysis->working;
     analysis_conclude(analysis, STATE_STARTING, describe_start(analysis, sign, silent));
 }
+
+int64_t analysis_joined_at(const struct service_analysis *member)
+{
+    const struct summary *summary = member->summary;
+    for (size_t i = 0; i < summary->span_count; i++) {
+        const struct phase_span *span = &summary->spans[i];
+        if (span->phase == PHASE_DIST_INIT && is_known(span->done_ms))
+            return span->done_ms;
+        if (span->phase > PHASE_DIST_INIT)
+            return span->begin_ms;
+    }
+    return member->ready_ms;
+}

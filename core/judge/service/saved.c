@@ -1,10 +1,13 @@
 /* A saved log is judged as any log with no process to ask. It has no present, though, so its
  * status tells of the log's end and not of how long ago something happened. */
+#include <stdlib.h>
+
 #include "core/judge/service/service_analysis.h"
 
 #include "core/base/format.h"
+#include "core/base/text.h"
 
-enum { CRASH_LOOP_FAILURES = 3 };
+enum { CRASH_LOOP_FAILURES = 3, JOIN_WITHIN_MS = 20 * SECOND_MS, ZONE_STEP_MS = 15 * MINUTE_MS };
 
 const char *saved_describe_nothing(const struct service_analysis *analysis)
 {
@@ -79,4 +82,58 @@ const char *saved_describe_loop(const struct service_analysis *analysis)
     return failures < CRASH_LOOP_FAILURES || analysis->status->phase == PHASE_SERVING
                ? NULL
                : arena_printf(analysis->arena, "It failed %d times in a row.", failures);
+}
+
+static bool are_one_server(const struct service_analysis *a, const struct service_analysis *b)
+{
+    return a->status->node_count > 1 && a->status->node_count == b->status->node_count &&
+           text_equal(a->memo->rendezvous, b->memo->rendezvous) &&
+           a->status->role == b->status->role;
+}
+
+/* The ranks of one server leave their rendezvous together, which shows how far their clocks
+ * differ. Otherwise only logs whose times do not overlap do: time zones differ by quarter hours. */
+static int64_t clock_offset(const struct service_analysis *node,
+                            const struct service_analysis *reference, bool *is_exact)
+{
+    int64_t own_ms = analysis_joined_at(node), their_ms = analysis_joined_at(reference);
+    *is_exact = are_one_server(node, reference) && is_known(own_ms) && is_known(their_ms) &&
+                own_ms != node->summary->first_line_ms &&
+                their_ms != reference->summary->first_line_ms;
+    if (*is_exact)
+        return llabs(own_ms - their_ms) > JOIN_WITHIN_MS ? own_ms - their_ms : 0;
+    const struct summary *own = node->summary, *theirs = reference->summary;
+    if (own->first_line_ms <= theirs->last_line_ms && theirs->first_line_ms <= own->last_line_ms)
+        return 0;
+    return llround((double)(own->last_line_ms - theirs->last_line_ms) / ZONE_STEP_MS) *
+           ZONE_STEP_MS;
+}
+
+const char *saved_align_clocks(struct service_analysis *nodes, size_t count)
+{
+    const struct service_analysis *reference = NULL;
+    const char *caveat = NULL;
+    for (struct service_analysis *node = nodes; count > 1 && node < nodes + count; node++) {
+        if (!node->run->unit.is_saved)
+            return NULL;
+        if (!is_known(node->summary->first_line_ms)) {
+            caveat = arena_printf(
+                node->arena, "The log of %s has no times, so the order of events is uncertain.",
+                node->host->name);
+            continue;
+        }
+        bool is_exact;
+        reference = reference ? reference : node;
+        int64_t offset_ms = clock_offset(node, reference, &is_exact);
+        if (is_known(node->failed_ms))
+            node->failed_ms -= offset_ms;
+        if (!offset_ms || (caveat && is_exact))
+            continue;
+        caveat = arena_printf(node->arena, "The times of %s are about %s %s those of %s%s.",
+                              node->host->name, format_span(llabs(offset_ms)).text,
+                              offset_ms > 0 ? "ahead of" : "behind", reference->host->name,
+                              is_exact ? ", and were aligned at the moment when the ranks met"
+                                       : ", so the order of events is uncertain");
+    }
+    return caveat;
 }

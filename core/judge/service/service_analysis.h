@@ -210,6 +210,8 @@ const char *
 life_symptoms(const struct service_analysis *analysis); /* "no reads, 2 processes in D state" */
 const char *life_phase_name(const struct service_analysis *analysis);
 
+/* When its ranks had met the others, after which nobody can join; or UNKNOWN. */
+int64_t analysis_joined_at(const struct service_analysis *member);
 /* Its processes have been seen, or have not been looked for yet. */
 bool life_can_be_sampled(const struct service_analysis *analysis);
 
@@ -219,6 +221,8 @@ bool saved_has_error(const struct service_analysis *analysis); /* Though it show
 const char *saved_describe_start(const struct service_analysis *analysis);
 void saved_finish(struct service_analysis *analysis);
 const char *saved_describe_loop(const struct service_analysis *analysis);
+/* Puts the failures of several saved logs on one clock. Gives what to say of that, or NULL. */
+const char *saved_align_clocks(struct service_analysis *nodes, size_t count);
 
 /* forecast.c: a start beside the like starts before it: the time left, its pace, the silence to
  * expect. */

@@ -11,11 +11,11 @@
 /* In any locale: Nov, févr., 11月, or Thg 2. */
 #define MONTH " ?[^\\s[(]{3,24}+(?: +\\d\\d?)??"
 
-/* journalctl's short formats, and syslog files. Groups: date, seconds, program. */
+/* journalctl's short formats, and syslog files. Groups: date, seconds, host, program. */
 #define JOURNAL                                                                                    \
     "(?:(?|(" MONTH " [ \\d]\\d " CLOCK ")|(" DATE "T" CLOCK ")(?:Z|[+-][\\d:]{4,5})|"             \
     "[A-Z][a-z]{2} (" DATE " " CLOCK ") \\S+)|(?|(\\d{10}\\.\\d{6})|\\[ *(\\d+\\.\\d{6})\\])) "    \
-    "(?:[\\w.-]+ )?(?|([^\\s[]+)\\[\\d+\\]|(kernel)):(?: |$)"
+    "(?:([\\w.-]+) )?(?|([^\\s[]+)\\[\\d+\\]|(kernel)):(?: |$)"
 
 /* The name from compose or kubectl --prefix, then the time from -t or the kubelet. Groups: source,
  * date. A stamp in milliseconds or microseconds before a level is the service's own. */
@@ -25,7 +25,14 @@
     ")(?:Z|[+-]\\d\\d:\\d\\d)(?: |$)"                                                              \
     "(?:std(?:out|err) [FP](?: |$))?)?"
 
-enum { JOURNAL_DATE = 1, JOURNAL_SECONDS, JOURNAL_PROGRAM, CONTAINER_SOURCE, CONTAINER_DATE };
+enum {
+    JOURNAL_DATE = 1,
+    JOURNAL_SECONDS,
+    JOURNAL_HOST,
+    JOURNAL_PROGRAM,
+    CONTAINER_SOURCE,
+    CONTAINER_DATE
+};
 
 struct envelopes {
     struct pattern *pattern;
@@ -71,7 +78,9 @@ static struct envelope match(struct envelopes *envelopes, const char *text, size
         envelopes->last_ms = envelope.at_ms;
     envelope.from_manager = pattern_group(pattern, JOURNAL_PROGRAM, &span) &&
                             (is(text, span, "systemd") || is(text, span, "init.scope"));
-    pattern_group(pattern, CONTAINER_SOURCE, &envelope.source);
+    envelope.is_container = pattern_group(pattern, CONTAINER_SOURCE, &envelope.source);
+    if (!envelope.is_container)
+        pattern_group(pattern, JOURNAL_HOST, &envelope.source);
     return envelope;
 }
 

@@ -10,7 +10,8 @@ struct envelopes;
 struct envelope {
     size_t length;      /* 0 if the line has none. */
     int64_t at_ms;      /* Or UNKNOWN. */
-    struct span source; /* The container or pod, where a file may mix several. */
+    struct span source; /* The host, container or pod, of which a file may mix several. */
+    bool is_container;
     bool from_manager;
 };
 

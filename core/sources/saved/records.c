@@ -24,7 +24,7 @@ static void give(struct records *records)
     if (records->record.message.length)
         records->take(records->context, &records->record);
     strbuf_clear(&records->record.message);
-    records->record = (struct record){records->record.message, UNKNOWN, false, false};
+    records->record = (struct record){.message = records->record.message, .at_ms = UNKNOWN};
 }
 
 static void set_field(struct record *record, const char *name, const char *value, size_t length)
@@ -40,6 +40,8 @@ static void set_field(struct record *record, const char *name, const char *value
         record->at_ms = stamp_date(value, length, UNKNOWN);
     } else if (text_equal(name, "SYSLOG_IDENTIFIER")) {
         record->from_manager = text_equal(value, "systemd");
+    } else if (text_equal(name, "_HOSTNAME")) {
+        text_copy(record->host, sizeof record->host, value);
     } else if (text_equal(name, "_LINE_BREAK")) {
         record->goes_on = text_equal(value, "line-max");
     }

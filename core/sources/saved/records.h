@@ -11,6 +11,7 @@ enum record_format { RECORDS_NONE, RECORDS_JSON, RECORDS_EXPORT };
 struct record {
     struct strbuf message; /* Raw bytes. */
     int64_t at_ms;
+    char host[128];
     bool from_manager;
     bool goes_on; /* The next record continues its line. */
 };

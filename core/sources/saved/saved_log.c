@@ -1,193 +1,130 @@
 #include "core/sources/saved/saved_log.h"
 
-#include <errno.h>
 #include <string.h>
 
-#include "core/base/encoding.h"
 #include "core/base/mem.h"
 #include "core/base/text.h"
-#include "core/engines/match/secrets.h"
-#include "core/logtext/line_splitter.h"
-#include "core/sources/saved/envelope.h"
-#include "core/sources/saved/records.h"
+#include "core/sources/saved/log_reader.h"
 
-enum { CHUNK_BYTES = 128 << 10, NAME_SIZE = 256 };
+enum { LEFT_OUT_NAMED_MAX = 6 };
 
-/* Most of a long log is routine, and only the last of each stretch of that is read in full. */
-enum { HELD_LINES = 128, HELD_LINE_BYTES = 4096 };
-
-struct held_line {
-    struct strbuf text;
-    struct log_line line;
+struct saved_log {
+    const struct log_files *files;
+    struct log_writers writers;
+    bool is_readable;
 };
 
-struct reader {
-    const struct source_context *context;
-    const struct service *service;
-    struct service_id id;
-    int64_t line_count;
-    struct records records;
-    struct line_splitter splitter;
-    struct envelopes *envelopes;
-    struct secrets_state secrets;
-    int64_t at_ms; /* These three are the current row's; a redraw has no envelope of its own. */
-    enum log_origin origin;
-    bool is_foreign;
-    char chosen[NAME_SIZE]; /* The first source that showed an engine. */
-    char source[NAME_SIZE];
-    struct held_line held[HELD_LINES];
-    size_t held_count;
+static const char *container_of(const struct log_writer *writer)
+{
+    return writer->is_container ? strchr(writer->label, '/') : NULL;
+}
+
+/* A node may die before it shows an engine. A sidecar's error is not the server's, though. */
+static bool is_node(const struct saved_log *log, const struct log_writer *writer)
+{
+    if (!log->is_readable || saved_node_shows_engine(writer->node))
+        return log->is_readable;
+    if (!saved_node_shows_error(writer->node) || log->files->may_be_other)
+        return false;
+    for (size_t i = 0; container_of(writer) && i < log->writers.count; i++)
+        if (saved_node_shows_engine(log->writers.items[i].node) &&
+            text_equal(container_of(&log->writers.items[i]), container_of(writer)))
+            return true;
+    return !writer->is_container;
+}
+
+/* A pod goes by its own name, unless several of its containers are nodes. */
+static char *name_in_shared_file(const struct saved_log *log, const bool *kept, size_t index)
+{
+    const char *label = log->writers.items[index].label;
+    size_t length = strcspn(label, "/");
+    for (size_t i = 0; i < log->writers.count; i++)
+        if (i != index && kept[i] && strncmp(label, log->writers.items[i].label, length + 1) == 0)
+            return mem_strdup(label);
+    return mem_strndup(label, length);
+}
+
+struct left_out {
+    struct strbuf names;
+    size_t count;
 };
 
-static void send_event(const struct reader *reader, struct event event)
+static void leave_out(struct left_out *left_out, const char *name)
 {
-    event.id = reader->id;
-    event_send(reader->context->sink, &event);
+    if (left_out->count++ < LEFT_OUT_NAMED_MAX)
+        strbuf_printf(&left_out->names, "%s%s", left_out->names.length ? ", " : "", name);
 }
 
-static void open_envelope(struct reader *reader, struct strbuf *text)
+/* With must_keep one node stays, even if it shows nothing: its status then says so. */
+static void close_log(struct saved_log *log, bool must_keep, struct left_out *left_out)
 {
-    struct envelope envelope = envelopes_open(reader->envelopes, strbuf_text(text), text->length);
-    reader->origin = envelope.from_manager ? LOG_FROM_MANAGER : LOG_FROM_SERVICE;
-    reader->at_ms = envelope.at_ms;
-    reader->is_foreign = false;
-    if (envelope.length == 0)
-        return;
-    size_t length = envelope.source.length < NAME_SIZE ? envelope.source.length : NAME_SIZE - 1;
-    memcpy(reader->source, text->data + envelope.source.start, length);
-    reader->source[length] = '\0';
-    reader->is_foreign =
-        *reader->chosen && *reader->source && strcmp(reader->source, reader->chosen) != 0;
-    if (reader->is_foreign)
-        send_event(reader, (struct event){EVENT_HOST, .host.name = reader->chosen});
-    strbuf_drop_front(text, envelope.length);
-}
-
-static void feed(struct reader *reader, struct strbuf *text, struct log_line line)
-{
-    secrets_mask(reader->context->profiles, &reader->secrets, text);
-    line.text = strbuf_text(text);
-    line.length = text->length;
-    send_event(reader, (struct event){EVENT_LOG, .log = line});
-}
-
-static void feed_held(struct reader *reader)
-{
-    size_t first = reader->held_count > HELD_LINES ? reader->held_count - HELD_LINES : 0;
-    for (size_t i = first; i < reader->held_count; i++)
-        feed(reader, &reader->held[i % HELD_LINES].text, reader->held[i % HELD_LINES].line);
-    reader->held_count = 0;
-}
-
-static void take_line(void *context, const struct split_line *split)
-{
-    struct reader *reader = context;
-    struct strbuf *text = split->text;
-    if (!split->redraw) {
-        reader->line_count++;
-        if (reader->records.format == RECORDS_NONE)
-            open_envelope(reader, text);
+    struct log_writers writers = log->writers;
+    bool *kept = mem_alloc(writers.count, sizeof *kept);
+    size_t kept_count = 0, fallback = 0;
+    for (size_t i = writers.count; i-- > 0;) {
+        kept_count += kept[i] = is_node(log, &writers.items[i]);
+        fallback = saved_node_shows_error(writers.items[i].node) ? i : fallback;
     }
-    if (reader->is_foreign)
-        return;
-    struct log_line line = {
-        .origin = reader->origin,
-        .redraw = split->redraw,
-        .written_ms = reader->at_ms,
-        .wall_ms = UNKNOWN,
-        .position = reader->line_count,
-    };
-    if (text->length <= HELD_LINE_BYTES &&
-        log_parser_is_routine(reader->service->run->parser, strbuf_text(text), text->length)) {
-        struct held_line *held = &reader->held[reader->held_count++ % HELD_LINES];
-        held->line = line;
-        strbuf_clear(&held->text);
-        strbuf_add(&held->text, strbuf_text(text), text->length);
-        return;
+    kept[fallback] |= must_keep;
+    if (!kept_count && !must_keep && log->is_readable && !log->files->may_be_other)
+        leave_out(left_out, log->files->name);
+    for (size_t i = 0; i < writers.count; i++) {
+        char *name = kept[i] && writers.count > 1 ? name_in_shared_file(log, kept, i) : NULL;
+        saved_node_close(writers.items[i].node, !kept[i] ? NULL : name ? name : log->files->name);
+        if (!kept[i] && kept_count)
+            leave_out(left_out, writers.items[i].label);
+        free(name);
     }
-    feed_held(reader);
-    feed(reader, text, line);
-    if (*reader->source && !*reader->chosen) {
-        const struct summary *summary = reader->service->run->summary;
-        if (summary->engine && (!reader->service->spec.engine || summary->fact_count > 0))
-            memcpy(reader->chosen, reader->source, sizeof reader->chosen);
+    for (size_t i = 0; i < writers.count; i++)
+        free(writers.items[i].label);
+    free(writers.items);
+    free(kept);
+}
+
+static void close_logs(struct saved_log *logs, size_t count, struct strbuf *notes)
+{
+    struct left_out left_out = {0};
+    size_t fallback = 0;
+    bool has_node = false;
+    for (size_t i = count; i-- > 0;) {
+        for (size_t w = 0; w < logs[i].writers.count; w++)
+            has_node |= is_node(&logs[i], &logs[i].writers.items[w]);
+        fallback = logs[i].is_readable && !logs[i].files->may_be_other ? i : fallback;
     }
+    for (size_t i = 0; i < count; i++)
+        close_log(&logs[i], !has_node && i == fallback, &left_out);
+    if (left_out.count > LEFT_OUT_NAMED_MAX)
+        strbuf_printf(&left_out.names, " and %zu more", left_out.count - LEFT_OUT_NAMED_MAX);
+    if (left_out.count)
+        strbuf_printf(notes, "Left out, for showing no known engine: %s.\n", left_out.names.data);
+    strbuf_free(&left_out.names);
 }
 
-static void take_record(void *context, const struct record *record)
+/* A file that was named must be readable. One in a folder is passed over, with a note. */
+static bool read_logs(const struct source_context *context, const struct saved_options *options,
+                      const struct log_file_list *list, struct error *error)
 {
-    struct reader *reader = context;
-    reader->at_ms = record->at_ms;
-    reader->origin = record->from_manager ? LOG_FROM_MANAGER : LOG_FROM_SERVICE;
-    line_splitter_feed(&reader->splitter, record->message.data, record->message.length);
-    if (!record->goes_on)
-        line_splitter_feed(&reader->splitter, "\n", 1);
-}
-
-static const char *packer_of(const char *head, size_t length)
-{
-    static const struct {
-        const char *magic;
-        const char *command;
-    } packers[] = {
-        {"\x1f\x8b", "zcat"},       {"\x28\xb5\x2f\xfd", "zstdcat"},
-        {"\3757zXZ", "xzcat"},      {"BZh91AY", "bzcat"},
-        {"PK\x03\x04", "unzip -p"}, {"LPKSHHRH", "journalctl --all --file"},
-    };
-    for (size_t i = 0; i < COUNT_OF(packers); i++)
-        if (length >= strlen(packers[i].magic) &&
-            memcmp(head, packers[i].magic, strlen(packers[i].magic)) == 0)
-            return packers[i].command;
-    return NULL;
-}
-
-static void take_text(struct reader *reader, const char *text, size_t length, bool first)
-{
-    if (first)
-        reader->records.format = records_detect(text, length);
-    if (reader->records.format == RECORDS_NONE)
-        line_splitter_feed(&reader->splitter, text, length);
-    else
-        records_feed(&reader->records, text, length);
-}
-
-static bool read_all(struct reader *reader, FILE *file, char *chunk, struct error *error)
-{
-    struct encoding encoding = {0};
-    size_t length;
-    for (bool first = true; (length = fread(chunk, 1, CHUNK_BYTES, file)) > 0; first = false) {
-        const char *packer = first ? packer_of(chunk, length) : NULL;
-        if (packer)
-            return error_set(error, "it is not plain text; try: %s FILE | coldwatch explain -",
-                             packer);
-        size_t text_length = length;
-        const char *text = encoding_decode(&encoding, chunk, &text_length);
-        take_text(reader, text, text_length, first);
-        if (length < CHUNK_BYTES)
-            break;
+    struct saved_log *logs = mem_alloc(list->count, sizeof *logs);
+    size_t count = 0, readable = 0, pairs = 0;
+    bool good = true;
+    for (; good && count < list->count; count++) {
+        struct saved_log *log = &logs[count];
+        struct service_spec spec = options->spec;
+        log->files = &list->items[count];
+        spec.name = log->files->paths[0];
+        readable += log->is_readable =
+            log_reader_read(context, &spec, log->files, &log->writers, error);
+        pairs += log->files->paths[1] != NULL;
+        good = log->is_readable || log->files->is_in_folder;
+        if (!log->is_readable)
+            strbuf_printf(options->notes, "Left out: %s\n", error->text);
     }
-    bool good = !ferror(file) || error_set(error, "%s", strerror(errno));
-    encoding_clear(&encoding);
-    return good;
-}
-
-static void declare(struct reader *reader, struct service_spec spec)
-{
-    const struct source_context *context = reader->context;
-    struct strbuf name = {0};
-    text_clean(&name, spec.name, strlen(spec.name));
-    spec.name = strbuf_take(&name);
-    reader->id.host = context->next_host_id(context->sink.context);
-    send_event(reader, (struct event){EVENT_HOST, .host.name = spec.name});
-    send_event(reader, (struct event){EVENT_LINK, .link.state = LINK_UP});
-    send_event(reader, (struct event){EVENT_SERVICE, .service = &spec});
-    reader->service = fleet_service(context->model(context->sink.context), reader->id);
-    struct unit_state unit = reader->service->run->unit;
-    unit.activity = UNIT_UNOBSERVED;
-    unit.run_id = "saved";
-    unit.is_saved = true;
-    send_event(reader, (struct event){EVENT_UNIT, .unit = unit});
-    free(spec.name);
+    if (pairs)
+        strbuf_puts(options->notes, "Standard output and error were merged by their times. A "
+                                    "line's number is that in its own file.\n");
+    close_logs(logs, count, options->notes);
+    free(logs);
+    return good && readable;
 }
 
 static int64_t no_time(const struct source *source)
@@ -205,35 +142,10 @@ struct source *saved_open(const struct source_context *context, const void *opti
                           struct error *error)
 {
     static const struct source_ops ops = {.close = close_source, .now = no_time};
-    const struct service_spec *spec = options;
-    FILE *file = text_equal(spec->name, "-") ? stdin : fopen(spec->name, "rb");
-    if (!file) {
-        error_write(error, "cannot read %s: %s", spec->name, strerror(errno));
-        return NULL;
-    }
-    struct reader reader = {
-        .context = context,
-        .records = {.take = take_record, .context = &reader},
-        .splitter = {.take = take_line, .context = &reader},
-        .envelopes = envelopes_new(),
-        .at_ms = UNKNOWN,
-    };
-    declare(&reader, *spec);
-    char *chunk = mem_resize(NULL, CHUNK_BYTES, 1);
-    struct error reason;
-    bool good = read_all(&reader, file, chunk, &reason) ||
-                error_set(error, "cannot read %s: %s", spec->name, reason.text);
-    free(chunk);
-    if (file != stdin)
-        fclose(file);
-    if (reader.records.format != RECORDS_NONE)
-        records_finish(&reader.records);
-    line_splitter_finish(&reader.splitter);
-    line_splitter_clear(&reader.splitter);
-    feed_held(&reader);
-    for (size_t i = 0; i < HELD_LINES; i++)
-        strbuf_free(&reader.held[i].text);
-    envelopes_free(reader.envelopes);
-    send_event(&reader, (struct event){.kind = EVENT_LOG_ACCESS});
+    const struct saved_options *saved = options;
+    struct log_file_list list = {0};
+    bool good = log_files_find(saved->paths, saved->path_count, &list, error) &&
+                read_logs(context, saved, &list, error);
+    log_file_list_clear(&list);
     return good ? mem_copy(&(struct source){&ops}, 1, sizeof(struct source)) : NULL;
 }
