@@ -42,7 +42,7 @@ find_package(Iconv REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET
                   libssh>=0.9 libcrypto libuv libcjson libpcre2-8 libutf8proc)
-pkg_check_modules(NCURSES REQUIRED IMPORTED_TARGET ncursesw)
+pkg_check_modules(TUI_LIBS REQUIRED IMPORTED_TARGET ncursesw libmicrohttpd>=0.9.71)
 
 file(GLOB_RECURSE embedded_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
      core/*.sh core/*.awk core/*.json themes/*.json)
@@ -62,7 +62,7 @@ target_link_libraries(coldwatch_core PUBLIC PkgConfig::CORE_LIBS Iconv::Iconv m)
 file(GLOB_RECURSE tui_sources CONFIGURE_DEPENDS tui/*.c)
 list(REMOVE_ITEM tui_sources ${PROJECT_SOURCE_DIR}/tui/main.c)
 add_library(coldwatch_tui STATIC ${tui_sources})
-target_link_libraries(coldwatch_tui PUBLIC coldwatch_core PkgConfig::NCURSES)
+target_link_libraries(coldwatch_tui PUBLIC coldwatch_core PkgConfig::TUI_LIBS)
 
 add_executable(coldwatch tui/main.c)
 target_link_libraries(coldwatch PRIVATE coldwatch_tui)

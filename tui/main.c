@@ -7,6 +7,24 @@
 #include "core/base/os/descriptors.h"
 #include "core/transport/transport.h"
 #include "tui/cli/help.h"
+#include "tui/commands/found_names.h"
+
+static enum exit_code run_subcommand(struct options options, const struct profiles *profiles)
+{
+    enum operands operands = options.subcommand->operands;
+    struct names targets = {0};
+    enum exit_code code = EXIT_DONE;
+    if (operands == OPERANDS_ANY_TARGETS || operands == OPERANDS_SOME_TARGETS)
+        code = found_names_resolve(&options, profiles, &targets);
+    if (targets.count) {
+        options.selection.targets = targets.items;
+        options.selection.target_count = targets.count;
+    }
+    if (code == EXIT_DONE)
+        code = options.subcommand->run(&options, profiles);
+    names_clear(&targets);
+    return code;
+}
 
 static enum exit_code run(struct options *options)
 {
@@ -28,7 +46,7 @@ static enum exit_code run(struct options *options)
     if (!profiles)
         return command_fail(EXIT_USAGE, "%s", error.text);
     options->selection.profiles = profiles;
-    enum exit_code code = options->subcommand->run(options, profiles);
+    enum exit_code code = run_subcommand(*options, profiles);
     profiles_free(profiles);
     return code;
 }

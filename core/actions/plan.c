@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/actions/outage.h"
 #include "core/actions/wording.h"
 #include "core/base/format.h"
 #include "core/base/mem.h"
@@ -141,7 +142,7 @@ static void pose_question(struct plan *plan, const struct judgement *judgement)
             mem_printf("%s %s/%s?", verb, first->service->host->name, first->service->spec.name);
     else if (one_batch)
         plan->question =
-            mem_printf("%s %zu services of %s?", verb, plan->step_count, first->group->name);
+            mem_printf("%s %zu services of %s?", verb, plan->step_count, first->group->title);
     else
         plan->question = mem_printf("%s %zu services?", verb, plan->step_count);
     if (any_together)
@@ -170,8 +171,8 @@ static bool add_steps(struct plan *plan, const struct judgement *judgement,
     return error_set(error, "there is no service to %s", verb_words[plan->verb].plain);
 }
 
-struct plan *plan_new(const struct judgement *judgement, enum action_verb verb,
-                      const struct service_id *ids, size_t count, struct error *error)
+static struct plan *make_plan(const struct judgement *judgement, enum action_verb verb,
+                              const struct service_id *ids, size_t count, struct error *error)
 {
     struct plan *plan = mem_alloc(1, sizeof *plan);
     plan->verb = verb;
@@ -184,6 +185,26 @@ struct plan *plan_new(const struct judgement *judgement, enum action_verb verb,
     describe_steps(plan, judgement);
     pose_question(plan, judgement);
     return plan;
+}
+
+struct plan *plan_new(const struct judgement *judgement, enum action_verb verb,
+                      const struct service_id *ids, size_t count, struct error *error)
+{
+    struct plan *plan = make_plan(judgement, verb, ids, count, error);
+    struct outage outage = {0};
+    if (plan && verb != ACTION_START)
+        outage = outage_without(judgement, ids, count);
+    if (outage.text) {
+        add_detail(plan, outage.text);
+        plan->rolling_helps = outage.rolling_helps && verb == ACTION_RESTART;
+    }
+    return plan;
+}
+
+struct plan *plan_new_rolling(const struct judgement *judgement, const struct service_id *ids,
+                              size_t count, struct error *error)
+{
+    return make_plan(judgement, ACTION_RESTART, ids, count, error);
 }
 
 void plan_free(struct plan *plan)

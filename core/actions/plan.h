@@ -19,11 +19,15 @@ struct plan {
     char *question;     /* "Restart 4 services of k2?" */
     char **details;     /* Lines: each host with its exact commands, and what would be lost. */
     size_t detail_count;
+    bool rolling_helps; /* It would leave a role with nothing serving, which that would not. */
 };
 
 /* NULL, with the reason, if it cannot be done, as when a host is unreachable. */
 struct plan *plan_new(const struct judgement *judgement, enum action_verb verb,
                       const struct service_id *ids, size_t count, struct error *error);
+/* For a rolling restart, which says itself what stays serving. */
+struct plan *plan_new_rolling(const struct judgement *judgement, const struct service_id *ids,
+                              size_t count, struct error *error);
 void plan_free(struct plan *plan); /* Accepts NULL. */
 
 bool plan_finds_running(const struct service *service); /* It has processes, or may have. */

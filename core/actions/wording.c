@@ -71,7 +71,7 @@ char *wording_target(const struct service *service)
 {
     /* A bare name that no fleet file lists would be taken for a unit's. */
     const struct service_spec *spec = &service->spec;
-    if (spec->kind == SERVICE_CONTAINER || spec->kind == SERVICE_USER_UNIT)
+    if (spec->kind != SERVICE_DEFAULT && !manager_of(spec->kind)->has_own_commands)
         return mem_printf("%s/%s:%s", service->host->name, service_kind_names[spec->kind],
                           spec->source);
     return mem_printf("%s/%s", service->host->name, spec->name);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <time.h>
 
 #include "core/base/mem.h"
 #include "core/base/unknown.h"
@@ -92,4 +93,22 @@ struct figure format_mib(int64_t mib)
 const char *format_plural(int64_t count)
 {
     return count == 1 ? "" : "s";
+}
+
+struct figure format_utc(int64_t wall_ms)
+{
+    struct figure out = {"?"};
+    struct tm fields;
+    if (is_known(wall_ms) && gmtime_r(&(time_t){(time_t)(wall_ms / 1000)}, &fields))
+        strftime(out.text, sizeof out.text, "%Y-%m-%dT%H:%M:%SZ", &fields);
+    return out;
+}
+
+struct figure format_local(int64_t wall_ms)
+{
+    struct figure out = {"?"};
+    struct tm fields;
+    if (is_known(wall_ms) && localtime_r(&(time_t){(time_t)(wall_ms / 1000)}, &fields))
+        strftime(out.text, sizeof out.text, "%Y-%m-%d %H:%M:%S", &fields);
+    return out;
 }

@@ -157,7 +157,8 @@ static void choose_labelled(struct search *search, const char *label)
             if (matches(label, host->tags[i]))
                 choose_on_host(search, host);
         for (size_t i = 0; i < host->service_count; i++) {
-            if (!matches(label, host->services[i].group))
+            if (!matches(label, host->services[i].group) &&
+                !matches(label, host->services[i].deployment))
                 continue;
             search->hosts_matched++;
             if (is_wanted(search, &host->services[i]))
@@ -176,9 +177,12 @@ static bool no_such_label(const struct search *search, const char *label)
         const struct host_spec *host = &search->listed->hosts[h];
         for (size_t i = 0; i < host->tag_count; i++)
             *ARRAY_PUSH(labels, count) = host->tags[i];
-        for (size_t i = 0; i < host->service_count; i++)
+        for (size_t i = 0; i < host->service_count; i++) {
             if (host->services[i].group)
                 *ARRAY_PUSH(labels, count) = host->services[i].group;
+            if (host->services[i].deployment)
+                *ARRAY_PUSH(labels, count) = host->services[i].deployment;
+        }
     }
     if (count)
         error_write(search->error, "no group or tag \"%s\" in the fleet file; did you mean @%s?",

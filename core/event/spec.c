@@ -167,3 +167,8 @@ void fleet_spec_clear(struct fleet_spec *spec)
     free(spec->slots);
     *spec = (struct fleet_spec){0};
 }
+
+enum role role_named(const char *name)
+{
+    return name ? (enum role)(text_index(name, role_names + 1, ROLE_COUNT - 1) + 1) : ROLE_NONE;
+}

@@ -24,6 +24,7 @@ enum transport_choice { TRANSPORT_AUTO, TRANSPORT_LIBSSH, TRANSPORT_SSH };
 extern const char *const service_kind_names[SERVICE_KIND_COUNT];
 extern const char *const probe_mode_names[PROBE_NONE + 1];
 extern const char *const role_names[ROLE_COUNT]; /* NULL for ROLE_NONE. */
+enum role role_named(const char *name);          /* Accepts NULL. */
 extern const char *const transport_choice_names[TRANSPORT_SSH + 1];
 
 struct expectation {

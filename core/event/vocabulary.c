@@ -18,6 +18,8 @@ const char *const finding_names[FINDING_COUNT] = {
     [FINDING_CRASH_LOOP] = "crash_loop",
     [FINDING_CONFIG_DRIFT] = "config_drift",
     [FINDING_ROLE_MISMATCH] = "role_mismatch",
+    [FINDING_REQUESTS_FAILING] = "requests_failing",
+    [FINDING_KV_TRANSFER_FAILING] = "kv_transfer_failing",
     [FINDING_VRAM_HELD] = "vram_held",
     [FINDING_GPU_FAULT] = "gpu_fault",
 };

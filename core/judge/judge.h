@@ -49,7 +49,9 @@ struct service_status {
     int64_t silent_ms;  /* Of the log. */
     int64_t still_ms;   /* Of everything, and only as far as it was observed. */
     int64_t eta_ms;
-    const char *pace; /* "3x its usual" */
+    int64_t ready_after_ms; /* How long this run took to become ready. */
+    int64_t restarts;       /* Automatic ones, since the last start by hand. */
+    const char *pace;       /* "3x its usual" */
     const int *behind_ranks;
     size_t behind_count;
     uint64_t gpus; /* Bit i: host->gpus[i] is this service's. 0 if that cannot be told. */
@@ -61,6 +63,7 @@ struct service_status {
     const char *advice;
     /* Set if its manager began this run because the one before it failed: how that one did. */
     const char *last_failure;
+    const char *comeback; /* For a day after that: "crashed and came back 2h ago: ...". */
 
     /* The request that would tell something now: PROBE_HEALTH, PROBE_COMPLETION or PROBE_NONE. */
     enum probe_mode probe_wanted;
@@ -89,7 +92,8 @@ struct host_status {
 #define SAVED_GROUP_NAME "this run" /* Saved logs that are read together are a named group. */
 
 struct group {
-    const char *name;
+    const char *name;  /* The fleet file's, or else the address at which its members meet. */
+    const char *title; /* For people, and for @TITLE: the fleet file's, or "Qwen3-8B-on-gpu01". */
     const struct service_status *const *members; /* By node rank. */
     size_t member_count;
 };

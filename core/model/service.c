@@ -217,6 +217,9 @@ int service_port(const struct service *service)
     if (service->spec.port)
         return service->spec.port;
     const struct summary *summary = service->run->summary;
+    const struct setting *has_port = summary_fact(summary, "has_port");
+    if (has_port && text_equal(has_port->value, "false"))
+        return 0;
     int64_t port = summary_fact_int(summary, "port");
     if (port > 0 && port <= UINT16_MAX)
         return (int)port;

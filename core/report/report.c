@@ -107,7 +107,7 @@ static void add_trouble(const struct writer *writer, size_t number,
 
     strbuf_printf(out, "## %zu. ", number);
     if (verdict->group)
-        markdown_text(out, verdict->group->name);
+        markdown_text(out, verdict->group->title);
     else
         section_name(out, verdict->subject->service);
     strbuf_printf(out, ": %s, as of ", state_names[verdict->state]);

@@ -7,7 +7,7 @@
 #include "core/store/event_codec.h"
 #include "tests/support/console.h"
 #include "tests/support/console_source.h"
-#include "tui/commands/status_text.h"
+#include "tui/commands/status/status_text.h"
 
 static struct service_id add_ready(struct console *console, size_t host, const char *name,
                                    const char *group)

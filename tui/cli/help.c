@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/base/text.h"
 #include "core/sources/demo/demo.h"
 
 enum { WIDTH = 79, TERM_WIDTH = 22 };
@@ -110,7 +111,7 @@ void help_print(const struct subcommand *subcommand)
         print_overview();
     else
         print_flags(subcommand);
-    if (subcommand == subcommands || subcommand->run == command_demo)
+    if (subcommand == subcommands || text_equal(subcommand->name, "demo"))
         print_scenarios();
     print_examples(subcommand);
     if (subcommand != subcommands)

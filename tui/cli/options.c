@@ -7,6 +7,7 @@
 #include "core/base/mem.h"
 #include "core/base/text.h"
 #include "core/base/unknown.h"
+#include "core/judge/judge.h"
 #include "tui/cli/tables.h"
 
 enum { FLAGS_MAX = 64, NUMBER_MAX = 1000000000, GETOPT_OPERAND = 1, FIRST_LONG_CODE = 256 };
@@ -28,6 +29,21 @@ static bool refuse_unknown(const char *word, struct error *error)
     return false;
 }
 
+static bool read_states(const char *list, unsigned *states, struct error *error)
+{
+    for (const char *rest = list;; rest += strcspn(rest, ",") + 1) {
+        char word[32];
+        snprintf(word, sizeof word, "%.*s", (int)strcspn(rest, ","), rest);
+        int state = text_index(word, state_names, STATE_COUNT);
+        if (state < 0)
+            return error_set(error, "--on: \"%s\" is no state; did you mean %s?", word,
+                             text_nearest(word, state_names, STATE_COUNT));
+        *states |= 1U << state;
+        if (!strchr(rest, ','))
+            return true;
+    }
+}
+
 static bool store(const struct flag *flag, char *value, struct options *options,
                   struct error *error)
 {
@@ -44,6 +60,8 @@ static bool store(const struct flag *flag, char *value, struct options *options,
     case FLAG_EXPECT:
         *ARRAY_PUSH(selection->expects, selection->expect_count) = value;
         break;
+    case FLAG_STATES:
+        return read_states(value, slot, error);
     case FLAG_COUNT:
         if (text_to_int(value) < 0 || text_to_int(value) > NUMBER_MAX)
             return error_set(error, "--%s takes a whole number from 0 to 1000000000, not \"%s\"",
@@ -142,6 +160,15 @@ static bool check_flags(const struct subcommand *subcommand, const bool *given, 
     return true;
 }
 
+static bool check_combinations(const struct options *options, struct error *error)
+{
+    if (options->on_states && !options->on_change)
+        return error_set(error, "--on says when --on-change runs; add --on-change COMMAND");
+    if ((is_known(options->batch) || options->drain_s > 0) && !options->rolling)
+        return error_set(error, "--batch and --drain go only with --rolling");
+    return options->batch != 0 || error_set(error, "--batch takes 1 or more replicas");
+}
+
 static bool check_operands(const struct options *options, struct error *error)
 {
     const struct subcommand *subcommand = options->subcommand;
@@ -161,7 +188,7 @@ static bool check_operands(const struct options *options, struct error *error)
 
 bool options_parse(int argc, char **argv, struct options *options, struct error *error)
 {
-    *options = (struct options){.subcommand = subcommands, .lines = UNKNOWN};
+    *options = (struct options){.subcommand = subcommands, .lines = UNKNOWN, .batch = UNKNOWN};
     struct option longs[FLAGS_MAX] = {{0}};
     char letters[2 * FLAGS_MAX + 3] =
         "-:"; /* Operands come in order, and errors are ours to say. */
@@ -195,7 +222,8 @@ bool options_parse(int argc, char **argv, struct options *options, struct error 
         take_operand(options, argv[optind++], false);
     prefer_listed_host(options, given);
     return options->help || options->version ||
-           (check_flags(options->subcommand, given, error) && check_operands(options, error));
+           (check_flags(options->subcommand, given, error) && check_combinations(options, error) &&
+            check_operands(options, error));
 }
 
 void options_clear(struct options *options)

@@ -21,11 +21,15 @@ struct options {
     const char *theme;
     const char *record;
     const char *on_change;
+    unsigned on_states; /* A bit for each enum state. */
+    const char *listen;
     const char *grep;
     const char *engine;
     const char *scenario;
     int64_t lines; /* UNKNOWN if it was not given. */
     int64_t hosts;
+    int64_t batch; /* UNKNOWN if it was not given. */
+    double drain_s;
     double speed;
     double timeout_s;
     bool readonly;
@@ -34,6 +38,7 @@ struct options {
     bool args;
     bool yes;
     bool wait;
+    bool rolling;
     bool help;
     bool version;
 };

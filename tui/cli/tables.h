@@ -1,7 +1,10 @@
-/* The subcommands and options. Parsing, --help, the man page and completions all read these. */
+/* The subcommands and options. Parsing, --help, the man page and completions all read these.
+ * The rows are in tui/commands/command_tables.c. */
 #ifndef CW_CLI_TABLES_H
 #define CW_CLI_TABLES_H
-#include "tui/commands/commands.h"
+#include "tui/cli/options.h"
+
+typedef enum exit_code command_fn(const struct options *options, const struct profiles *profiles);
 
 enum operands {
     OPERANDS_NONE,
@@ -23,7 +26,15 @@ struct subcommand {
     const char *examples; /* One a line. */
 };
 
-enum flag_type { FLAG_SWITCH, FLAG_TEXT, FLAG_FILE, FLAG_COUNT, FLAG_AMOUNT, FLAG_EXPECT };
+enum flag_type {
+    FLAG_SWITCH,
+    FLAG_TEXT,
+    FLAG_FILE,
+    FLAG_COUNT,
+    FLAG_AMOUNT,
+    FLAG_EXPECT,
+    FLAG_STATES
+};
 
 struct flag {
     const char *name;

@@ -2,9 +2,7 @@
 #ifndef CW_COMMANDS_COMMANDS_H
 #define CW_COMMANDS_COMMANDS_H
 #include "core/engines/load/profiles.h"
-#include "tui/cli/options.h"
-
-typedef enum exit_code command_fn(const struct options *options, const struct profiles *profiles);
+#include "tui/cli/tables.h"
 
 command_fn command_dashboard;
 command_fn command_demo;
@@ -17,6 +15,7 @@ command_fn command_restart;
 command_fn command_stop;
 command_fn command_start;
 command_fn command_explain;
+command_fn command_monitor;
 command_fn command_init;
 command_fn command_doctor;
 command_fn command_report;

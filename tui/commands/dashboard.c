@@ -164,7 +164,7 @@ static bool choose_theme(struct dashboard *dashboard, const char *name, struct e
     return dashboard->theme != NULL;
 }
 
-static enum exit_code show(struct dashboard *dashboard, const char *on_change)
+static enum exit_code show(struct dashboard *dashboard, const struct options *options)
 {
     struct error error;
     uv_loop_t *loop = watch_loop(dashboard->watch);
@@ -180,9 +180,9 @@ static enum exit_code show(struct dashboard *dashboard, const char *on_change)
                                                             .context = dashboard});
     struct notifier *notifier = NULL;
     if (!watch_source(dashboard->watch)->ops->playback) /* What is replayed is no news. */
-        notifier =
-            notifier_open(dashboard->watch, &(struct notifier_options){on_change, on_announced,
-                                                                       on_warned, dashboard});
+        notifier = notifier_open(
+            dashboard->watch, &(struct notifier_options){options->on_change, on_announced,
+                                                         on_warned, dashboard, options->on_states});
     terminal_draw_now(dashboard->terminal); /* Before the work that a large fleet has queued. */
     uv_run(loop, UV_RUN_DEFAULT);
     notifier_close(notifier);
@@ -222,7 +222,7 @@ static enum exit_code run(const struct options *given, const struct profiles *pr
         dashboard.watch = session_watch_fleet(&options, profiles, ui_prompter(dashboard.ui),
                                               (struct collect_scope){0});
     if (dashboard.watch)
-        code = show(&dashboard, options.on_change);
+        code = show(&dashboard, &options);
     session_end(dashboard.watch);
     ui_free(dashboard.ui);
     themes_clear(&dashboard.themes);

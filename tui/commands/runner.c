@@ -95,6 +95,10 @@ static void on_timeout(void *context)
 static void on_signal(uv_signal_t *handle, int number)
 {
     struct runner *runner = handle->data;
+    if (runner->task->is_daemon && number == SIGTERM) {
+        runner_finish(runner, EXIT_DONE);
+        return;
+    }
     runner->caught_signal = number;
     /* Only Ctrl-C counts twice: a closing terminal and `timeout` each send their signal twice. */
     runner->interrupts += number == SIGINT;
@@ -120,6 +124,7 @@ static void run_loop(struct runner *runner, const struct options *options)
     if (options->on_change)
         notifier = notifier_open(runner->watch, &(struct notifier_options){
                                                     .command = options->on_change,
+                                                    .states = options->on_states,
                                                     .warn = on_warning,
                                                 });
     runner->last_settled_ms = watch_now(runner->watch);

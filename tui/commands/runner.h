@@ -17,6 +17,7 @@ struct task {
     bool (*delays_end)(void *context, bool timed_out);
     void (*end)(struct runner *runner, void *context); /* Just before the watch closes. */
     void *context;
+    bool is_daemon; /* SIGTERM is the normal way to end it. */
 };
 
 enum exit_code runner_run(const struct options *options, const struct profiles *profiles,

@@ -4,30 +4,30 @@
 #include "core/sources/live/live.h"
 #include "tui/commands/commands.h"
 
-static void add_flag(struct strbuf *flags, const char *name, const char *value)
+static void add_flag(struct strbuf *words, const char *name, const char *value)
 {
     if (!value)
         return;
-    strbuf_printf(flags, " %s ", name);
-    strbuf_shell_word(flags, value);
+    strbuf_printf(words, " %s ", name);
+    strbuf_shell_word(words, value);
 }
 
 /* A path is made absolute, as the suggested command may be run from another folder. */
-static void add_path_flag(struct strbuf *flags, const char *name, const char *path)
+static void add_path_flag(struct strbuf *words, const char *name, const char *path)
 {
     char *absolute = path ? realpath(path, NULL) : NULL;
-    add_flag(flags, name, absolute ? absolute : path);
+    add_flag(words, name, absolute ? absolute : path);
     free(absolute);
 }
 
 struct watch *session_watch_source(const struct options *options, const struct profiles *profiles,
                                    source_open_fn *open_source, const void *source_options)
 {
-    struct strbuf flags = {0};
-    add_path_flag(&flags, "-c", options->selection.fleet_file);
-    add_path_flag(&flags, "-F", options->ssh_config);
-    add_flag(&flags, "--via", options->selection.via);
-    strbuf_puts(&flags, options->selection.sudo ? " --sudo" : "");
+    struct strbuf words = {0};
+    add_path_flag(&words, "-c", options->selection.fleet_file);
+    add_path_flag(&words, "-F", options->ssh_config);
+    add_flag(&words, "--via", options->selection.via);
+    strbuf_puts(&words, options->selection.sudo ? " --sudo" : "");
     struct watch_options watch_options = {
         .loop = uv_default_loop(),
         .profiles = profiles,
@@ -35,11 +35,11 @@ struct watch *session_watch_source(const struct options *options, const struct p
         .source_options = source_options,
         .record_path = options->record,
         .readonly = options->readonly,
-        .fleet_flags = flags.data,
+        .fleet_flags = words.data,
     };
     struct error error;
     struct watch *watch = watch_open(&watch_options, &error);
-    strbuf_free(&flags);
+    strbuf_free(&words);
     if (!watch)
         command_fail(EXIT_USAGE, "%s", error.text);
     return watch;

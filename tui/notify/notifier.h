@@ -1,10 +1,16 @@
-/* Tells, once, of each service that becomes ready, failed or stuck. What a service already is at
+/* Tells, once, of each service that enters one of the chosen states. What a service already is at
  * first sight is no change, and neither is coming back the same after a lost link. */
 #ifndef CW_NOTIFY_NOTIFIER_H
 #define CW_NOTIFY_NOTIFIER_H
 #include "core/watch/watch.h"
 
 struct notifier;
+
+enum {
+    NOTIFIER_USUAL_STATES = 1 << STATE_READY | 1 << STATE_FAILED | 1 << STATE_STUCK,
+    NOTIFIER_EVERY_OUTAGE =
+        NOTIFIER_USUAL_STATES | 1 << STATE_UNHEALTHY | 1 << STATE_UNKNOWN | 1 << STATE_STOPPED,
+};
 
 /* Any member may be NULL. */
 struct notifier_options {
@@ -13,6 +19,7 @@ struct notifier_options {
     void (*announce)(void *context, const char *text, bool good);
     void (*warn)(void *context, const char *text); /* The command failed. */
     void *context;
+    unsigned states; /* A bit for each enum state; 0 means NOTIFIER_USUAL_STATES. */
 };
 
 struct notifier *notifier_open(struct watch *watch, const struct notifier_options *options);

@@ -63,6 +63,9 @@ static void ask(struct pending_action *pending)
     strbuf_printf(&text, "%s\n", pending->plan->question);
     for (size_t i = 0; i < pending->plan->detail_count; i++)
         strbuf_printf(&text, "\n%s", pending->plan->details[i]);
+    if (pending->plan->rolling_helps)
+        strbuf_printf(&text, "\nTo keep it serving, answer no and press %s for a rolling restart.",
+                      keys_name(keys_binding(DO_ROLLING_RESTART)->keys[0]).text);
     pending->question = strbuf_take(&text);
     pending->prompt = (struct prompt){PROMPT_CONFIRM, pending->question, on_answer};
     dialogs_ask(pending->control->dialogs, &pending->prompt, true);
@@ -94,13 +97,14 @@ bool control_is_midway(const struct control *control)
     for (const struct pending_action *pending = control->pendings; pending; pending = pending->next)
         if (pending->action && pending->step_count > 1)
             return true;
-    return false;
+    return rolling_control_is_under_way(control);
 }
 
 bool control_finish_restarts(struct control *control, struct strbuf *reports)
 {
-    bool is_midway = false;
     control->reports = reports;
+    bool is_midway =
+        rolling_control_is_under_way(control) && rolling_leave(control->rolling.rolling);
     for (struct pending_action *pending = control->pendings; pending; pending = pending->next) {
         if (pending->action) {
             action_finish_unasked(pending->action);
@@ -112,6 +116,7 @@ bool control_finish_restarts(struct control *control, struct strbuf *reports)
 
 void control_abandon(struct control *control)
 {
+    rolling_control_abandon(control);
     for (struct pending_action *pending = control->pendings, *next; pending; pending = next) {
         next = pending->next;
         if (pending->action && control->reports) {

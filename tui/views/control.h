@@ -2,12 +2,14 @@
 #ifndef CW_VIEWS_CONTROL_H
 #define CW_VIEWS_CONTROL_H
 #include "tui/views/dialogs.h"
+#include "tui/views/rolling_control.h"
 
 /* Start it as {ui, questions}. */
 struct control {
     struct ui *ui;
     struct dialogs *dialogs;
     struct pending_action *pendings;
+    struct rolling_control rolling;
     struct strbuf *reports; /* Once the screen is gone, outcomes are appended here. */
     bool has_failed;        /* Since then. */
 };

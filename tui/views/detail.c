@@ -69,11 +69,15 @@ static void write_identity(struct page *page, const struct service_status *statu
                       format_plural(run->unit.restarts));
     flush_line(page, "runs as", &text);
     if (status->group)
-        strbuf_printf(&text, "%s, %zu member%s", status->group->name, status->group->member_count,
+        strbuf_printf(&text, "@%s, %zu member%s", status->group->title, status->group->member_count,
                       format_plural((int64_t)status->group->member_count));
     if (status->group && is_known(status->node_rank))
         strbuf_printf(&text, "; this is node %" PRId64, status->node_rank);
     flush_line(page, "group", &text);
+    if (status_deployment(status))
+        strbuf_printf(&text, "@%s%s%s", status_deployment(status)->name,
+                      status->role ? ", as " : "", status->role ? role_names[status->role] : "");
+    flush_line(page, "deployment", &text);
     if (run->suppressed_lines > 0)
         strbuf_printf(&text, "journald suppressed %s of this run's lines",
                       format_count(run->suppressed_lines).text);
@@ -89,6 +93,7 @@ static void write_state(struct page *page, const struct service_status *status)
 {
     write_progress(page, status);
     write_line(page, state_names[status->state], state_style(status->state), status->reason);
+    write_line(page, "restarted", STYLE_WARNING, status->comeback);
     write_line(page, "pace", STYLE_WARNING, status->pace);
     write_line(page, status->cause ? cause_names[status->cause] : "cause", STYLE_BAD,
                status->cause_line);

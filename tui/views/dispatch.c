@@ -39,6 +39,13 @@ static void add_groups(struct targets *targets, const struct judgement *judgemen
     free(seeds.ids);
 }
 
+static void add_role(struct targets *targets, const struct replica *replica)
+{
+    const struct role_status *role = &replica->deployment->roles[replica->role];
+    for (size_t i = 0; i < role->replica_count; i++)
+        add_target(targets, role->replicas[i].head->service->id);
+}
+
 /* Marks count only where they can be seen: in the fleet view. */
 static struct targets targets_of(struct ui *ui, const struct frame *frame, enum key_action action)
 {
@@ -51,6 +58,9 @@ static struct targets targets_of(struct ui *ui, const struct frame *frame, enum 
         add_target(&targets, subject);
     if (is_for_group(action) && !(marked && action == DO_GROUP_LOG))
         add_groups(&targets, frame->judgement);
+    if (action == DO_ROLLING_RESTART && !marked && targets.count &&
+        judgement_service(frame->judgement, subject)->replica)
+        add_role(&targets, judgement_service(frame->judgement, subject)->replica);
     if (targets.count == 0)
         ui_say(ui, TONE_PLAIN, "No service is selected.");
     return targets;
@@ -76,6 +86,8 @@ static struct view *new_view(struct ui *ui, const struct frame *frame, enum key_
         return help_view_open(ui_scopes(ui));
     case DO_MESSAGES:
         return messages_view_open(&ui->messages);
+    case DO_EVENTS:
+        return events_view_open(ui->changes);
     case DO_DETAIL:
         return detail_view_open();
     case DO_EVIDENCE:
@@ -106,8 +118,13 @@ static void open_view(struct ui *ui, const struct frame *frame, enum key_action 
     view->ui = ui;
     view->subject = ui_top(ui)->subject;
     view->opened_by = action;
+    const struct service *service = fleet_service(frame->judgement->fleet, view->subject);
+    bool wants_previous = action == DO_LOG && service && service->previous_run &&
+                          service->previous_run->serial == ui_top(ui)->subject_run;
     ui_close_views(ui, open);
     ui->views[ui->view_count++] = view;
+    if (wants_previous)
+        view->ops->act(view, frame, DO_OTHER_RUN);
 }
 
 static void request_change(struct ui *ui, const struct frame *frame, enum key_action action,
@@ -123,7 +140,9 @@ static void request_change(struct ui *ui, const struct frame *frame, enum key_ac
                             : action == DO_START ? ACTION_START
                                                  : ACTION_RESTART;
     /* One keystroke is enough only to restart the very service that the user is looking at. */
-    if (targets.count)
+    if (targets.count && action == DO_ROLLING_RESTART)
+        rolling_control_request(&ui->control, &targets);
+    else if (targets.count)
         control_request(&ui->control, frame, verb, &targets,
                         doubtful || verb != ACTION_RESTART ||
                             !service_id_equal(targets.ids[0], ui_top(ui)->subject));
@@ -196,7 +215,8 @@ void ui_dispatch(struct ui *ui, const struct frame *frame, enum key_action actio
         request_change(ui, frame, action, doubtful);
     else if (action == DO_RECONNECT || action == DO_RECONNECT_ALL)
         reconnect(ui, frame, action == DO_RECONNECT_ALL);
-    else if (binding->scope == KEYS_SERVICE || action == DO_HELP || action == DO_MESSAGES)
+    else if (binding->scope == KEYS_SERVICE || action == DO_HELP || action == DO_MESSAGES ||
+             action == DO_EVENTS)
         open_view(ui, frame, action);
     else if (binding->scope == KEYS_REPLAY)
         steer_replay(watch_source(ui->watch), action);

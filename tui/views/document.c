@@ -30,6 +30,7 @@ static int write_page(struct document *document, const struct frame *frame, stru
                         .area = area,
                         .scroll = document->scroll,
                         .filter = document->filter.text};
+    document->item_count = 0;
     document->write(document, frame, &page);
     return page.lines;
 }
@@ -41,9 +42,15 @@ static void draw(struct view *view, const struct frame *frame, struct rect area)
     rect_cut_top(&area, area.height > 10);
     struct rect text = rect_inset(area, 1, 0);
     int lines = write_page(document, frame, text);
-    int furthest = int_max(0, lines - area.height);
-    if (document->scroll > furthest) {
-        document->scroll = furthest;
+    int scroll = document->scroll;
+    if (document->follows_cursor)
+        scroll = document->cursor ? int_clamp(scroll, document->cursor_line + 2 - area.height,
+                                              document->cursor_line)
+                                  : 0;
+    scroll = int_clamp(scroll, 0, lines - area.height);
+    document->follows_cursor = false;
+    if (document->scroll != scroll) {
+        document->scroll = scroll;
         canvas_clear(frame->canvas, text);
         write_page(document, frame, text);
     }
@@ -58,13 +65,17 @@ static void draw(struct view *view, const struct frame *frame, struct rect area)
 
 static bool act(struct view *view, const struct frame *frame, enum key_action action)
 {
-    (void)frame;
     struct document *document = (struct document *)view;
+    if (document->act && document->act(document, frame, action))
+        return true;
     int page = int_max(1, document->page_rows - 1);
     const int steps[DO_LAST + 1] = {
         [DO_UP] = -1,          [DO_DOWN] = 1,         [DO_PAGE_UP] = -page,
         [DO_PAGE_DOWN] = page, [DO_FIRST] = -FAR_END, [DO_LAST] = FAR_END};
-    if (action <= DO_LAST)
+    document->follows_cursor = action <= DO_LAST && document->item_count;
+    if (document->follows_cursor)
+        document->cursor = int_clamp(document->cursor + steps[action], 0, document->item_count - 1);
+    else if (action <= DO_LAST)
         document->scroll = int_clamp(document->scroll + steps[action], 0, FAR_END);
     else if (action == DO_SEARCH)
         ui_edit(view->ui, action, "/", document->filter.text);
@@ -82,7 +93,7 @@ static void edited(struct view *view, const struct frame *frame, enum key_action
     struct document *document = (struct document *)view;
     text_copy(document->filter.text, sizeof document->filter.text, text);
     if (stage == EDIT_TYPING)
-        document->scroll = 0;
+        document->scroll = document->cursor = 0;
 }
 
 static void close_document(struct view *view)
@@ -108,6 +119,16 @@ struct view *document_begin(struct document *document, const char *title, bool a
     document->title = title;
     document->write = write;
     return &document->view;
+}
+
+bool document_item(struct document *document, struct page *page, struct pen *pen)
+{
+    bool is_selected = document->item_count++ == document->cursor;
+    *pen = page_line(page);
+    pen_text(pen, STYLE_ACCENT, is_selected ? "▶ " : "  ");
+    if (is_selected)
+        document->cursor_line = page->lines - 1;
+    return is_selected;
 }
 
 bool document_fits_pair(const struct page *page, int columns)

@@ -47,7 +47,8 @@ static void write_verdict(struct page *page, const struct verdict *verdict)
 static bool concerns(const struct verdict *verdict, const struct service_status *status)
 {
     return status &&
-           (verdict->subject == status || (verdict->group && verdict->group == status->group));
+           (verdict->subject == status || (verdict->group && verdict->group == status->group) ||
+            (verdict->deployment && verdict->deployment == status_deployment(status)));
 }
 
 static void write_evidence(struct document *document, const struct frame *frame, struct page *page)

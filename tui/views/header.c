@@ -1,5 +1,7 @@
 #include "tui/views/header.h"
 
+#include <math.h>
+#include <stdlib.h>
 #include <time.h>
 
 #include "core/base/mem.h"
@@ -150,6 +152,21 @@ static void draw_sentence(struct canvas *canvas, struct rect *area, int rows, en
     rect_cut_top(area, area->height - words.height);
 }
 
+/* The caller frees it. */
+static char *with_totals(const struct verdict *verdict)
+{
+    struct strbuf text = {0};
+    strbuf_puts(&text, verdict->text);
+    for (enum role role = 0; verdict->deployment && role < ROLE_ROUTER; role++) {
+        const struct role_status *totals = &verdict->deployment->roles[role];
+        if (isnan(totals->tokens_per_s) && !is_known(totals->queued))
+            continue;
+        strbuf_printf(&text, " · %s%s", role ? role_names[role] : "", role ? " " : "");
+        role_describe_totals(totals, &text);
+    }
+    return strbuf_take(&text);
+}
+
 /* No verdict speaks of a host of which no service is known. */
 static void draw_unreached(const struct frame *frame, struct rect *rows, int most_rows)
 {
@@ -243,8 +260,10 @@ void header_draw_verdicts(const struct frame *frame, struct rect area)
         const struct verdict *verdict = &judgement->verdicts[i];
         troubles -= verdict->trouble;
         int allowance = i == 0 ? rows.height : int_max(1, rows.height - (int)troubles);
+        char *text = with_totals(verdict);
         draw_sentence(frame->canvas, &rows, allowance, verdict->state,
-                      verdict->trouble ? STYLE_TITLE : STYLE_MUTED, verdict->text);
+                      verdict->trouble ? STYLE_TITLE : STYLE_MUTED, text);
+        free(text);
         if (verdict->trouble && troubles == 0 && rows.height > 0)
             draw_unreached(frame, &rows, 1);
     }

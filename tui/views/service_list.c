@@ -12,7 +12,7 @@ struct memory {
     int urgency; /* As of the last update that did not hold the order. */
 };
 
-/* What a host, or a whole group, is sorted by. Only one of urgency and name is ever set. */
+/* What a host, a group or a deployment is sorted by. Only one of urgency and name is ever set. */
 struct rank {
     int urgency;
     const char *name;
@@ -21,6 +21,8 @@ struct rank {
 
 struct sortable {
     struct service_list_entry entry;
+    struct rank deployment;
+    enum role role;
     struct rank cluster;
     struct rank host;
 };
@@ -60,7 +62,12 @@ static bool has_word(const struct service_list_entry *entry, const char *word)
     for (size_t i = 0; i < host->tag_count; i++)
         if (strcasestr(host->tags[i], word))
             return true;
-    if (status && status->group && strcasestr(status->group->name, word))
+    if (status && status->group &&
+        (strcasestr(status->group->name, word) || strcasestr(status->group->title, word)))
+        return true;
+    if (status_deployment(status) && strcasestr(status_deployment(status)->name, word))
+        return true;
+    if (status && status->role && strcasecmp(role_names[status->role], word) == 0)
         return true;
     if (only_labels)
         return false;
@@ -115,7 +122,11 @@ static int compare(const void *first, const void *second)
 {
     const struct sortable *a = *(const struct sortable *const *)first;
     const struct sortable *b = *(const struct sortable *const *)second;
-    int order = compare_ranks(&a->cluster, &b->cluster);
+    int order = compare_ranks(&a->deployment, &b->deployment);
+    if (!order)
+        order = (int)a->role - (int)b->role;
+    if (!order)
+        order = compare_ranks(&a->cluster, &b->cluster);
     if (!order)
         order = compare_ranks(&a->host, &b->host);
     if (!order)
@@ -195,6 +206,35 @@ static void rank_groups(const struct judgement *judgement, struct sortable *item
     free(ranks);
 }
 
+static const struct replica *replica_of(const struct service_list_entry *entry, bool by_host)
+{
+    for (size_t i = 0; by_host && i < entry->host->service_count; i++)
+        if (status_deployment(&entry->host->services[i]))
+            return entry->host->services[i].replica;
+    return status_deployment(entry->status) ? entry->status->replica : NULL;
+}
+
+/* A deployment stands where its first or most urgent replica would. */
+static void rank_deployments(const struct judgement *judgement, struct sortable *items,
+                             size_t count, bool by_host)
+{
+    const struct rank **ranks = mem_alloc(judgement->deployment_count + 1, sizeof(void *));
+    for (size_t i = 0; i < count; i++) {
+        const struct replica *replica = replica_of(&items[i].entry, by_host);
+        const struct rank **rank =
+            replica ? &ranks[replica->deployment - judgement->deployments] : NULL;
+        if (rank && (!*rank || compare_ranks(&items[i].cluster, *rank) < 0))
+            *rank = &items[i].cluster;
+    }
+    for (size_t i = 0; i < count; i++) {
+        const struct replica *replica = replica_of(&items[i].entry, by_host);
+        items[i].deployment =
+            replica ? *ranks[replica->deployment - judgement->deployments] : items[i].cluster;
+        items[i].role = replica ? replica->role : ROLE_NONE;
+    }
+    free(ranks);
+}
+
 /* The order seldom changes between frames, so the last one is tried first. */
 static void sort(struct service_list *service_list)
 {
@@ -267,6 +307,7 @@ void service_list_update(struct service_list *service_list, const struct judgeme
     for (size_t h = 0; h < judgement->host_count; h++)
         gather(service_list, &judgement->hosts[h], how);
     rank_groups(judgement, service_list->items, service_list->count, how.by_host);
+    rank_deployments(judgement, service_list->items, service_list->count, how.by_host);
     sort(service_list);
     for (size_t i = 0; i < service_list->count; i++)
         service_list->entries[i] = service_list->sorted[i]->entry;

@@ -27,9 +27,16 @@ static void on_event(void *context, const struct event *event)
         ui_say(ui, TONE_PLAIN, "%s/%s was removed.", service->host->name, service->spec.name);
 }
 
+static void on_changed(void *context)
+{
+    rolling_control_advance(&((struct ui *)context)->control);
+}
+
 void ui_attach(struct ui *ui, struct watch *watch)
 {
-    watch_listen(watch, &(struct watch_listener){.event = on_event, .context = ui});
+    watch_listen(watch,
+                 &(struct watch_listener){.changed = on_changed, .event = on_event, .context = ui});
+    ui->changes = changes_open(watch, NULL, NULL);
     ui->watch = watch;
 }
 
@@ -56,6 +63,7 @@ bool ui_detach(struct ui *ui)
     bool midway = control_is_midway(&ui->control);
     control_abandon(&ui->control);
     ui_close_views(ui, 0);
+    changes_close(ui->changes);
     watch_unlisten(ui->watch, ui);
     ui->watch = NULL;
     return midway || ui->control.has_failed;
@@ -221,6 +229,7 @@ int64_t ui_draw(struct ui *ui, struct canvas *canvas, int64_t now_ms)
     ui->wall_ms = frame.judgement->now_ms + frame.judgement->fleet->wall_offset_ms;
     header_draw(ui->watch, &frame, pen_next(canvas, &body));
     rect_cut_bottom(&body, 1);
+    rolling_control_draw(&ui->control, canvas, &body);
     ui_top(ui)->ops->draw(ui_top(ui), &frame, body);
     if (screen.height > 1)
         draw_bottom(ui, &frame, screen);

@@ -5,7 +5,7 @@
 #include "tui/views/footer.h"
 #include "tui/views/messages.h"
 
-enum { VIEWS_MAX = 12 }; /* More than there are keys that open one; each is open at most once. */
+enum { VIEWS_MAX = 16 }; /* More than there are keys that open one; each is open at most once. */
 
 struct edit {
     enum key_action purpose; /* DO_NOTHING while nothing is being typed. */
@@ -24,6 +24,7 @@ struct ui {
     struct messages messages;
     struct dialogs dialogs;
     struct control control;
+    struct changes *changes;
     bool lost_subject; /* It was removed since the last key, so the next may be meant for it. */
     struct prompt quit_prompt;
     int64_t wall_ms; /* Of the last frame. */

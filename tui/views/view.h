@@ -1,6 +1,7 @@
 /* What a view is, and what it may ask of the dashboard around it. */
 #ifndef CW_VIEWS_VIEW_H
 #define CW_VIEWS_VIEW_H
+#include "core/watch/changes.h"
 #include "tui/draw/pen.h"
 #include "tui/views/ui.h"
 
@@ -33,6 +34,7 @@ struct view {
     const struct view_ops *ops;
     struct ui *ui;
     struct service_id subject;
+    uint64_t subject_run; /* The serial of the run that it points at, or 0 for the current one. */
     enum key_action opened_by;
 };
 
@@ -54,5 +56,6 @@ struct view *stacks_view_open(struct ui *ui, const struct targets *targets);
 struct view *detail_view_open(void);
 struct view *evidence_view_open(void);
 struct view *waterfall_view_open(void);
+struct view *events_view_open(const struct changes *changes);
 struct view *help_view_open(unsigned scopes);
 #endif

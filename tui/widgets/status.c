@@ -122,6 +122,29 @@ void status_draw_action(struct pen *pen, const struct action_record *action)
                action->text ? action->text : "");
 }
 
+const struct deployment *status_deployment(const struct service_status *status)
+{
+    const struct deployment *deployment =
+        status && status->replica ? status->replica->deployment : NULL;
+    return deployment && deployment->replica_count > 1 ? deployment : NULL;
+}
+
+const char *status_label(const struct service_status *status)
+{
+    if (status_deployment(status))
+        return status_deployment(status)->name;
+    return status && status->group ? status->group->title : NULL;
+}
+
+void role_describe_totals(const struct role_status *role, struct strbuf *out)
+{
+    if (!isnan(role->tokens_per_s))
+        strbuf_printf(out, "%s tok/s", format_count(llround(role->tokens_per_s)).text);
+    if (is_known(role->queued))
+        strbuf_printf(out, "%s%s queued", isnan(role->tokens_per_s) ? "" : ", ",
+                      format_count(role->queued).text);
+}
+
 void status_draw_name(struct pen *pen, const struct service_status *status)
 {
     pen_text(pen, STYLE_TITLE, status->service->host->name);

@@ -29,6 +29,13 @@ const char *status_of_bare_host(const struct host_status *host);
 /* The action on it that is under way or has just failed, or NULL. */
 const struct action_record *status_action(const struct service_status *status, int64_t now_ms);
 
+/* The deployment of several replicas that it is in, or NULL. */
+const struct deployment *status_deployment(const struct service_status *status);
+/* What follows the @ of the target that chooses its deployment, or else its group; or NULL. */
+const char *status_label(const struct service_status *status);
+void role_describe_totals(const struct role_status *role,
+                          struct strbuf *out); /* "960 tok/s, 3 queued" */
+
 void status_draw_name(struct pen *pen, const struct service_status *status);  /* host/service */
 void status_draw_state(struct pen *pen, const struct service_status *status); /* At the right. */
 void status_draw_track(struct pen *pen, const struct service_status *status, bool joined);

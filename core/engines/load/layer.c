@@ -8,15 +8,35 @@
 enum { FORMAT_VERSION = 1 };
 
 static const char *const layer_keys[] = {
-    "version",         "name",        "title",
-    "shared",          "include",     "command",
-    "detect",          "track",       "port",
-    "ready_path",      "health_path", "completion_path",
-    "completion_body", "prefixes",    "rules",
-    "secrets",         "flags",       "facts",
-    "per_node",        "spellings",   "advice",
-    "every_rank_logs", "never_finds", "dumps_every_argument",
-    "phrases",         "remedy",      "expects",
+    "version",
+    "name",
+    "title",
+    "shared",
+    "include",
+    "command",
+    "detect",
+    "track",
+    "port",
+    "ready_path",
+    "health_path",
+    "completion_path",
+    "completion_body",
+    "prefixes",
+    "rules",
+    "secrets",
+    "flags",
+    "facts",
+    "per_node",
+    "spellings",
+    "advice",
+    "every_rank_logs",
+    "never_finds",
+    "dumps_every_argument",
+    "phrases",
+    "remedy",
+    "expects",
+    "role",
+    "must_match",
 };
 static const char *const text_keys[] = {"title", "ready_path", "health_path", "completion_path",
                                         "completion_body"};
@@ -147,6 +167,11 @@ static void check_settings(struct schema *schema, const cJSON *root)
     schema_words(schema, track, phase_names + 1, PHASE_COUNT - 1);
     if (cJSON_GetArraySize(track) >= PROFILE_TRACK_MAX)
         schema_fail(schema, track, "a track has fewer than %d phases", PROFILE_TRACK_MAX);
+    schema_word(schema, schema_item(root, "role"), role_names + 1, ROLE_COUNT - 1);
+    const cJSON *must_match = schema_texts(schema, root, "must_match");
+    if (cJSON_GetArraySize(must_match) > PROFILE_MATCHED_MAX)
+        schema_fail(schema, must_match, "\"must_match\" lists at most %d keys",
+                    PROFILE_MATCHED_MAX);
     template_table(schema, root, "phrases");
     check_expected_findings(schema, root);
     check_advice(schema, root);

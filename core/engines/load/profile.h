@@ -8,7 +8,7 @@
 #include "core/engines/load/profiles.h"
 #include "core/engines/match/literals.h"
 
-enum { PROFILE_RULES_MAX = 1024, PROFILE_TRACK_MAX = 16 };
+enum { PROFILE_RULES_MAX = 1024, PROFILE_TRACK_MAX = 16, PROFILE_MATCHED_MAX = 16 };
 /* A rule with no text is tried on every line, and so takes one of each line's hits. */
 enum { PROFILE_BARE_PATTERNS_MAX = LITERAL_HITS_MAX * 2 / 3 };
 
@@ -47,6 +47,10 @@ enum { PROFILE_BARE_PATTERNS_MAX = LITERAL_HITS_MAX * 2 / 3 };
 #define IS_AWAITS_NODES TRAIT(30)
 #define IS_ANSWER TRAIT(31)
 #define IS_CLOSING TRAIT(32)
+#define IS_RESPONSE TRAIT(33)
+#define IS_SERVER_ERROR TRAIT(34)
+#define IS_TRANSFER_ERROR TRAIT(35)
+#define IS_PEER_BLAME TRAIT(36)
 
 enum dump_style { DUMP_NONE, DUMP_COMMAS, DUMP_SPACES, DUMP_NEXT_LINE, DUMP_BLOCK };
 enum figure_kind {
@@ -141,6 +145,7 @@ struct rule_set {
 struct profile {
     struct engine engine;
     enum phase track[PROFILE_TRACK_MAX];
+    const char *must_match[PROFILE_MATCHED_MAX + 1];
     const struct layer **layers; /* The user's first, the shared ones last. */
     size_t layer_count;
     struct rule_set rules;

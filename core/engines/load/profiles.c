@@ -112,6 +112,14 @@ static void describe_engine(struct profile *profile)
     engine->health_path = cJSON_GetStringValue(profile_item(profile, "health_path"));
     engine->completion_path = cJSON_GetStringValue(profile_item(profile, "completion_path"));
     engine->completion_body = cJSON_GetStringValue(profile_item(profile, "completion_body"));
+    engine->role = role_named(cJSON_GetStringValue(profile_item(profile, "role")));
+    engine->must_match = profile->must_match;
+    const char **next_key = profile->must_match;
+    const cJSON *keys = profile_item(profile, "must_match");
+    FOR_EACH_VALUE(key, keys)
+    {
+        *next_key++ = key->valuestring;
+    }
     engine->track = profile->track;
     const cJSON *track = profile_item(profile, "track");
     FOR_EACH_VALUE(name, track)

@@ -3,6 +3,7 @@
 #define CW_ENGINES_LOAD_PROFILES_H
 #include "core/base/error.h"
 #include "core/base/strbuf.h"
+#include "core/event/spec.h"
 #include "core/event/vocabulary.h"
 
 struct profiles;
@@ -13,6 +14,8 @@ struct engine {
     const char *title;       /* "SGLang" */
     const enum phase *track; /* The phases of a usual start, in order, ending with serving. */
     size_t track_length;
+    enum role role;                /* That of all its servers, as for a router. */
+    const char *const *must_match; /* Between prefill and decode; ends with NULL. */
     int default_port;
     int other_default_port;      /* That of other versions, or 0. */
     const char *ready_path;      /* The cheapest GET whose 200 means that it serves; may be NULL. */

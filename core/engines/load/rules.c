@@ -3,11 +3,13 @@
 #include "core/engines/load/schema.h"
 
 static const char *const trait_names[] = {
-    "opener",    "reopener", "reload",       "per_rank", "resume",    "progress", "bar",
-    "ready",     "traffic",  "stopping",     "stopped",  "fatal",     "doom",     "decisive",
-    "retry",     "wrapper",  "weak",         "vague",    "continued", "harmless", "excuse",
-    "noise",     "probe",    "final",        "manager",  "frame",     "additive", "warning",
-    "traceback", "relayed",  "awaits_nodes", "answer",   "closing",
+    "opener",       "reopener", "reload",   "per_rank", "resume",       "progress",
+    "bar",          "ready",    "traffic",  "stopping", "stopped",      "fatal",
+    "doom",         "decisive", "retry",    "wrapper",  "weak",         "vague",
+    "continued",    "harmless", "excuse",   "noise",    "probe",        "final",
+    "manager",      "frame",    "additive", "warning",  "traceback",    "relayed",
+    "awaits_nodes", "answer",   "closing",  "response", "server_error", "transfer_error",
+    "peer_blame",
 };
 static const char *const dump_names[] = {"commas", "spaces", "next_line", "block"};
 static const char *const figure_names[] = {"tokens_per_s", "running", "queued", "kv_usage",
@@ -53,7 +55,8 @@ static void read_rule(struct schema *schema, const cJSON *item, struct rule *rul
     if (rule->phase == PHASE_SERVING)
         rule->traits |= IS_READY;
     const uint64_t dull = IS_BAR | IS_TRAFFIC | IS_HARMLESS | IS_NOISE | IS_PROBE | IS_FINAL |
-                          IS_WARNING | IS_PROGRESS | IS_FRAME | IS_RELAYED | IS_ANSWER;
+                          IS_WARNING | IS_PROGRESS | IS_FRAME | IS_RELAYED | IS_ANSWER |
+                          IS_RESPONSE | IS_SERVER_ERROR;
     rule->is_eventful = rule->traits & ~dull || rule->phase || rule->ends || rule->facts ||
                         rule->dump || rule->id || rule->finding >= 0 ||
                         (rule->cause && !(rule->traits & IS_FRAME));

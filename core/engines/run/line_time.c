@@ -35,6 +35,7 @@ static void shift_all(struct log_parser *parser, int64_t by_ms)
         &summary->first_line_ms,    &summary->last_line_ms,  &summary->last_progress_ms,
         &summary->ready_ms,         &summary->failed_ms,     &summary->bar.at_ms,
         &summary->cause_line.at_ms, &summary->serving.at_ms, &parser->throughput_ms,
+        &summary->requests.at_ms,
     };
     for (size_t i = 0; i < sizeof times / sizeof times[0]; i++)
         shift(times[i], by_ms);

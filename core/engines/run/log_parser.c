@@ -20,7 +20,7 @@ static void begin_run(struct log_parser *parser, int64_t position)
     parser->outcome = OUTCOME_STARTING;
     parser->throughput_ms = summary->ready_ms = summary->failed_ms = UNKNOWN;
     summary->first_line_ms = summary->last_progress_ms = parser->clock.now_ms;
-    summary->serving = (struct serving_figures){UNKNOWN, NAN, UNKNOWN, UNKNOWN, NAN};
+    serving_clear(parser);
     memset(parser->fired, 0, sizeof parser->fired);
     phase_tracker_begin(parser, position);
 }
@@ -72,6 +72,7 @@ void log_parser_free(struct log_parser *parser)
         return;
     blame_withdraw(parser);
     phase_tracker_clear(&parser->phases);
+    serving_clear(parser);
     facts_free(parser->facts);
     arguments_clear(&parser->arguments);
     pattern_free(parser->ready);

@@ -112,7 +112,8 @@ struct log_parser {
     struct blame blame;
     struct log_clock clock;
     int64_t throughput_ms;
-    int phrase_depth; /* Above 0 only in the copy that expands a phrase. */
+    uint64_t failed_requests[4]; /* Hashes of the last ones, whose error every rank repeats. */
+    int phrase_depth;            /* Above 0 only in the copy that expands a phrase. */
     char last_line[LAST_LINE_SIZE];
 };
 
@@ -174,6 +175,7 @@ void findings_clear(struct facts *facts);
 
 /* serving.c */
 void serving_take(struct log_parser *parser, const struct line *line);
+void serving_clear(struct log_parser *parser);
 
 /* template.c: {1} is a group of the pattern, which matched subject; {name} is a fact or argument.
  * False if one outside [brackets] is not known; a part in brackets is then just left out. */

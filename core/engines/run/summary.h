@@ -66,6 +66,23 @@ struct serving_figures {
     double kv_usage; /* 0 to 1. */
 };
 
+enum { TALLY_STEPS = 6, TALLY_STEP_MS = 10000 };
+
+/* How the requests of a minute went, up to the log's last sign of one. */
+struct request_tally {
+    int64_t at_ms; /* When steps[0] began. The later steps are older. */
+    struct request_counts {
+        int responses;
+        int errors; /* Those of the responses that were 5xx. */
+        int failed_transfers;
+    } steps[TALLY_STEPS];
+    int successes_in_a_row;
+    bool blames_peer; /* The last transfer error calls the other side dead. */
+    struct quote error;
+    struct quote transfer_error;
+    struct quote rdma_error; /* The last while it served. The server lives on after one. */
+};
+
 /* What a run had more of than is kept. */
 enum drop { DROP_ARGUMENTS = 1, DROP_FACTS = 2, DROP_RANKS = 4, DROP_PHASES = 8 };
 
@@ -110,6 +127,7 @@ struct summary {
     const struct log_finding *findings;
     size_t finding_count;
     struct serving_figures serving;
+    struct request_tally requests;
     uint64_t settings_revision; /* Rises whenever facts, args or findings change. */
 };
 

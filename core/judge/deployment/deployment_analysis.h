@@ -10,6 +10,13 @@ struct tie {
     const char *key; /* A model, a router or the fleet file's name. */
 };
 
+struct listed_worker {
+    const char *address; /* HOST:PORT, as the router has it. */
+    enum role role;
+    struct replica_analysis *replica; /* These two are NULL if it is not watched. */
+    const struct service_analysis *member;
+};
+
 struct replica_analysis {
     struct replica replica;
     struct service_analysis **members;
@@ -18,6 +25,10 @@ struct replica_analysis {
     const struct verdict *verdict;          /* NULL for a lone service with no trouble. */
     const char *model;                      /* NULL if it is not known. */
     struct tie tie;
+    struct listed_worker *workers; /* Of a router. */
+    size_t worker_count;
+    bool lacks_workers;
+    bool is_listed; /* By a router. */
 };
 
 struct replica_set {
@@ -30,6 +41,9 @@ struct deployment_analysis {
     struct deployment *deployment;
     struct replica_set all; /* In the order of deployment->replicas. */
     struct replica_set roles[ROLE_COUNT];
+    const char *notes; /* Sentences that follow the verdict's first, or NULL. */
+    bool trouble;      /* One of them is about something that breaks requests. */
+    const struct service_analysis *culprit; /* A router with a wrong list, or NULL. */
 };
 
 /* replicas.c: one for each group and each lone service that counts. The verdicts are those of the
@@ -39,11 +53,21 @@ struct replica_set replicas_find(struct arena *arena, struct service_analysis *a
                                  const struct verdict *verdicts, size_t verdict_count);
 
 /* Gives each replica its tie. */
-void replicas_tie(struct arena *arena, struct replica_set all);
+void replicas_tie(struct replica_set all);
 int tie_compare(struct tie a, struct tie b);
+
+/* routers.c */
+/* Finds the workers that each router lists, and gives a router and its workers one tie. */
+void routers_tie(struct replica_set all);
+/* Takes `ready` from a router that lacks a worker, and notes what is wrong with its list. */
+void routers_judge(struct deployment_analysis *analysis);
+
+/* roles.c: settings within a role, what must match across roles, and transfers between them. */
+void roles_compare(struct deployment_analysis *analysis);
 
 /* deployment_verdict.c: the one sentence. */
 struct verdict deployment_verdict(const struct deployment_analysis *analysis);
+void deployment_note(struct deployment_analysis *analysis, const char *sentence, bool trouble);
 
 /* deployments.c: fills in the judgement's deployments, and appends their verdicts to those that
  * have been reached. Gives the number that it appended, which is less than that of the services. */

@@ -108,7 +108,8 @@ static size_t find_idle(const struct deployment_analysis *analysis,
     size_t count = 0;
     for (size_t i = 0; i < analysis->all.count; i++) {
         const struct replica_analysis *replica = analysis->all.items[i];
-        if (replica->replica.serves)
+        /* A router that only lacks workers has nothing to add to what is said of those. */
+        if (replica->replica.serves || replica->lacks_workers)
             continue;
         count++;
         for (size_t n = 0; replica && n < NAMED_MAX; n++) {
@@ -138,6 +139,13 @@ static void collect_culprits(const struct deployment_analysis *analysis, struct 
     }
 }
 
+void deployment_note(struct deployment_analysis *analysis, const char *sentence, bool trouble)
+{
+    analysis->notes = arena_join(analysis->arena, analysis->notes, " ",
+                                 verdict_sentence(analysis->arena, sentence));
+    analysis->trouble |= trouble;
+}
+
 struct verdict deployment_verdict(const struct deployment_analysis *analysis)
 {
     struct arena *arena = analysis->arena;
@@ -150,14 +158,18 @@ struct verdict deployment_verdict(const struct deployment_analysis *analysis)
     if (idle > NAMED_MAX)
         text = arena_printf(arena, "%s; %zu more %s not serve", text, idle - NAMED_MAX,
                             idle - NAMED_MAX == 1 ? "does" : "do");
-    const struct replica_analysis *worst = idle ? named[0] : analysis->all.items[0];
+    const struct replica_analysis *worst =
+        idle ? named[0] : analysis->all.items[outage ? analysis->all.count - 1 : 0];
     struct verdict verdict = {
         .deployment = analysis->deployment,
         .subject = worst->subject->status,
         .state = worst->replica.state,
-        .trouble = outage && worst->verdict && worst->verdict->trouble,
+        .trouble = analysis->trouble || (outage && worst->verdict && worst->verdict->trouble),
         .text = verdict_sentence(arena, arena_join(arena, analysis->deployment->name, ": ", text))};
-    if (analysis->deployment->is_group)
+    verdict.text = arena_join(arena, verdict.text, " ", analysis->notes);
+    if (analysis->culprit)
+        verdict_blame(&verdict, members_of(analysis->culprit));
+    else if (analysis->deployment->is_group)
         collect_culprits(analysis, &verdict);
     return verdict;
 }

@@ -25,21 +25,6 @@ static size_t deployment_end(struct replica_set all, size_t first)
     return end;
 }
 
-/* "Qwen3-8B" for Qwen/Qwen3-8B, /srv/Qwen3-8B/, Qwen3-8B.gguf or a snapshot in the hub's cache. */
-static const char *short_model_name(struct arena *arena, const char *model)
-{
-    const char *snapshot = strstr(model, "/snapshots/");
-    const char *end = snapshot ? snapshot : model + strlen(model);
-    end -= text_ends_with(model, ".gguf") && !snapshot ? strlen(".gguf") : 0;
-    while (end > model && end[-1] == '/')
-        end--;
-    const char *start = end;
-    while (start > model && start[-1] != '/' &&
-           !(snapshot && start - model > 1 && text_starts_with(start - 2, "--")))
-        start--;
-    return start < end ? arena_printf(arena, "%.*s", (int)(end - start), start) : model;
-}
-
 static const char *choose_name(struct arena *arena, struct replica_set set)
 {
     const struct replica_analysis *first = set.items[0];
@@ -49,7 +34,7 @@ static const char *choose_name(struct arena *arena, struct replica_set set)
         return first->head->service->spec.group;
     for (size_t i = 0; i < set.count; i++)
         if (set.items[i]->model)
-            return short_model_name(arena, set.items[i]->model);
+            return settings_short_model_name(arena, set.items[i]->model);
     return first->head->service->spec.name;
 }
 
@@ -139,7 +124,7 @@ size_t deployments_judge(struct judgement *judgement, struct arena *arena,
 {
     struct replica_set all = replicas_find(arena, analyses, judgement->fleet->service_count,
                                            grouping, verdicts, verdict_count);
-    replicas_tie(arena, all);
+    replicas_tie(all);
     qsort(all.items, all.count, sizeof(void *), compare_replicas);
     size_t count = 0, added = 0;
     for (size_t first = 0; first < all.count; first = deployment_end(all, first))
@@ -156,6 +141,8 @@ size_t deployments_judge(struct judgement *judgement, struct arena *arena,
     }
     make_names_unique(found, count);
     for (size_t i = 0; i < count; i++) {
+        routers_judge(&found[i]);
+        roles_compare(&found[i]);
         publish(&found[i]);
         if (found[i].all.count > 1)
             verdicts[verdict_count + added++] = deployment_verdict(&found[i]);

@@ -45,7 +45,7 @@ static struct replica_analysis *add_replica(struct arena *arena, struct replica_
     const struct service_status *head = found->head->status;
     found->replica =
         (struct replica){.role = found->replica.role,
-                         .name = head->group ? head->group->name : lone_name(found->head),
+                         .name = head->group ? head->group->title : lone_name(found->head),
                          .group = head->group,
                          .members = statuses,
                          .member_count = count,
@@ -142,15 +142,15 @@ static void adopt_namesakes(struct replica_analysis **first, struct replica_anal
     }
 }
 
-void replicas_tie(struct arena *arena, struct replica_set all)
+void replicas_tie(struct replica_set all)
 {
-    (void)arena;
     bool has_untied = false;
     for (size_t i = 0; i < all.count; i++) {
         all.items[i]->replica.serves = all.items[i]->replica.state == STATE_READY;
         all.items[i]->tie = own_tie(all.items[i]);
         has_untied |= !all.items[i]->tie.kind;
     }
+    routers_tie(all);
     if (!has_untied)
         return;
     qsort(all.items, all.count, sizeof(void *), compare_service_names);

@@ -278,10 +278,11 @@ static void compare_pair(struct service_analysis *first, struct service_analysis
     second->drift = first->drift;
 }
 
-void drift_find(const struct group_analysis *group, struct service_analysis **members)
+void drift_find(struct service_analysis **members, size_t count, bool compares_pairs)
 {
-    struct member_set seen = members_where(group->all, is_comparable);
-    if (group->all.count == 2 && seen.count == 2 && group->coupled)
+    struct member_set all = {(const struct service_analysis **)members, count};
+    struct member_set seen = members_where(all, is_comparable);
+    if (count == 2 && seen.count == 2 && compares_pairs)
         compare_pair(members[0], members[1]);
     if (seen.count < MAJORITY_MIN)
         return;
@@ -302,7 +303,7 @@ void drift_find(const struct group_analysis *group, struct service_analysis **me
         for (size_t i = 0, examined = 0; i < seen.count && examined < EXAMINED_MAX; i++) {
             if (!hashes[i] || (typical < seen.count && hashes[i] == hashes[typical]))
                 continue;
-            compare(members[seen.members[i]->member_index], trait, sample, false);
+            compare((struct service_analysis *)seen.members[i], trait, sample, false);
             examined++;
         }
     }

@@ -286,7 +286,7 @@ struct verdict group_judge(const struct group *named, struct service_analysis **
     find_shape(&group);
     for (size_t i = 0; i < all.count; i++)
         assess_member(&group, members[i]);
-    drift_find(&group, members);
+    drift_find(members, all.count, group.coupled);
 
     struct diagnosis found = apply_rules(&group, members);
     struct verdict verdict = {.group = named,
@@ -294,7 +294,7 @@ struct verdict group_judge(const struct group *named, struct service_analysis **
                               .state = found.state,
                               .trouble = found.trouble};
     verdict.text =
-        arena_join(arena, arena_join(arena, named->name, ": ", found.sentence), " ", found.sequel);
+        arena_join(arena, arena_join(arena, named->title, ": ", found.sentence), " ", found.sequel);
     verdict_blame(&verdict, found.culprits);
     if (!found.mentions_drift)
         mention_drift(&group, &verdict);

@@ -88,7 +88,7 @@ bool group_dials_head(const struct service_analysis *member, const struct servic
 
 /* Sets the drift of each member whose set-up differs from that of most of the group. Of two members
  * neither is the usual one, so both get the same words. */
-void drift_find(const struct group_analysis *group, struct service_analysis **members);
+void drift_find(struct service_analysis **members, size_t count, bool compares_pairs);
 bool drift_was_found(const struct service_analysis *member);
 
 /* Gives the members their final states. */

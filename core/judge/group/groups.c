@@ -109,6 +109,17 @@ static bool belongs(const struct service_analysis *analysis, int64_t first_start
                                         ending_began_at(analysis->run) >= first_start_ms);
 }
 
+static const char *title_of(const struct service_analysis *head)
+{
+    const char *model = head->memo->served_model, *place = head->host->name;
+    if (head->run->unit.is_saved)
+        return place;
+    if (head->host->service_count > 1)
+        place = arena_join(head->arena, place, "-", head->service->spec.name);
+    return arena_join(head->arena, model ? settings_short_model_name(head->arena, model) : "group",
+                      "-on-", place);
+}
+
 static void add_group(struct arena *arena, struct grouping *grouping, const struct candidate *first,
                       const struct candidate *end)
 {
@@ -129,7 +140,8 @@ static void add_group(struct arena *arena, struct grouping *grouping, const stru
         statuses[count] = member->analysis->status;
         members[count++] = member->analysis;
     }
-    *group = (struct group){first->name, statuses, count};
+    *group = (struct group){
+        first->name, first->named || !count ? first->name : title_of(members[0]), statuses, count};
     grouping->count += count > 0;
 }
 

@@ -1,5 +1,7 @@
 /* A group in which something has failed. Most errors are only the result of another member's
  * failure. */
+#include <string.h>
+
 #include "core/judge/group/group_analysis.h"
 
 #include "core/base/format.h"
@@ -241,6 +243,27 @@ static bool blame_silent(const struct group_analysis *group, struct diagnosis *r
     return true;
 }
 
+/* If every member lost a peer through NCCL, none was lost: the trouble lies between them. */
+static bool diagnose_link(const struct group_analysis *group, struct diagnosis *result,
+                          struct member_set victims)
+{
+    if (group->unwatched || victims.count < 2 || victims.count < group->all.count)
+        return false;
+    for (size_t i = 0; i < victims.count; i++) {
+        const struct service_status *status = victims.members[i]->status;
+        if (status->cause != CAUSE_PEER_LOST || !status->cause_line ||
+            !strcasestr(status->cause_line, "nccl"))
+            return false;
+    }
+    for (size_t i = 0; i < victims.count; i++)
+        diagnosis_revise(result, victims.members[i])->status->cause = CAUSE_NCCL;
+    diagnose(result, STATE_FAILED, first_to_fail(victims),
+             arena_join(group->arena, members_everyone(victims), " ", "lost each other in NCCL"),
+             "No member shows a cause of its own: check the network between them, and that they "
+             "run the same NCCL build.");
+    return true;
+}
+
 static void diagnose_victims(const struct group_analysis *group, struct diagnosis *result,
                              struct member_set victims)
 {
@@ -270,7 +293,7 @@ static void diagnose_victims(const struct group_analysis *group, struct diagnosi
               NULL);
     } else if (reporting.count == 1 && !group->unwatched) {
         blame(group, result, reporting, verdict_predicate(reporting.members[0]), "has failed");
-    } else {
+    } else if (!diagnose_link(group, result, victims)) {
         const char *sequel =
             group->unwatched
                 ? arena_printf(group->arena, "The cause may lie with %s, not watched here.",

@@ -8,6 +8,7 @@
 #include "core/kinds/manager.h"
 
 enum {
+    COMEBACK_SHOWN_MS = 24 * 60 * MINUTE_MS,
     LAST_WORDS_MS = 1500,        /* The journal runs up to half a second behind the unit's state. */
     TOGETHER_MS = 5 * SECOND_MS, /* An error this close to a stop is part of the stop. */
     LINGER_MS = 10 * SECOND_MS,
@@ -331,4 +332,12 @@ void ending_recall(struct service_analysis *analysis)
     else if (analysis->starting && !status->reason)
         status->reason =
             arena_join(analysis->arena, "restarted after a failure", ": ", failure.text);
+    else if (!unproven && !analysis->crash_loop && status->elapsed_ms < COMEBACK_SHOWN_MS)
+        status->comeback =
+            arena_join(analysis->arena,
+                       arena_printf(analysis->arena, "%s and came back %s ago (%s restart%s)",
+                                    previous ? "crashed" : "ended by itself",
+                                    format_span(status->elapsed_ms).text,
+                                    format_count(restarts).text, format_plural(restarts)),
+                       ": ", previous ? failure.text : NULL);
 }

@@ -104,7 +104,8 @@ static bool can_probe(const struct service_analysis *analysis)
     const struct engine *engine = analysis->summary->engine;
     const struct probe_record *probe = &analysis->run->probe;
     return engine && (engine->ready_path || engine->health_path) &&
-           analysis->service->spec.probe != PROBE_NONE && !readiness_is_worker(analysis) &&
+           service_port(analysis->service) && analysis->service->spec.probe != PROBE_NONE &&
+           !readiness_is_worker(analysis) &&
            !(is_known(probe->at_ms) && probe->outcome == PROBE_UNAVAILABLE &&
              analysis_is_recent(analysis, probe->at_ms, MINUTE_MS));
 }
@@ -186,7 +187,8 @@ static const char *find_illness(struct service_analysis *analysis)
     if (insists_on_probe(analysis) &&
         (probe->failures_in_a_row >= PROBE_FAILURES || (never_passed && probe->failures_in_a_row)))
         return describe_probe(analysis, "fails");
-    return find_stalled_queue(analysis);
+    const char *failing = requests_judge(analysis);
+    return failing ? failing : find_stalled_queue(analysis);
 }
 
 static void report_figures(struct service_analysis *analysis)
@@ -209,6 +211,10 @@ void readiness_accept(struct service_analysis *analysis, int64_t ready_ms)
     const struct probe_record *probe = &analysis->run->probe;
     analysis->starting = false;
     analysis->ready_ms = ready_ms;
+    const struct run *run = analysis->run;
+    if (ready_ms == analysis->summary->ready_ms || readiness_is_worker(analysis))
+        status->ready_after_ms = span_between(
+            is_known(run->started_ms) ? run->started_ms : run->summary->first_line_ms, ready_ms);
     status->phase = PHASE_SERVING;
     status->phase_done = status->quiet = false;
     status->progress = NAN;

@@ -42,6 +42,8 @@ static void open_status(struct service_analysis *analysis)
         .silent_ms = UNKNOWN,
         .still_ms = UNKNOWN,
         .eta_ms = UNKNOWN,
+        .ready_after_ms = UNKNOWN,
+        .restarts = UNKNOWN,
         .cause_position = UNKNOWN,
         .probe_wanted = PROBE_NONE,
         .serving = {UNKNOWN, NAN, UNKNOWN, UNKNOWN, NAN},
@@ -87,6 +89,10 @@ static void report_run(struct service_analysis *analysis)
     /* Every reading begins in launch, even that of a unit that never ran or is no engine. */
     bool has_phases = summary->outcome != OUTCOME_NONE && (run->id || summary->line_count);
     status->phase = has_phases ? summary->phase : PHASE_NONE;
+    int64_t own_restarts = (int64_t)(run->serial - run->invocation);
+    status->restarts = is_known(run->unit.restarts) ? run->unit.restarts + own_restarts
+                       : own_restarts               ? own_restarts
+                                                    : UNKNOWN;
     status->phase_done =
         summary->span_count && is_known(summary->spans[summary->span_count - 1].done_ms);
     if (status->phase_done)
@@ -169,6 +175,10 @@ static void report_findings(struct service_analysis *analysis)
         {FINDING_PORT_TAKEN, analysis->port_taken.text, NULL},
         {FINDING_VRAM_HELD, analysis->vram_held.text, NULL},
         {FINDING_CONFIG_DRIFT, analysis->drift.text, analysis->drift.evidence},
+        {FINDING_REQUESTS_FAILING, analysis->requests_failing.text,
+         analysis->requests_failing.evidence},
+        {FINDING_KV_TRANSFER_FAILING, analysis->transfers_failing.text,
+         analysis->transfers_failing.evidence},
         {FINDING_UNIT_CHANGED, edit, NULL},
     };
     size_t count = summary->finding_count, own_count = sizeof own / sizeof *own;
@@ -184,6 +194,17 @@ static void report_findings(struct service_analysis *analysis)
         const struct log_finding *found = &summary->findings[i];
         *next++ = (struct finding){found->id, found->text, found->evidence.text};
     }
+}
+
+void service_add_finding(struct service_analysis *analysis, struct finding finding)
+{
+    struct service_status *status = analysis->status;
+    struct finding *findings;
+    ARENA_ARRAY(analysis->arena, findings, status->finding_count + 1);
+    for (size_t i = 0; i < status->finding_count; i++)
+        findings[i] = status->findings[i];
+    findings[status->finding_count++] = finding;
+    status->findings = findings;
 }
 
 static bool awaits_second_opinion(const struct service_analysis *analysis)

@@ -89,6 +89,8 @@ struct service_analysis {
     struct clue vram_held;
     struct clue port_taken;
     struct clue drift;
+    struct clue requests_failing;
+    struct clue transfers_failing;
     const char *laggards; /* The ranks or GPUs that are behind inside the host. */
     const char *crash_loop;
 };
@@ -129,6 +131,7 @@ void service_judge(struct service_analysis *analysis);
 
 /* Adds checks, findings and changes, and decides whether it is settled. */
 void service_finish(struct service_analysis *analysis);
+void service_add_finding(struct service_analysis *analysis, struct finding finding); /* After it. */
 
 /* Whether a second opinion from the host, or the first word on a service, is still waited for. */
 bool service_patience_lasts(const struct host *host, int64_t now_ms);
@@ -184,6 +187,9 @@ void readiness_accept(struct service_analysis *analysis, int64_t ready_ms);
 
 bool readiness_is_worker(
     const struct service_analysis *analysis); /* It takes no requests itself. */
+
+/* requests.c: finds failing responses and KV transfers. Gives the reason if nearly all fail. */
+const char *requests_judge(struct service_analysis *analysis);
 
 /* life.c: whether a start is alive, in plain words, and whether it has been still for too long. */
 /* How long nothing may happen before it is worth a word. */
@@ -257,5 +263,7 @@ void settings_report(struct service_analysis *analysis);
 /* A worker's log lacks much that its head's says for the whole group. */
 void settings_borrow_checks(struct service_analysis *worker, const struct service_status *head);
 
+/* "Qwen3-8B" for Qwen/Qwen3-8B, /srv/Qwen3-8B/, Qwen3-8B.gguf or a snapshot in the hub's cache. */
+const char *settings_short_model_name(struct arena *arena, const char *model);
 uint64_t settings_hash(uint64_t hash, const char *text, size_t length);
 #endif

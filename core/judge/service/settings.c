@@ -245,7 +245,8 @@ static void read_purpose(struct memo *memo, const struct service *service)
 {
     const char *role = lasting_fact(service, "role");
     const char *served = lasting_fact(service, "served_model_name");
-    memo->role = role ? (enum role)(text_index(role, role_names + 1, ROLE_COUNT - 1) + 1) : 0;
+    const struct engine *engine = service->run->summary->engine;
+    memo->role = engine && engine->role ? engine->role : role_named(role);
     memo->served_model = mem_strdup(served ? served : lasting_fact(service, "model"));
 }
 
@@ -342,4 +343,18 @@ void settings_borrow_checks(struct service_analysis *worker, const struct servic
             checks[i] = (struct check){checks[i].expected, theirs->status, theirs->actual, ""};
         }
     }
+}
+
+const char *settings_short_model_name(struct arena *arena, const char *model)
+{
+    const char *snapshot = strstr(model, "/snapshots/");
+    const char *end = snapshot ? snapshot : model + strlen(model);
+    end -= text_ends_with(model, ".gguf") && !snapshot ? strlen(".gguf") : 0;
+    while (end > model && end[-1] == '/')
+        end--;
+    const char *start = end;
+    while (start > model && start[-1] != '/' &&
+           !(snapshot && start - model > 1 && text_starts_with(start - 2, "--")))
+        start--;
+    return start < end ? arena_printf(arena, "%.*s", (int)(end - start), start) : model;
 }

@@ -53,6 +53,7 @@ struct playbook {
 
 extern const struct playbook playbook_sglang;
 extern const struct playbook playbook_vllm;
+extern const struct playbook playbook_router;
 
 /* Prefixes and the beginnings of tracebacks, for the texts of faults too. */
 #define SITE_PACKAGES "  File \"/opt/llm/venv/lib/python3.12/site-packages/"

@@ -34,7 +34,20 @@ enum { HOUR = 3600 };
     .hosts = {"edge"}, .service = "vllm", .kind = SERVICE_CONTAINER, .tag = "lab",                 \
     .playbook = &playbook_vllm, .model = &model_mistral, .hardware = &hardware_small
 
-#define ONLY(...) ((const struct deployment_plan[]){{__VA_ARGS__}, {.service = NULL}})
+#define QWEN_AS(part, ...)                                                                         \
+    .hosts = {__VA_ARGS__}, .service = "sglang", .tag = "prod", .role = (part),                    \
+    .playbook = &playbook_sglang, .model = &model_qwen, .hardware = &hardware_small
+#define PREFILL QWEN_AS(ROLE_PREFILL, "prefill1")
+#define DECODE(host) QWEN_AS(ROLE_DECODE, host)
+#define ROUTER(mode)                                                                               \
+    .hosts = {"gateway"}, .service = "router", .tag = "prod", .routing = (mode),                   \
+    .playbook = &playbook_router, .model = &model_qwen, .hardware = &hardware_edge,                \
+    .age_s = 2 * HOUR
+#define SPLIT_ROUTER                                                                               \
+    ROUTER("PrefillDecode { prefill_urls: [(\"http://prefill1:30000\", None)], "                   \
+           "decode_urls: [\"http://decode1:30000\", \"http://decode2:30000\"] }")
+#define PLANS(...) ((const struct deployment_plan[]){__VA_ARGS__, {.service = NULL}})
+#define ONLY(...) PLANS({__VA_ARGS__})
 
 static const struct deployment_plan tour[] = {
     {K2, .age_s = 191, .fault = &fault_blocked_read},
@@ -114,6 +127,31 @@ const struct scenario scenarios[] = {
      ONLY(LLAMA, .age_s = HOUR, .fault = &fault_hung_queue)},
     {"failed-check", "a server is ready, with an fp8 KV cache that nobody asked for",
      ONLY(GLM, .age_s = 2 * HOUR)},
+    {"replicas", "three of four replicas serve; try a rolling restart",
+     PLANS({LLAMA_ON("chat01"), .age_s = HOUR}, {LLAMA_ON("chat02"), .age_s = HOUR},
+           {LLAMA_ON("chat03"), .age_s = HOUR}, {LLAMA_ON("chat04"), .age_s = 35})},
+    {"came-back", "a server crashed in its start, was restarted by systemd, and serves",
+     ONLY(MISTRAL, .age_s = 300, .restarts_itself = true, .fault = &fault_gpu_oom)},
+    {"requests-failing", "one of two replicas answers every request with 500",
+     PLANS({QWEN_AS(ROLE_NONE, "chat01"), .age_s = HOUR},
+           {QWEN_AS(ROLE_NONE, "chat02"), .age_s = HOUR, .traffic = traffic_errors})},
+    {"disaggregated", "prefill and decode serve behind a router",
+     PLANS({PREFILL, .age_s = HOUR, .traffic = traffic_prefill}, {DECODE("decode1"), .age_s = HOUR},
+           {DECODE("decode2"), .age_s = HOUR}, {SPLIT_ROUTER})},
+    {"no-prefill", "the only prefill runs out of memory, so the router cannot serve",
+     PLANS({PREFILL, .age_s = 60, .fault = &fault_weights_oom}, {DECODE("decode1"), .age_s = HOUR},
+           {DECODE("decode2"), .age_s = HOUR}, {SPLIT_ROUTER})},
+    {"role-mismatch", "prefill starts with another page size than decode",
+     PLANS({PREFILL, .age_s = 20, .page_size = 64, .traffic = traffic_prefill},
+           {DECODE("decode1"), .age_s = HOUR}, {DECODE("decode2"), .age_s = HOUR}, {SPLIT_ROUTER})},
+    {"transfers-failing", "prefill and decode each call the other dead, and both run",
+     PLANS({PREFILL, .age_s = HOUR, .traffic = traffic_prefill_failing},
+           {DECODE("decode1"), .age_s = HOUR, .traffic = traffic_decode_failing})},
+    {"router-list", "a router lists a server's second node, and not a replica that serves",
+     PLANS(
+         {QWEN_AS(ROLE_NONE, "pair-a", "pair-b"), .age_s = HOUR},
+         {QWEN_AS(ROLE_NONE, "chat01"), .age_s = HOUR},
+         {ROUTER("Regular { worker_urls: [\"http://pair-a:30000\", \"http://pair-b:30000\"] }")})},
 };
 
 const size_t scenario_count = COUNT_OF(scenarios);

@@ -77,7 +77,11 @@ struct deployment_plan {
     const struct playbook *playbook;
     const struct sim_model *model;
     const struct sim_hardware *hardware;
-    int age_s;            /* At time 0. */
+    int age_s; /* At time 0. */
+    enum role role;
+    int page_size;        /* 0 means 1. */
+    const char *traffic;  /* What it prints while it serves, in place of its statistics. */
+    const char *routing;  /* A router's mode, with its workers. */
     int previous_context; /* If the last good start had another. */
     bool restarts_itself;
     const struct fault *fault;   /* In the first run. */

@@ -20,6 +20,7 @@ const struct sim_hardware hardware_rtx = {"NVIDIA RTX PRO 6000 Blackwell Server 
 const struct sim_hardware hardware_h100 = {"NVIDIA H100 80GB HBM3", 8, 81559, 700, 1024};
 const struct sim_hardware hardware_h200 = {"NVIDIA H200", 8, 143771, 700, 2048};
 const struct sim_hardware hardware_small = {"NVIDIA L40S", 4, 46068, 350, 128};
+const struct sim_hardware hardware_edge = {"NVIDIA L4", 1, 23034, 72, 64};
 
 const struct fault fault_blocked_read = {FAULT_HANG, 2, PHASE_WEIGHTS, 65, .work = WORK_BLOCKED};
 const struct fault fault_slow_disk = {.kind = FAULT_SLOW, .node = 1, .phase = PHASE_WEIGHTS};
@@ -135,3 +136,30 @@ const struct fault fault_import_error = {
     "    import flash_attn_2_cuda as flash_attn_gpu\n" VLLM_ERROR
     "ImportError: flash_attn_2_cuda.cpython-312-x86_64-linux-gnu.so: undefined symbol: "
     "_ZN3c105ErrorC2ENS_14SourceLocationESs\n"};
+
+const struct fault fault_weights_oom = {
+    FAULT_CRASH,
+    0,
+    PHASE_WEIGHTS,
+    90,
+    .gpu = 2,
+    .log = SGLANG_TRACEBACK
+    "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 3.50 GiB. GPU "
+    "${gpu} has a total capacity of ${capacity} GiB of which 1.12 GiB is free.\n\n"};
+
+#define SERVER_ERROR                                                                               \
+    SGLANG_MAIN "INFO:     10.0.0.9:41822 - \"POST /v1/chat/completions HTTP/1.1\" 500 Internal "  \
+                "Server Error\n"
+
+const char traffic_prefill[] = SGLANG_RANK
+    "Prefill batch, #new-seq: 4, #new-token: 8192, #cached-token: 512, token usage: ${usage}, "
+    "#running-req: 0, #queue-req: ${queued}, #inflight-req: 3, input throughput (token/s): "
+    "${prompt_rate}\n";
+const char traffic_errors[] = SERVER_ERROR;
+const char traffic_prefill_failing[] = SGLANG_RANK
+    "Prefill transfer failed for request rank=0 req.bootstrap_room=${request} with exception "
+    "KVTransferError: Decode instance could be dead\n" SERVER_ERROR;
+const char traffic_decode_failing[] = SGLANG_RANK
+    "Decode transfer failed for request rank=0 decode_req.req.bootstrap_room=${request} with "
+    "exception "
+    "KVTransferError: Failed to get kvcache from prefill instance, it might be dead\n" SERVER_ERROR;

@@ -31,8 +31,9 @@ static struct utterance utterance_at(const struct simulation *simulation,
         return run->said[index];
     if (index >= run->said_before_ready + statistics)
         return run->said[index - statistics];
+    const char *traffic = node->deployment->plan.traffic;
     int64_t beat = (int64_t)(index - run->said_before_ready) + 1;
-    return (struct utterance){.text = playbook->statistics,
+    return (struct utterance){.text = traffic ? traffic : playbook->statistics,
                               .gpus = 1,
                               .at_ms = run->ready_ms + beat * playbook->statistics_period_ms};
 }

@@ -80,6 +80,8 @@ static bool fill_number(const struct scene *scene, struct name name, struct strb
         {"nnodes", sim_node_count(node->deployment)},
         {"node_rank", node->rank},
         {"context", node->oddity.context ? node->oddity.context : model->context},
+        {"page_size", scene->plan->page_size ? scene->plan->page_size : 1},
+        {"request", (int)(llabs(scene->utterance->at_ms) % 1000000)},
         {"kv_tokens", model->kv_tokens},
         {"batch", 8 * (scene->utterance->total - scene->utterance->done) + 1},
     };
@@ -169,6 +171,10 @@ static bool fill_word(const struct scene *scene, struct name name, struct strbuf
         strbuf_puts(out, model->path);
     else if (is(name, "service"))
         strbuf_puts(out, scene->plan->service);
+    else if (is(name, "role"))
+        strbuf_puts(out, scene->plan->role ? role_names[scene->plan->role] : "null");
+    else if (is(name, "routing"))
+        strbuf_puts(out, scene->plan->routing);
     else if (is(name, "architecture"))
         strbuf_puts(out, model->architecture);
     else if (is(name, "kv_dtype"))

@@ -115,7 +115,7 @@ static void the_command_gets_facts_as_variables_and_its_failure_is_told(void **s
                                path);
     setenv("COLDWATCH_GROUP", "inherited", 1);
     struct notifier *notifier = notifier_open(
-        console->watch, &(struct notifier_options){command, NULL, on_warned, &warnings});
+        console->watch, &(struct notifier_options){command, NULL, on_warned, &warnings, 0});
     struct service_id id =
         console_add_service(console, console_add_host(console, "$(echo a)'", NULL), "x", NULL);
     put(console, id, STATE_STARTING);

@@ -107,8 +107,10 @@ static void draw_headline(const struct service_list *service_list,
         !pen_item(&pen, STYLE_MUTED, "rank %" PRId64 "/%" PRId64, status->node_rank,
                   status->node_count))
         pen_item(&pen, STYLE_MUTED, "%" PRId64 "/%" PRId64, status->node_rank, status->node_count);
-    if (status->group && !status->group->name[strcspn(status->group->name, ":")])
-        pen_item(&pen, STYLE_MUTED, "@%s", status->group->name);
+    if (status->role)
+        pen_item(&pen, STYLE_ACCENT, "%s", role_names[status->role]);
+    if (status_label(status))
+        pen_item(&pen, STYLE_MUTED, "@%s", status_label(status));
 }
 
 static void draw_folded_headline(const struct service_list *service_list,

@@ -77,6 +77,7 @@ static void draw_concerns(const struct frame *frame, const struct service_list_e
         struct pen pen = pen_next(canvas, area);
         status_draw_failed_check(&pen, &status->checks[i]);
     }
+    note(canvas, area, 2, "▲ ", STYLE_WARNING, status->comeback);
     for (size_t i = 0; i < status->finding_count; i++)
         if (calm || !reason_says(status, status->findings[i].text))
             note(canvas, area, 2, "▲ ", STYLE_WARNING, status->findings[i].text);

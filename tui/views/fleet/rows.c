@@ -25,7 +25,7 @@ static struct widths measure(const struct service_list *service_list, int width)
             widths.service = int_max(widths.service, columns_of(entry->status->service->spec.name));
         if (entry->status && entry->status->group)
             widths.group =
-                int_max(widths.group, int_max(5, columns_of(entry->status->group->name)));
+                int_max(widths.group, int_max(5, 1 + columns_of(entry->status->group->title)));
     }
     widths.host = int_min(widths.host, width < 40 ? width - 8 : width / 4);
     widths.service = width < 40 ? 0 : int_min(widths.service, width / 6);
@@ -109,7 +109,10 @@ static void draw_row(const struct service_list *service_list, const struct frame
     cell(&pen, widths->host, STYLE_TITLE, entry->host->host->name);
     cell(&pen, widths->service, status && status->counts ? STYLE_TEXT : STYLE_MUTED,
          status ? status->service->spec.name : "–");
-    cell(&pen, widths->group, STYLE_MUTED, status && status->group ? status->group->name : NULL);
+    struct pen group = pen_split(&pen, widths->group ? widths->group + 2 : 0);
+    group.right -= 2;
+    if (widths->group && status && status->group)
+        pen_printf(&group, STYLE_MUTED, "@%s", status->group->title);
     names.width = selected ? pen.x - names.x - 1 : 0;
     canvas_restyle(frame->canvas, names, ~0U, STYLE_SELECTED);
     enum state state = status ? status->state : STATE_UNKNOWN;
@@ -170,19 +173,57 @@ void rows_draw_preview(struct grid *grid, const struct frame *frame, struct rect
              pen_at(frame->canvas, area, area.height - 1));
 }
 
+/* The replica whose role begins at this entry, or NULL. Such a role gets a row of its own. */
+static const struct replica *opens_role(const struct service_list *service_list, size_t index)
+{
+    const struct service_status *status = service_list->entries[index].status;
+    const struct service_status *above = index ? service_list->entries[index - 1].status : NULL;
+    bool goes_on = status_deployment(above) == status_deployment(status) && above && status &&
+                   above->role == status->role;
+    return status_deployment(status) && !goes_on ? status->replica : NULL;
+}
+
+static void draw_role_heading(struct pen pen, const struct replica *replica)
+{
+    const struct role_status *role = &replica->deployment->roles[replica->role];
+    struct strbuf totals = {0};
+    role_describe_totals(role, &totals);
+    pen_skip(&pen, 1);
+    pen_item(&pen, STYLE_ACCENT | STYLE_BOLD, "@%s%s%s", replica->deployment->name,
+             replica->role ? " " : "", replica->role ? role_names[replica->role] : "");
+    pen_item(&pen, role->serving_count ? STYLE_MUTED : STYLE_WARNING, "%zu of %zu serving",
+             role->serving_count, role->replica_count);
+    if (totals.length)
+        pen_item(&pen, STYLE_MUTED, "%s", totals.data);
+    pen_repeat(&pen, STYLE_BORDER, "╌", pen_room(&pen));
+    strbuf_free(&totals);
+}
+
 void rows_draw(struct grid *grid, const struct frame *frame, struct rect area)
 {
     const struct service_list *service_list = &grid->service_list;
     struct widths widths = measure(service_list, area.width);
-    if (area.height > 4)
+    bool has_headings = area.height > 4;
+    int rows = 0, cursor_row = 0;
+    for (size_t i = 0; i < service_list->count; i++, rows++) {
+        rows += has_headings && opens_role(service_list, i);
+        cursor_row = i == service_list->cursor ? rows : cursor_row;
+    }
+    if (has_headings)
         draw_headings(pen_next(frame->canvas, &area), &widths);
-    struct rect list = rect_cut_top(&area, (int)service_list->count);
+    struct rect list = rect_cut_top(&area, rows);
     grid->columns = 1;
-    grid_scroll(grid, (int)service_list->cursor, (int)service_list->count, list.height);
-    box_scrollbar(frame->canvas, list, (size_t)grid->top_row, (size_t)list.height,
-                  service_list->count);
+    grid_scroll(grid, cursor_row, rows, list.height);
+    grid->top_row = service_list->cursor ? grid->top_row : 0;
+    box_scrollbar(frame->canvas, list, (size_t)grid->top_row, (size_t)list.height, (size_t)rows);
     list.width--;
-    for (size_t i = (size_t)grid->top_row; i < service_list->count && list.height > 0; i++) {
+    int hidden = grid->top_row;
+    for (size_t i = 0; i < service_list->count && list.height > 0; i++) {
+        const struct replica *opened = has_headings ? opens_role(service_list, i) : NULL;
+        if (opened && hidden-- <= 0)
+            draw_role_heading(pen_next(frame->canvas, &list), opened);
+        if (hidden-- > 0 || !list.height)
+            continue;
         struct rect row = rect_cut_top(&list, 1);
         grid_add_spot(grid, row, service_list->entries[i].id);
         draw_row(service_list, frame, &service_list->entries[i], &widths,

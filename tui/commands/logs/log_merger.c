@@ -1,4 +1,4 @@
-#include "tui/commands/log_merger.h"
+#include "tui/commands/logs/log_merger.h"
 
 #include <stdio.h>
 #include <string.h>

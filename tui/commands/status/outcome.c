@@ -1,4 +1,4 @@
-#include "tui/commands/outcome.h"
+#include "tui/commands/status/outcome.h"
 
 enum exit_code outcome_of_state(const struct service_status *status)
 {

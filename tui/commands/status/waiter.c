@@ -1,4 +1,4 @@
-#include "tui/commands/waiter.h"
+#include "tui/commands/status/waiter.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -6,10 +6,10 @@
 #include "core/base/format.h"
 #include "core/base/mem.h"
 #include "tui/cli/tty_prompter.h"
-#include "tui/commands/outcome.h"
-#include "tui/commands/progress_block.h"
-#include "tui/commands/status_json.h"
-#include "tui/commands/status_text.h"
+#include "tui/commands/status/outcome.h"
+#include "tui/commands/status/progress_block.h"
+#include "tui/commands/status/status_json.h"
+#include "tui/commands/status/status_text.h"
 
 /* A crash and its cause reach us apart: the exit, the last lines, and the other members' news. */
 enum { CAUSE_WITHIN_MS = 700 };
@@ -150,7 +150,7 @@ static void show_progress(struct waiter *waiter, struct runner *runner)
     if (!progress_block_is_possible())
         status_feed_print(&waiter->feed, judgement);
     else if (runner_has_answers(runner) && !tty_prompter_is_asking(runner_prompter(runner)))
-        progress_block_draw(&waiter->block, judgement);
+        progress_block_draw(&waiter->block, judgement, NULL);
 }
 
 static bool has_finished_failing(struct waiter *waiter, const struct judgement *judgement)

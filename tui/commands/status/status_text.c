@@ -1,4 +1,4 @@
-#include "tui/commands/status_text.h"
+#include "tui/commands/status/status_text.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -67,6 +67,10 @@ void status_line(const struct service_status *status, int label_width, struct st
     if (status->reason) {
         begin_part(out, start);
         strbuf_puts(out, status->reason);
+    }
+    if (status->comeback) {
+        begin_part(out, start);
+        strbuf_puts(out, status->comeback);
     }
     while (out->data[out->length - 1] == ' ')
         strbuf_truncate(out, out->length - 1);
@@ -291,7 +295,8 @@ void status_feed_print(struct status_feed *feed, const struct judgement *judgeme
     }
     uint64_t verdicts = verdicts_fingerprint(judgement, true);
     for (size_t i = 0; verdicts != feed->verdicts && i < judgement->verdict_count; i++) {
-        if (judgement->verdicts[i].trouble && judgement->verdicts[i].group) {
+        if (judgement->verdicts[i].trouble &&
+            (judgement->verdicts[i].group || judgement->verdicts[i].deployment)) {
             print_time(judgement);
             puts(judgement->verdicts[i].text);
         }

@@ -1,4 +1,4 @@
-#include "tui/commands/progress_block.h"
+#include "tui/commands/status/progress_block.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "core/base/text.h"
-#include "tui/commands/status_text.h"
+#include "tui/commands/status/status_text.h"
 
 enum { BAR_CELLS = 10, VERDICTS_MAX = 3 };
 
@@ -80,12 +80,16 @@ static void move_to_top(const struct progress_block *block)
         printf("\033[%dA\r\033[J", block->rows);
 }
 
-void progress_block_draw(struct progress_block *block, const struct judgement *judgement)
+void progress_block_draw(struct progress_block *block, const struct judgement *judgement,
+                         const char *heading)
 {
     struct winsize size = {0};
     ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
     struct strbuf text = {0};
-    int rows = compose(&text, judgement, size.ws_row > 3 ? size.ws_row - 2 : 22);
+    int rows = heading != NULL;
+    if (heading)
+        strbuf_printf(&text, "%s\n", heading);
+    rows += compose(&text, judgement, (size.ws_row > 4 ? size.ws_row - 2 : 22) - rows);
     if (!text_equal(text.data, block->shown.data)) {
         move_to_top(block);
         printf("\033[?7l%s\033[?7h", text.data); /* No wrapping, so a line stays one row. */

@@ -1,4 +1,4 @@
-#include "tui/commands/explain_report.h"
+#include "tui/commands/explain/explain_report.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -131,16 +131,19 @@ static void print_headline(const struct page *page, const struct service_status 
     putchar('\n');
 }
 
-static void print_cause(const struct page *page, const char *title, const struct log_parser *parser)
+static void print_cause(const struct page *page, const char *title, enum cause cause,
+                        const char *advice, const struct run *run)
 {
-    const struct summary *summary = log_parser_summary(parser);
-    struct strbuf advice = {0};
-    if (!summary->cause)
-        return;
-    log_parser_advise(parser, summary->cause, &advice);
     heading(page, title);
-    row(page, red, cause_names[summary->cause], strbuf_text(&advice));
-    quote_row(page, &summary->cause_line);
+    row(page, red, cause_names[cause], advice ? advice : "");
+    quote_row(page, &run->summary->cause_line);
+}
+
+static void print_earlier_cause(const struct page *page, const struct run *run)
+{
+    struct strbuf advice = {0};
+    log_parser_advise(run->parser, run->summary->cause, &advice);
+    print_cause(page, "The run before it failed", run->summary->cause, advice.data, run);
     strbuf_free(&advice);
 }
 
@@ -292,9 +295,9 @@ static void print_lone_node(const struct page *page, const struct service_status
     const struct service *service = status->service;
     const struct summary *summary = service->run->summary;
     if (status->state == STATE_FAILED)
-        print_cause(page, "Cause", service->run->parser);
+        print_cause(page, "Cause", status->cause, status->advice, service->run);
     else if (status->state == STATE_STARTING && service->run->failures_before)
-        print_cause(page, "The run before it failed", service->previous_run->parser);
+        print_earlier_cause(page, service->previous_run);
     if (status->state == STATE_STARTING && summary->last_line) {
         heading(page, "Last line");
         printf("%*s", MARGIN, "");
@@ -345,7 +348,7 @@ static void print_nodes(const struct page *page, const struct explanation *whole
     const struct service *subject = whole->subject->service;
     char *title = mem_printf("Cause, on %s", subject->host->name);
     if (whole->subject->state == STATE_FAILED)
-        print_cause(page, title, subject->run->parser);
+        print_cause(page, title, whole->subject->cause, whole->subject->advice, subject->run);
     free(title);
     heading(page, "Nodes");
     for (size_t i = 0; i < judgement->host_count; i++)

@@ -1,27 +1,28 @@
-#include "tui/cli/tables.h"
+/* Every subcommand, option and exit code. */
+#include "tui/commands/commands.h"
 
 #include <string.h>
 
 const struct subcommand subcommands[] = {
-    {"", command_dashboard, "on-change", OPERANDS_ANY_TARGETS, "[TARGET...]", "the dashboard",
+    {"", command_dashboard, "on-change on", OPERANDS_ANY_TARGETS, "[TARGET...]", "the dashboard",
      "Watch LLM servers start on a fleet of GPU hosts: how far each is, which box holds up the "
      "rest and why, and whether it came up as meant. Press ? in the dashboard for its keys.",
      "coldwatch demo\n"
      "coldwatch gpu01/sglang gpu02/sglang\n"
      "coldwatch 'gpu[01-04]' --expect kv_cache_dtype=bf16\n"
      "coldwatch -c hosts.json @k2\n"},
-    {"demo", command_demo, "hosts speed scenario on-change", OPERANDS_NONE, "",
+    {"demo", command_demo, "hosts speed scenario on-change on", OPERANDS_NONE, "",
      "the dashboard on a simulated fleet",
      "Open the dashboard on a simulated fleet. No host is contacted, and every key works.",
      "coldwatch demo\n"
      "coldwatch demo --hosts 1000 --speed 4\n"},
-    {"status", command_status, "json follow args on-change", OPERANDS_ANY_TARGETS, "[TARGET...]",
+    {"status", command_status, "json follow args on-change on", OPERANDS_ANY_TARGETS, "[TARGET...]",
      "print the state of each service",
      "Print each service's state as soon as every host has answered, and exit 0 whatever it is. "
      "Only stillness that was observed makes a service stuck, so use --follow or wait to see that.",
      "coldwatch status gpu01\n"
      "coldwatch status --json --follow @k2\n"},
-    {"wait", command_wait, "timeout json args on-change", OPERANDS_ANY_TARGETS, "[TARGET...]",
+    {"wait", command_wait, "timeout json args on-change on", OPERANDS_ANY_TARGETS, "[TARGET...]",
      "wait until all are ready, or one fails",
      "Return the moment the outcome is known: all are ready, or one has failed or is stuck. It "
      "keeps waiting on a stopped service and through a link that drops.",
@@ -37,12 +38,14 @@ const struct subcommand subcommands[] = {
      "are merged in time order.",
      "coldwatch logs --lines 50 gpu03/sglang\n"
      "coldwatch logs --follow --grep 'NCCL|Traceback' @k2\n"},
-    {"restart", command_restart, "yes wait timeout", OPERANDS_SOME_TARGETS, "TARGET...",
-     "restart services, or start stopped ones",
+    {"restart", command_restart, "yes wait timeout rolling batch drain", OPERANDS_SOME_TARGETS,
+     "TARGET...", "restart services, or start stopped ones",
      "Show what would run and what would be lost, ask, and restart. Members of a group are all "
-     "stopped before any is started. It is done when each has a new run.",
+     "stopped before any is started. It is done when each has a new run. With --rolling it takes "
+     "one replica at a time, goes on only when that is ready, and exits as wait would.",
      "coldwatch restart gpu03/sglang\n"
-     "coldwatch restart --yes --wait @k2\n"},
+     "coldwatch restart --yes --wait @k2\n"
+     "coldwatch restart --rolling --batch 2 @chat\n"},
     {"stop", command_stop, "yes timeout", OPERANDS_SOME_TARGETS, "TARGET...", "stop services",
      "Show what would run and what would be lost, ask, and stop. It is done when each has ended.",
      "coldwatch stop gpu03/sglang\n"
@@ -53,6 +56,12 @@ const struct subcommand subcommands[] = {
      "when each of the others has a new run.",
      "coldwatch start gpu03/sglang\n"
      "coldwatch start --yes --wait @k2\n"},
+    {"monitor", command_monitor, "json listen on-change on", OPERANDS_ANY_TARGETS, "[TARGET...]",
+     "watch with no terminal: print changes, alert, serve metrics",
+     "Run until it is stopped, and print each change. It runs --on-change once for each outage "
+     "and once for the recovery. With --listen it serves /metrics for Prometheus.",
+     "coldwatch monitor --on-change ./alert.sh @chat\n"
+     "coldwatch monitor --json --listen 9477\n"},
     {"explain", command_explain, "json args engine", OPERANDS_SOME_FILES, "FILE...|FOLDER|-",
      "read the saved log of one node, or of several",
      "Read a saved log and print its last run's state, phases, cause, advice and configuration. "
@@ -115,7 +124,17 @@ const struct flag flags[] = {
     {"speed", 0, FLAG_AMOUNT, AT(speed), "X", false, "run X times as fast as real time"},
     {"scenario", 0, FLAG_TEXT, AT(scenario), "NAME", false, "play this situation"},
     {"on-change", 0, FLAG_TEXT, AT(on_change), "COMMAND", false,
-     "run this on ready, failed and stuck, with the facts in COLDWATCH_* variables"},
+     "run this when a state changes, with the facts in COLDWATCH_* variables"},
+    {"on", 0, FLAG_STATES, AT(on_states), "STATE,...", false,
+     "the states that run --on-change (default: ready,failed,stuck; monitor adds the other "
+     "outages)"},
+    {"listen", 0, FLAG_TEXT, AT(listen), "[ADDRESS:]PORT", false,
+     "serve /metrics there; a bare port means loopback"},
+    {"rolling", 0, FLAG_SWITCH, AT(rolling), NULL, false,
+     "one replica at a time, each until it is ready"},
+    {"batch", 0, FLAG_COUNT, AT(batch), "N", false, "with --rolling, N replicas at a time"},
+    {"drain", 0, FLAG_AMOUNT, AT(drain_s), "S", false,
+     "with --rolling, wait up to S seconds for requests in flight (default: 30)"},
     {0},
 };
 
@@ -131,7 +150,8 @@ const struct exit_meaning exit_meanings[] = {
 };
 
 const char targets_help[] =
-    "A TARGET is HOST, HOST/SERVICE, @GROUP or @TAG; globs and ranges such as 'gpu[01-04]' work. A "
+    "A TARGET is HOST, HOST/SERVICE, @GROUP, @DEPLOYMENT or @TAG; globs and ranges such as "
+    "'gpu[01-04]' work. A "
     "host that is in no fleet file is an ssh destination: SERVICE names its unit, and without one "
     "its services are discovered. Other kinds are named as HOST/container:NAME, "
     "HOST/user_unit:NAME and HOST/log:/PATH. With no target, all of the fleet file is meant.";

@@ -7,7 +7,8 @@
 #include "core/actions/wording.h"
 #include "core/base/mem.h"
 #include "core/base/text.h"
-#include "tui/commands/waiter.h"
+#include "tui/commands/actions/rolling_restart.h"
+#include "tui/commands/status/waiter.h"
 
 struct restart {
     struct prompt prompt; /* First, so that an answer finds its restart. */
@@ -20,6 +21,7 @@ struct restart {
     struct action *action;
     struct prompt *granted; /* A question on the way, which --yes answers. */
     struct waiter *waiter;
+    struct rolling_restart rolling;
 };
 
 static void refuse(struct restart *restart, enum exit_code code, const char *why)
@@ -63,6 +65,10 @@ static void on_answer(struct prompt *prompt, const char *reply)
         refuse(restart, EXIT_FAILED, "nothing was changed");
         return;
     }
+    if (restart->rolling.rolling) {
+        restart->rolling.is_agreed = true;
+        return;
+    }
     struct action_listener listener = {runner_prompter(restart->runner), on_done, restart};
     if (restart->options->yes)
         listener.prompter = (struct prompter){grant, forget_grant, restart};
@@ -77,15 +83,20 @@ static void on_answer(struct prompt *prompt, const char *reply)
 static void ask(struct restart *restart)
 {
     struct strbuf *question = &restart->question;
-    for (size_t i = 0; i < restart->plan->detail_count; i++)
-        strbuf_printf(question, "%s\n", restart->plan->details[i]);
+    const struct plan *plan = restart->plan;
+    for (size_t i = 0; plan && i < plan->detail_count; i++)
+        strbuf_printf(question, "%s\n", plan->details[i]);
+    if (!plan)
+        strbuf_puts(question, rolling_details(restart->rolling.rolling));
+    else if (plan->rolling_helps)
+        strbuf_puts(question, "To keep it serving, add --rolling.\n");
     struct prompter prompter = runner_prompter(restart->runner);
     if (restart->options->yes) {
         fputs(strbuf_text(question), stdout);
         fflush(stdout);
         on_answer(&restart->prompt, "yes");
     } else if (prompter.ask) {
-        strbuf_puts(question, restart->plan->question);
+        strbuf_puts(question, plan ? plan->question : rolling_question(restart->rolling.rolling));
         restart->prompt = (struct prompt){PROMPT_CONFIRM, question->data, on_answer};
         prompter.ask(prompter.context, &restart->prompt);
     } else {
@@ -183,9 +194,13 @@ static void make_plan(struct restart *restart)
         }
     }
     struct error error;
-    restart->plan = plan_new(judgement, restart->verb, ids, count, &error);
+    if (restart->options->rolling)
+        rolling_restart_plan(&restart->rolling, restart->runner, restart->options, ids, count,
+                             &error);
+    else
+        restart->plan = plan_new(judgement, restart->verb, ids, count, &error);
     free(ids);
-    if (restart->plan)
+    if (restart->plan || restart->rolling.rolling)
         ask(restart);
     else if (restart->verb == ACTION_START && count && running == count)
         on_done(restart, true, count > 1 ? "They run already." : "It runs already.");
@@ -200,6 +215,8 @@ static void changed(struct runner *runner, void *context)
     restart->granted = NULL;
     if (granted) {
         granted->answer(granted, "yes");
+    } else if (restart->rolling.is_agreed) {
+        rolling_restart_changed(&restart->rolling, restart->leaving);
     } else if (restart->waiter) {
         waiter_changed(restart->waiter, runner);
     } else if (!restart->runner && runner_has_answers(runner)) {
@@ -214,15 +231,18 @@ static void timed_out(struct runner *runner, void *context)
     if (restart->waiter)
         waiter_timed_out(restart->waiter, runner);
     else
-        command_fail(EXIT_TIMEOUT, "timed out%s", restart->action ? "" : "; nothing was changed");
+        command_fail(EXIT_TIMEOUT, "timed out%s",
+                     restart->action || restart->rolling.is_agreed ? "" : "; nothing was changed");
 }
 
 static bool delays_end(void *context, bool timed_out)
 {
     struct restart *restart = context;
-    if (!restart->action || !action_is_midway(restart->action))
+    if (restart->rolling.is_agreed ? !rolling_leave(restart->rolling.rolling)
+                                   : !restart->action || !action_is_midway(restart->action))
         return false;
-    action_finish_unasked(restart->action);
+    if (restart->action)
+        action_finish_unasked(restart->action);
     restart->leaving = timed_out ? EXIT_TIMEOUT : EXIT_FAILED;
     command_fail(restart->leaving,
                  "%s; finishing the restart before leaving, so that nothing stays down. A second "
@@ -235,7 +255,8 @@ static void end(struct runner *runner, void *context)
 {
     struct restart *restart = context;
     struct prompter prompter = runner_prompter(runner);
-    if (restart->plan && prompter.withdraw)
+    if ((restart->plan || (restart->rolling.rolling && !restart->rolling.is_agreed)) &&
+        prompter.withdraw)
         prompter.withdraw(prompter.context, &restart->prompt);
     if (restart->action) {
         char *standing = action_standing(restart->action);
@@ -243,6 +264,7 @@ static void end(struct runner *runner, void *context)
         free(standing);
         action_abandon(restart->action);
     }
+    rolling_restart_end(&restart->rolling);
     waiter_free(restart->waiter);
     plan_free(restart->plan);
     strbuf_free(&restart->question);

@@ -1,4 +1,4 @@
-#include "tui/commands/status_json.h"
+#include "tui/commands/status/status_json.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -168,6 +168,7 @@ cJSON *json_service(const struct service_status *status, bool with_args)
     json_add_seconds(object, "silent_s", status->silent_ms);
     json_add_seconds(object, "still_s", status->still_ms);
     json_add_seconds(object, "eta_s", status->eta_ms);
+    json_add_int(object, "restarts", status->restarts);
     cJSON *behind = cJSON_AddArrayToObject(object, "behind_ranks");
     for (size_t i = 0; i < status->behind_count; i++)
         cJSON_AddItemToArray(behind, cJSON_CreateNumber(status->behind_ranks[i]));

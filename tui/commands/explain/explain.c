@@ -5,9 +5,9 @@
 #include "core/base/text.h"
 #include "core/sources/saved/saved_log.h"
 #include "tui/commands/commands.h"
-#include "tui/commands/explain_report.h"
+#include "tui/commands/explain/explain_report.h"
 #include "tui/commands/session.h"
-#include "tui/commands/status_json.h"
+#include "tui/commands/status/status_json.h"
 
 static void add_duration(cJSON *object, const char *key, int64_t ms)
 {

@@ -1,9 +1,9 @@
 #include <stdio.h>
 
-#include "tui/commands/outcome.h"
 #include "tui/commands/runner.h"
-#include "tui/commands/status_json.h"
-#include "tui/commands/status_text.h"
+#include "tui/commands/status/outcome.h"
+#include "tui/commands/status/status_json.h"
+#include "tui/commands/status/status_text.h"
 
 static void add_evidence(struct strbuf *out, const char *evidence)
 {

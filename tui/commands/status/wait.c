@@ -1,4 +1,4 @@
-#include "tui/commands/waiter.h"
+#include "tui/commands/status/waiter.h"
 
 static void changed(struct runner *runner, void *context)
 {

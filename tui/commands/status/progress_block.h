@@ -10,6 +10,7 @@ struct progress_block {
 };
 
 bool progress_block_is_possible(void); /* stdout is a terminal that can move its cursor. */
-void progress_block_draw(struct progress_block *block, const struct judgement *judgement);
+void progress_block_draw(struct progress_block *block, const struct judgement *judgement,
+                         const char *heading); /* It may be NULL. */
 void progress_block_erase(struct progress_block *block);
 #endif

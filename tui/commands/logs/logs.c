@@ -3,10 +3,10 @@
 #include "core/base/mem.h"
 #include "core/base/pattern.h"
 #include "core/base/timer.h"
-#include "tui/commands/log_merger.h"
-#include "tui/commands/outcome.h"
+#include "tui/commands/logs/log_merger.h"
 #include "tui/commands/runner.h"
-#include "tui/commands/status_text.h"
+#include "tui/commands/status/outcome.h"
+#include "tui/commands/status/status_text.h"
 
 enum {
     DEFAULT_LINES = 1000,

@@ -2,8 +2,8 @@
 
 #include "core/base/timer.h"
 #include "tui/commands/runner.h"
-#include "tui/commands/status_json.h"
-#include "tui/commands/status_text.h"
+#include "tui/commands/status/status_json.h"
+#include "tui/commands/status/status_text.h"
 
 enum { DOCUMENT_GAP_MS = 250 };
 

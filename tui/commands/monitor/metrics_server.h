@@ -1,0 +1,14 @@
+/* Serves GET /metrics on the loop, and nothing else. */
+#ifndef CW_COMMANDS_MONITOR_METRICS_SERVER_H
+#define CW_COMMANDS_MONITOR_METRICS_SERVER_H
+#include "core/watch/watch.h"
+
+struct metrics_server;
+
+/* place is PORT, which means loopback, ADDRESS:PORT or [IPV6]:PORT. It answers once it is attached.
+ */
+struct metrics_server *metrics_server_open(const char *place, struct error *error);
+void metrics_server_attach(struct metrics_server *server, struct watch *watch);
+void metrics_server_close(
+    struct metrics_server *server); /* Accepts NULL. Run the loop out after. */
+#endif
