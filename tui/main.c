@@ -11,10 +11,9 @@
 
 static enum exit_code run_subcommand(struct options options, const struct profiles *profiles)
 {
-    enum operands operands = options.subcommand->operands;
     struct names targets = {0};
     enum exit_code code = EXIT_DONE;
-    if (operands == OPERANDS_ANY_TARGETS || operands == OPERANDS_SOME_TARGETS)
+    if (options_take_targets(&options))
         code = found_names_resolve(&options, profiles, &targets);
     if (targets.count) {
         options.selection.targets = targets.items;

@@ -6,6 +6,7 @@
 #include "core/base/text.h"
 #include "core/collect/host/process_list.h"
 #include "core/collect/host/wrapper.h"
+#include "core/collect/shell/remote.h"
 #include "core/collect/shell/tokens.h"
 #include "core/engines/settings/ray_node.h"
 
@@ -104,14 +105,39 @@ static const struct listed_process *find_ray_node(const struct process_list *lis
     return found;
 }
 
-static void add_variable(struct strbuf *environment, const char *assignment)
+static bool is_expected(const struct service_spec *spec, const char *assignment)
 {
-    size_t name_length = strcspn(assignment, "=") + 1;
+    for (size_t i = 0; i < spec->expect_count; i++) {
+        const char *name = expectation_variable(spec->expect[i].key);
+        if (name && text_starts_with(assignment, name) && assignment[strlen(name)] == '=')
+            return true;
+    }
+    return false;
+}
+
+static bool has_variable(const struct strbuf *environment, const char *name, size_t length)
+{
     for (const char *line = strbuf_text(environment); *line; line = strchr(line, '\n') + 1)
-        if (strncmp(line, assignment, name_length) == 0)
-            return;
-    if (variable_is_relevant(assignment))
+        if (strncmp(line, name, length) == 0 && strchr("=\n", line[length]))
+            return true;
+    return false;
+}
+
+static void add_variable(struct strbuf *environment, const struct service_spec *spec,
+                         const char *assignment)
+{
+    if (!has_variable(environment, assignment, strcspn(assignment, "=")) &&
+        (variable_is_relevant(assignment) || is_expected(spec, assignment)))
         strbuf_printf(environment, "%s\n", assignment);
+}
+
+static void add_unset_variables(struct strbuf *environment, const struct service_spec *spec)
+{
+    for (size_t i = 0; i < spec->expect_count; i++) {
+        const char *name = expectation_variable(spec->expect[i].key);
+        if (name && !has_variable(environment, name, strlen(name)))
+            strbuf_printf(environment, "%s\n", name);
+    }
 }
 
 static void set_output(struct details *details, const struct listed_process *server)
@@ -124,11 +150,13 @@ static void set_output(struct details *details, const struct listed_process *ser
 }
 
 static void read_facts(struct details *details, char *line, const struct listed_process *server,
-                       struct strbuf *environment)
+                       struct strbuf *environment, struct strbuf *mounts)
 {
     struct run_output *output = &details->output;
     if (tokens_skip(&line, "variable ")) {
-        add_variable(environment, line);
+        add_variable(environment, &details->service->spec, line);
+    } else if (tokens_skip(&line, "mount ")) {
+        strbuf_printf(mounts, "%s\n", line);
     } else if (tokens_skip(&line, "flags ")) {
         if (server && tokens_next_number(&line) == server->pid)
             output->appends = strtoul(line, NULL, 8) & LINUX_O_APPEND ? TRI_YES : TRI_NO;
@@ -158,10 +186,14 @@ static void take_details(void *context, char *text, int status)
 
     int merit;
     const struct listed_process *server = find_server(details, &list, &merit);
-    struct strbuf environment = {0};
+    struct strbuf environment = {0}, mounts = {0};
     details->output.written_bytes = UNKNOWN;
     for (; line; line = tokens_line(&text))
-        read_facts(details, line, server, &environment);
+        read_facts(details, line, server, &environment, &mounts);
+    add_unset_variables(&environment, &service->spec);
+    if (mounts.length)
+        service_set_mounts(service, mounts.data);
+    strbuf_free(&mounts);
     /* Between fork and exec, systemd's child goes by a name in brackets. */
     if (server && *server->command_line && *server->command_line != '(') {
         set_output(details, server);
@@ -197,6 +229,13 @@ void details_advance(struct details *details)
         return;
     details->due_tick = host->tick + (details->tries < 6 ? 1 << details->tries : PAUSE_MAX_TICKS);
     details->tries++;
-    service_add_scopes(service,
-                       mux_job(&host->mux, &details->job, &handlers, details, "trees details"));
+    struct strbuf want = {0};
+    strbuf_puts(&want, "details");
+    for (size_t i = 0; i < service->spec.expect_count; i++)
+        if (expectation_variable(service->spec.expect[i].key))
+            strbuf_printf(&want, ":%s", expectation_variable(service->spec.expect[i].key));
+    struct strbuf *request = mux_job(&host->mux, &details->job, &handlers, details, "trees");
+    remote_word(request, want.data);
+    service_add_scopes(service, request);
+    strbuf_free(&want);
 }

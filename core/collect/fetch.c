@@ -26,6 +26,8 @@ struct fetch {
     log_page_fn *done;
     struct log_request request; /* Its strings are owned. */
     bool is_placeless;
+    bool spans_runs;
+    struct link *link;
 };
 
 static void keep_line(void *context, struct log_line *line)
@@ -110,6 +112,21 @@ static void feed_record(struct fetch *fetch, char *record)
         fetch->log->feed(fetch->service, &fetch->query, record, &fetch->pipeline);
 }
 
+/* Where a log does not keep runs apart, the previous one begins at the last opening line. */
+static void drop_older_runs(const struct fetch *fetch, struct log_page *page)
+{
+    struct log_parser *parser = service_new_parser(fetch->service);
+    for (const struct log_line *line = page->lines, *end = line + page->count; line < end; line++) {
+        if (log_parser_is_next_run(parser, line)) {
+            *page = (struct log_page){line, (size_t)(end - line), true, NULL};
+            log_parser_free(parser);
+            parser = service_new_parser(fetch->service);
+        }
+        log_parser_feed(parser, line);
+    }
+    log_parser_free(parser);
+}
+
 static void take_page(void *context, const struct command_result *result)
 {
     struct fetch *fetch = context;
@@ -137,6 +154,8 @@ static void take_page(void *context, const struct command_result *result)
         page = (struct log_page){.error = result->errors};
     else if (fetch->output.length >= FETCH_MAX_BYTES)
         page = (struct log_page){.error = "that part of the log is too large to fetch"};
+    if (fetch->spans_runs && page.count)
+        drop_older_runs(fetch, &page);
     fetch->done(fetch->context, &page);
     release(fetch);
 }
@@ -150,6 +169,52 @@ static const struct part *keeper_of_runs(const struct watched_service *service)
     return NULL;
 }
 
+static void ask_page(struct fetch *fetch, const struct run_place *place)
+{
+    const struct part *keeper = keeper_of_runs(fetch->service);
+    fetch->is_placeless = !place;
+    if (place && (place->log || keeper)) {
+        fetch->log = place->log ? place->log : keeper->ops->log;
+        fetch->log->ask_page(fetch->service, place, &fetch->request, &fetch->query);
+    }
+    run(fetch, fetch->link, take_page);
+}
+
+static void take_previous_id(void *context, const struct command_result *result)
+{
+    struct fetch *fetch = context;
+    char *rest = fetch->output.data, *record = tokens_line(&rest);
+    bool is_found = result->end == COMMAND_EXITED && record && tokens_skip(&record, "run ") &&
+                    keeper_of_runs(fetch->service)->ops->log->knows_run(record);
+    char *id = is_found ? mem_strdup(record) : NULL;
+    strbuf_clear(&fetch->output);
+    fetch->request.run_id = fetch->pipeline.stamp.run_id = id;
+    if (id)
+        ask_page(fetch, &(struct run_place){.id = id});
+    else
+        take_page(fetch, result);
+}
+
+static void ask_previous(struct fetch *fetch)
+{
+    const struct watched_service *service = fetch->service;
+    const struct part *keeper = keeper_of_runs(service);
+    struct run_place before = service->run;
+    if (before.id && before.log && !before.log->knows_run) {
+        before.end = before.begin;
+        before.begin = before.base;
+        fetch->spans_runs = true;
+        if (before.end > before.begin)
+            ask_page(fetch, &before);
+        else
+            run(fetch, fetch->link, take_page);
+        return;
+    }
+    if (keeper)
+        keeper->ops->log->ask_earlier_runs(keeper->state, 1, &fetch->query.script);
+    run(fetch, fetch->link, take_previous_id);
+}
+
 struct fetch *fetch_log(struct fetch **list, struct link *link,
                         const struct watched_service *service, const struct log_request *request,
                         log_page_fn *done, void *context)
@@ -160,7 +225,7 @@ struct fetch *fetch_log(struct fetch **list, struct link *link,
     struct run_place unwatched = {.id = (char *)request->run_id};
     if (!place && keeper && keeper->ops->log->knows_run(request->run_id))
         place = &unwatched;
-    fetch->is_placeless = !place;
+    fetch->link = link;
     fetch->done = done;
     fetch->request = *request;
     fetch->request.run_id = fetch->pipeline.stamp.run_id = mem_strdup(request->run_id);
@@ -168,11 +233,10 @@ struct fetch *fetch_log(struct fetch **list, struct link *link,
         request->containing && *request->containing ? mem_strdup(request->containing) : NULL;
     if (request->max_lines == 0 || request->max_lines > PAGE_MAX_LINES)
         fetch->request.max_lines = PAGE_MAX_LINES;
-    if (place && (place->log || keeper)) {
-        fetch->log = place->log ? place->log : keeper->ops->log;
-        fetch->log->ask_page(service, place, &fetch->request, &fetch->query);
-    }
-    run(fetch, link, take_page);
+    if (request->is_previous)
+        ask_previous(fetch);
+    else
+        ask_page(fetch, place);
     return fetch;
 }
 

@@ -89,6 +89,7 @@ static void begin_run(struct watched_service *service, const char *id)
     service->state.started_ms = service->state.ended_ms = UNKNOWN;
     replace(&service->state.command_line, NULL);
     replace(&service->state.environment, NULL);
+    replace(&service->state.network_mounts, NULL);
 }
 
 /* Times are mapped anew at each look, and wobble by a few milliseconds. */
@@ -145,6 +146,13 @@ void service_describe(struct watched_service *service, const char *command_line,
                       const char *environment)
 {
     if (set_description(service, command_line, environment) && service->is_state_sent)
+        send_state(service);
+}
+
+void service_set_mounts(struct watched_service *service, const char *lines)
+{
+    if (replace(&service->state.network_mounts, safe_lines(service, lines)) &&
+        service->is_state_sent)
         send_state(service);
 }
 
@@ -272,6 +280,7 @@ void service_clear(struct watched_service *service)
     replace(&service->state.command_line, NULL);
     replace(&service->state.environment, NULL);
     free(service->access_problem);
+    replace(&service->state.network_mounts, NULL);
     clear_place(&service->run);
     clear_place(&service->previous_run);
     for (int i = 0; i < SCOPE_COUNT; i++)

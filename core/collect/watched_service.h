@@ -65,6 +65,7 @@ __attribute__((format(printf, 2, 3))) void service_report_problem(struct watched
                                                                   const char *format, ...);
 void service_describe(struct watched_service *service, const char *command_line,
                       const char *environment);
+void service_set_mounts(struct watched_service *service, const char *lines);
 bool service_has_processes(const struct watched_service *service); /* By its state. */
 
 void service_send_line(void *service, struct log_line *line); /* A log_line_fn. */

@@ -73,6 +73,7 @@ struct process_sample {
     int64_t resident_kib;
     int64_t read_bytes; /* UNKNOWN for another user's process, as is written_bytes. */
     int64_t written_bytes;
+    int64_t major_faults; /* Those of the page faults that had to read. */
 };
 
 enum socket_state { SOCKET_LISTENING, SOCKET_CONNECTING };

@@ -35,7 +35,10 @@ struct unit_state {
     bool edited;        /* The unit file was edited after this run began. */
     bool is_saved;      /* There is only a saved copy of its log, which ends at log_access. */
     const char *command_line;
-    const char *environment; /* NAME=VALUE lines for NCCL_*, GLOO_* and the like, if readable. */
+    /* NAME=VALUE lines for NCCL_*, VLLM_* and the like, and for those that are expected, if
+     * readable. An expected one that is not set has a line with its name alone. */
+    const char *environment;
+    const char *network_mounts; /* "TYPE PATH" lines, or NULL. */
 };
 
 enum log_origin { LOG_FROM_SERVICE, LOG_FROM_MANAGER };
@@ -84,6 +87,7 @@ struct log_request {
     enum log_direction direction;
     size_t max_lines;
     const char *containing; /* If set, only lines with this text, in any case. */
+    bool is_previous; /* In place of run_id: the run before the current one, even if unwatched. */
 };
 
 /* Borrowed for the call. */

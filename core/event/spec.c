@@ -172,3 +172,12 @@ enum role role_named(const char *name)
 {
     return name ? (enum role)(text_index(name, role_names + 1, ROLE_COUNT - 1) + 1) : ROLE_NONE;
 }
+
+const char *expectation_variable(const char *key)
+{
+#define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789"
+    bool is_marked = text_starts_with(key, "env.") || text_starts_with(key, "env:");
+    const char *name = is_marked ? key + strlen("env.") : key;
+    size_t length = strspn(name, is_marked ? CAPITALS "abcdefghijklmnopqrstuvwxyz" : CAPITALS);
+    return length && !name[length] ? name : NULL;
+}

@@ -96,6 +96,9 @@ struct host_spec *fleet_spec_add(struct fleet_spec *fleet, const struct host_spe
 void expectations_set(struct expectation **items, size_t *count, const char *key,
                       const char *value);
 
+/* The environment variable that a key such as NCCL_DEBUG or env.http_proxy names, or NULL. */
+const char *expectation_variable(const char *key);
+
 /* These free what the struct holds, and zero it. */
 void service_spec_clear(struct service_spec *spec);
 void host_spec_clear_services(struct host_spec *spec);

@@ -23,3 +23,9 @@ const char *const finding_names[FINDING_COUNT] = {
     [FINDING_VRAM_HELD] = "vram_held",
     [FINDING_GPU_FAULT] = "gpu_fault",
 };
+
+const char *const slowdown_names[SLOWDOWN_COUNT] = {
+    "queue",         "image_pull",         "slow_imports",       "download",
+    "slow_weights",  "compile_cache_miss", "slow_compile_cache", "kernel_jit",
+    "graph_capture", "straggler",
+};

@@ -39,7 +39,22 @@ enum finding_id {
     FINDING_COUNT,
 };
 
+enum slowdown_id {
+    SLOWDOWN_QUEUE,
+    SLOWDOWN_IMAGE_PULL,
+    SLOWDOWN_SLOW_IMPORTS,
+    SLOWDOWN_DOWNLOAD,
+    SLOWDOWN_SLOW_WEIGHTS,
+    SLOWDOWN_COMPILE_CACHE_MISS,
+    SLOWDOWN_SLOW_COMPILE_CACHE,
+    SLOWDOWN_KERNEL_JIT,
+    SLOWDOWN_GRAPH_CAPTURE,
+    SLOWDOWN_STRAGGLER,
+    SLOWDOWN_COUNT,
+};
+
 /* NULL for PHASE_NONE. text_index goes the other way. */
 extern const char *const phase_names[PHASE_COUNT];
 extern const char *const finding_names[FINDING_COUNT];
+extern const char *const slowdown_names[SLOWDOWN_COUNT];
 #endif

@@ -2,6 +2,7 @@
  * own: the same model at the same moment gets the same judgement. */
 #ifndef CW_JUDGE_JUDGE_H
 #define CW_JUDGE_JUDGE_H
+#include "core/engines/run/slowdowns.h"
 #include "core/engines/settings/checks.h"
 #include "core/model/fleet.h"
 #include "core/model/per_service.h"
@@ -31,6 +32,7 @@ struct finding {
 struct service_status {
     const struct service *service;
     const struct engine *engine;
+    const char *model;             /* Its short name: "Qwen3-8B". */
     const struct group *group;     /* NULL for a lone service. */
     const struct replica *replica; /* NULL if it does not count, or is an idle Ray node. */
     enum role role;
@@ -75,6 +77,8 @@ struct service_status {
     size_t finding_count;
     const char *const *changes; /* Since the last good start: "context_length 32768 -> 65536". */
     size_t change_count;
+    const struct slowdown *slowdowns; /* The costliest first. */
+    size_t slowdown_count;
     const struct past_start *previous_start; /* The last good one before this run. */
 };
 

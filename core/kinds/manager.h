@@ -49,6 +49,8 @@ struct manager {
     void (*describe)(const struct control *control, struct strbuf *commands);
     bool (*can_control)(const struct control *control,
                         struct error *error); /* These may be NULL. */
+    /* Appends shell that sets `file` to what starts the service, for an editor. */
+    void (*find_definition)(const struct service_spec *spec, struct strbuf *script);
     void (*explain_rights)(const struct control *control, const char *refusal, struct strbuf *fix);
 };
 

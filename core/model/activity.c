@@ -64,6 +64,7 @@ struct activity *activity_new(void)
 {
     struct activity *activity = mem_alloc(1, sizeof *activity);
     activity->vitals = (struct vitals){.sampled_ms = UNKNOWN,
+                                       .first_free_ram_mib = UNKNOWN,
                                        .compared_ms = UNKNOWN,
                                        .frozen_ms = UNKNOWN,
                                        .blocked_ms = UNKNOWN,
@@ -150,6 +151,10 @@ static void sight_work(struct activity *activity, const struct work *work, int64
 {
     int64_t step_ms = at_ms - activity->processes_ms;
     int64_t real_bytes = REAL_BYTES + POLLING_BYTES * (int64_t)activity->process_count;
+    struct vitals *vitals = &activity->vitals;
+    vitals->compiling_ms += work->compilers && step_ms < LONGEST_STEP_MS ? step_ms : 0;
+    if (per_second(work->major_faults, step_ms) > vitals->most_major_faults)
+        vitals->most_major_faults = per_second(work->major_faults, step_ms);
     if (work->compilers)
         sight(activity, SIGN_COMPILERS, at_ms, work->compilers);
     if (is_real(work->read_bytes, real_bytes, step_ms))
@@ -377,6 +382,9 @@ void activity_observe(struct activity *activity, size_t service, const struct ev
     case EVENT_HOST_SAMPLE:
         keep_watch(activity, event->at_ms);
         observe_host(activity, event);
+        if (!is_known(activity->vitals.first_free_ram_mib))
+            activity->vitals.first_free_ram_mib =
+                span_between(event->host_sample.ram_used_mib, event->host_sample.ram_total_mib);
         break;
     case EVENT_PROCESSES:
         keep_watch(activity, event->at_ms);

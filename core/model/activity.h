@@ -44,6 +44,10 @@ struct vitals {
     int64_t ray_rank_seen_ms; /* When there last was one. */
     int64_t ray_rank_lost_ms; /* When their number first fell since it last rose. */
 
+    int64_t compiling_ms;       /* For how long compilers were among its processes. */
+    int64_t most_major_faults;  /* In one second. */
+    int64_t first_free_ram_mib; /* On its host, when the run was first seen; or UNKNOWN. */
+
     uint64_t own_gpus;       /* Its processes are seen on them. */
     uint64_t unclaimed_gpus; /* No watched service is seen on them. */
     uint64_t likely_gpus;    /* Its own, or if there are none, the unclaimed. */

@@ -59,6 +59,7 @@ static void add_process(struct work *work, const struct process_sample *before,
     const struct process_sample *from = before ? before : &unborn;
     int64_t cpu_ms = work_growth(from->cpu_ms, after->cpu_ms);
     int64_t faults = work_growth(from->page_faults, after->page_faults);
+    work->major_faults += work_growth(from->major_faults, after->major_faults);
     int64_t written = work_growth(from->written_bytes, after->written_bytes);
     work->cpu_ms += cpu_ms;
     work->busy += cpu_ms >= step_ms * BUSY_PERCENT / 100;

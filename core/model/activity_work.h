@@ -7,6 +7,7 @@ struct work {
     int64_t read_bytes;
     int64_t written_bytes;
     int64_t faults;
+    int64_t major_faults;
     int64_t cpu_ms;
     int64_t resident_grown_kib;
     int children;

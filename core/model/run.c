@@ -36,6 +36,7 @@ static void free_unit_strings(const struct unit_state *unit)
     free((char *)unit->result);
     free((char *)unit->command_line);
     free((char *)unit->environment);
+    free((char *)unit->network_mounts);
 }
 
 void run_free(struct run *run)
@@ -60,6 +61,7 @@ void run_set_unit(struct run *run, const struct unit_state *unit)
     run->unit.run_id = run->id;
     run->unit.problem = mem_strdup(unit->problem);
     run->unit.result = mem_strdup(unit->result);
+    run->unit.network_mounts = mem_strdup(unit->network_mounts);
     /* A manager forgets these when the process ends, but they still describe the run. */
     run->unit.command_line = mem_strdup(unit->command_line ? unit->command_line : old.command_line);
     run->unit.environment = mem_strdup(unit->environment ? unit->environment : old.environment);

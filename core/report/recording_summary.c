@@ -135,8 +135,12 @@ static void look(struct recording_summary *overview, struct moment moment)
     for (size_t i = 0; i < overview->incident_count; i++)
         if (!is_known(overview->incidents[i].ended_ms))
             overview->incidents[i].ended_ms = moment.at_ms;
+    /* Where a deployment and one of its replicas have one subject, the replica's words count. */
+    for (size_t i = judgement->verdict_count; i-- > 0;)
+        if (judgement->verdicts[i].trouble && judgement->verdicts[i].deployment)
+            note_trouble(overview, &judgement->verdicts[i], moment);
     for (size_t i = 0; i < judgement->verdict_count; i++)
-        if (judgement->verdicts[i].trouble && judgement->verdicts[i].subject)
+        if (judgement->verdicts[i].trouble && !judgement->verdicts[i].deployment)
             note_trouble(overview, &judgement->verdicts[i], moment);
     judgement_free(judgement);
 }

@@ -2,6 +2,7 @@
 
 #include "core/base/format.h"
 #include "core/base/mem.h"
+#include "core/base/text.h"
 #include "core/report/markdown.h"
 #include "core/report/recording_summary.h"
 #include "core/report/sections.h"
@@ -70,40 +71,10 @@ static void add_verdicts(const struct writer *writer)
     strbuf_puts(out, is_calm ? "Nothing failed or got stuck.\n\n" : "\n");
 }
 
-static int most_urgent_first(const void *a, const void *b)
-{
-    const struct service_status *left = *(const struct service_status *const *)a;
-    const struct service_status *right = *(const struct service_status *const *)b;
-    int order = state_urgency(right->state) - state_urgency(left->state);
-    struct service_id first = left->service->id;
-    struct service_id second = right->service->id;
-    if (order)
-        return order;
-    return first.host != second.host ? (int)first.host - (int)second.host
-                                     : (int)first.service - (int)second.service;
-}
-
-static void add_evidence(struct strbuf *out, const struct verdict *verdict)
-{
-    struct strbuf lines = {0};
-    for (size_t i = 0; i < verdict->evidence_count; i++)
-        strbuf_printf(&lines, "%s\n", verdict->evidence[i]);
-    if (lines.length) {
-        strbuf_puts(out, "### Evidence\n\n");
-        markdown_block(out, strbuf_text(&lines));
-    }
-    strbuf_free(&lines);
-}
-
 static void add_trouble(const struct writer *writer, size_t number,
                         const struct judgement *judgement, const struct verdict *verdict)
 {
     struct strbuf *out = writer->out;
-    struct cast cast = {.judgement = judgement};
-    *ARRAY_PUSH(cast.services, cast.count) = verdict->subject;
-    for (size_t i = 0; verdict->group && i < verdict->group->member_count; i++)
-        if (verdict->group->members[i] != verdict->subject)
-            *ARRAY_PUSH(cast.services, cast.count) = verdict->group->members[i];
 
     strbuf_printf(out, "## %zu. ", number);
     if (verdict->group)
@@ -113,12 +84,7 @@ static void add_trouble(const struct writer *writer, size_t number,
     strbuf_printf(out, ": %s, as of ", state_names[verdict->state]);
     add_time(writer, judgement->now_ms);
     strbuf_puts(out, "\n\n");
-    section_states(out, &cast);
-    add_evidence(out, verdict);
-    section_cause(out, verdict->subject);
-    section_configuration(out, &cast);
-    section_gpus(out, &cast);
-    free(cast.services);
+    section_trouble(out, judgement, verdict);
 }
 
 static void describe_incident(const struct writer *writer, const struct fleet *fleet, size_t index)
@@ -127,7 +93,8 @@ static void describe_incident(const struct writer *writer, const struct fleet *f
     struct judgement *judgement = judge(fleet, incident->clearest.at_ms);
     for (size_t i = 0; i < judgement->verdict_count; i++) {
         const struct verdict *verdict = &judgement->verdicts[i];
-        if (verdict->subject && service_id_equal(verdict->subject->service->id, incident->subject))
+        if (service_id_equal(verdict->subject->service->id, incident->subject) &&
+            text_equal(verdict->text, incident->text))
             add_trouble(writer, index + 1, judgement, verdict);
     }
     judgement_free(judgement);
@@ -165,10 +132,7 @@ static void add_incidents(const struct writer *writer, struct recording *recordi
 static void add_end(const struct writer *writer)
 {
     struct judgement *judgement = judge(writer->overview->fleet, writer->end_ms);
-    struct cast cast = {.judgement = judgement};
-    for (size_t i = 0; i < judgement->host_count; i++)
-        for (size_t j = 0; j < judgement->hosts[i].service_count; j++)
-            *ARRAY_PUSH(cast.services, cast.count) = &judgement->hosts[i].services[j];
+    struct cast cast = cast_of_fleet(judgement);
     strbuf_puts(writer->out, "## At the end of the recording\n\n");
     size_t empty = 0;
     for (size_t i = 0; i < judgement->host_count; i++) {
@@ -185,9 +149,9 @@ static void add_end(const struct writer *writer)
         strbuf_printf(writer->out, "%zu more hosts without a service are left out.\n\n",
                       empty - LISTED_MAX);
     if (cast.count) {
-        qsort(cast.services, cast.count, sizeof *cast.services, most_urgent_first);
         section_states(writer->out, &cast);
         section_configuration(writer->out, &cast);
+        section_slowdowns(writer->out, &cast);
         if (!writer->overview->incident_count)
             section_gpus(writer->out, &cast);
     }

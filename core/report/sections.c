@@ -125,7 +125,7 @@ void section_cause(struct strbuf *out, const struct service_status *status)
     else if (logring_first(log) < logring_end(log))
         add_log(out, log, some_lines_before(log, logring_end(log)), logring_end(log));
     else
-        strbuf_puts(out, "The recording holds no line of its log.\n\n");
+        strbuf_puts(out, "No line of its log is at hand.\n\n");
 }
 
 /* Takes the text over. */
@@ -194,6 +194,23 @@ void section_configuration(struct strbuf *out, const struct cast *cast)
                                  "the last good start.\n\n");
     if (cast->count)
         add_setup(out, cast->services[0]->service);
+}
+
+void section_slowdowns(struct strbuf *out, const struct cast *cast)
+{
+    size_t shown = 0;
+    for (size_t i = 0; i < cast->count; i++) {
+        const struct service_status *status = cast->services[i];
+        for (size_t s = 0; s < status->slowdown_count && shown < ROWS_MAX; s++) {
+            strbuf_puts(out, shown++ ? "" : "### Slowdowns\n\n");
+            add_remark(
+                out, status,
+                mem_printf("%s. %s", status->slowdowns[s].text, status->slowdowns[s].advice));
+        }
+    }
+    strbuf_puts(out, shown == ROWS_MAX ? "\nAny further ones are left out.\n\n"
+                     : shown           ? "\n"
+                                       : "");
 }
 
 static void add_figure(struct strbuf *out, int64_t value, const char *unit)
@@ -293,4 +310,56 @@ void section_gpus(struct strbuf *out, const struct cast *cast)
             add_host(out, judgement_host(cast->judgement, host), cast->judgement->now_ms);
         }
     }
+}
+
+static void add_evidence(struct strbuf *out, const struct verdict *verdict)
+{
+    struct strbuf lines = {0};
+    for (size_t i = 0; i < verdict->evidence_count; i++)
+        strbuf_printf(&lines, "%s\n", verdict->evidence[i]);
+    if (lines.length) {
+        strbuf_puts(out, "### Evidence\n\n");
+        markdown_block(out, strbuf_text(&lines));
+    }
+    strbuf_free(&lines);
+}
+
+void section_trouble(struct strbuf *out, const struct judgement *judgement,
+                     const struct verdict *verdict)
+{
+    struct cast cast = {.judgement = judgement};
+    *ARRAY_PUSH(cast.services, cast.count) = verdict->subject;
+    for (size_t i = 0; verdict->group && i < verdict->group->member_count; i++)
+        if (verdict->group->members[i] != verdict->subject)
+            *ARRAY_PUSH(cast.services, cast.count) = verdict->group->members[i];
+    section_states(out, &cast);
+    add_evidence(out, verdict);
+    section_cause(out, verdict->subject);
+    section_configuration(out, &cast);
+    section_gpus(out, &cast);
+    free(cast.services);
+}
+
+static int most_urgent_first(const void *a, const void *b)
+{
+    const struct service_status *left = *(const struct service_status *const *)a;
+    const struct service_status *right = *(const struct service_status *const *)b;
+    int order = state_urgency(right->state) - state_urgency(left->state);
+    struct service_id first = left->service->id;
+    struct service_id second = right->service->id;
+    if (order)
+        return order;
+    return first.host != second.host ? (int)first.host - (int)second.host
+                                     : (int)first.service - (int)second.service;
+}
+
+struct cast cast_of_fleet(const struct judgement *judgement)
+{
+    struct cast cast = {.judgement = judgement};
+    for (size_t i = 0; i < judgement->host_count; i++)
+        for (size_t j = 0; j < judgement->hosts[i].service_count; j++)
+            *ARRAY_PUSH(cast.services, cast.count) = &judgement->hosts[i].services[j];
+    if (cast.count)
+        qsort(cast.services, cast.count, sizeof *cast.services, most_urgent_first);
+    return cast;
 }

@@ -16,4 +16,10 @@ void section_states(struct strbuf *out, const struct cast *cast);
 void section_cause(struct strbuf *out, const struct service_status *status);
 void section_configuration(struct strbuf *out, const struct cast *cast);
 void section_gpus(struct strbuf *out, const struct cast *cast);
+void section_slowdowns(struct strbuf *out, const struct cast *cast); /* Nothing if there is none. */
+/* All that follows the heading of one verdict. */
+void section_trouble(struct strbuf *out, const struct judgement *judgement,
+                     const struct verdict *verdict);
+
+struct cast cast_of_fleet(const struct judgement *judgement); /* The caller frees its array. */
 #endif

@@ -203,6 +203,7 @@ static const struct field unit_fields[] = {
     {FLAG("saved", is_saved)},
     {STRING("command_line", command_line)},
     {LINES("environment", environment)},
+    {LINES("mounts", network_mounts)},
 };
 #undef OF
 
@@ -233,9 +234,11 @@ static const struct field access_fields[] = {{LINES("problem", problem)},
 
 #define OF struct process_sample
 static const struct field process_fields[] = {
-    {LARGE("cpu", cpu_ms)},     {LARGE("flt", page_faults)},        {LARGE("rss", resident_kib)},
-    {NUMBER("rd", read_bytes)}, {NUMBER("wr", written_bytes)},      {SMALL("pid", pid)},
-    {CHARS("name", name)},      {AT("state", FIELD_LETTER, state)}, {ENUM("role", role, roles)},
+    {LARGE("cpu", cpu_ms)},        {LARGE("flt", page_faults)},
+    {LARGE("rss", resident_kib)},  {NUMBER("rd", read_bytes)},
+    {NUMBER("wr", written_bytes)}, {SMALL("pid", pid)},
+    {CHARS("name", name)},         {AT("state", FIELD_LETTER, state)},
+    {ENUM("role", role, roles)},   {LARGE("majflt", major_faults)},
 };
 #undef OF
 
@@ -261,6 +264,7 @@ static const struct field phase_fields[] = {
     {LARGE("begin_ms", begin_ms), .required = true},
     {LARGE("duration_ms", duration_ms), .required = true},
     {LARGE("longest_silence_ms", longest_silence_ms)},
+    {LARGE("waited_ms", waited_ms), .required = true},
 };
 #undef OF
 
@@ -278,6 +282,9 @@ static const struct field past_start_fields[] = {
     {LARGE("started_wall_ms", started_wall_ms), .required = true},
     {LARGE("duration_ms", duration_ms), .required = true},
     {FLAG("ready", ready)},
+    {FLAG("stopped", stopped)},
+    {ENUM("cause", cause, cause_names), .fallback = CAUSE_OTHER},
+    {LARGE("tokens_per_s", tokens_per_s), .required = true},
     {ITEMS("phases", FIELD_LIST, phases, phase_count, struct past_phase, phase_fields,
            HISTORY_PHASES_MAX)},
     {ITEMS("settings", FIELD_LIST, settings, setting_count, struct past_setting, setting_fields,

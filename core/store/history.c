@@ -10,7 +10,12 @@
 #include "core/store/event_shapes.h"
 #include "core/store/history_files.h"
 
-enum { HISTORY_VERSION = 1, FILE_MAX_BYTES = 32 << 20, FAILED_STARTS_KEPT = 3 };
+/* Version 2 has more keys than 1, and more starts, which a reader of version 1 would drop. */
+enum {
+    HISTORY_VERSION = 2,
+    FILE_MAX_BYTES = 32 << 20,
+    FAILED_STARTS_KEPT = HISTORY_STARTS_MAX / 2
+};
 
 enum condition { FILE_ABSENT, FILE_SOUND, FILE_DAMAGED, FILE_UNUSABLE };
 
@@ -40,11 +45,18 @@ static void drop_one(struct history *history)
             (history->count - victim) * sizeof *history->starts);
 }
 
-static bool insert(struct history *history, const struct past_start *start)
+bool history_insert(struct history *history, const struct past_start *start)
 {
-    for (size_t i = 0; i < history->count; i++)
-        if (text_equal(history->starts[i].run_id, start->run_id))
-            return false;
+    for (size_t i = 0; i < history->count; i++) {
+        struct past_start *known = &history->starts[i];
+        if (!text_equal(known->run_id, start->run_id))
+            continue;
+        bool has_risen = start->tokens_per_s > known->tokens_per_s;
+        known->tokens_per_s = has_risen ? start->tokens_per_s : known->tokens_per_s;
+        return has_risen;
+    }
+    if (!start->engine)
+        return false;
     if (!history->starts)
         history->starts = mem_alloc(HISTORY_STARTS_MAX + 1, sizeof *history->starts);
     size_t place = history->count++;
@@ -65,7 +77,7 @@ static bool read_starts(const cJSON *list, struct history *history)
     bool sound = true;
     for (const cJSON *item = list->child; item && sound; item = item->next) {
         sound = shape_read(start_shape, item, start, &error);
-        insert(history, start);
+        history_insert(history, start);
     }
     shape_free(start_shape, start);
     return sound;
@@ -88,7 +100,7 @@ static enum condition read_file(const char *path, struct history *history, struc
     if (version > HISTORY_VERSION) {
         error_write(error, "%s is from a newer coldwatch, and is left alone", path);
         condition = FILE_UNUSABLE;
-    } else if (version != HISTORY_VERSION ||
+    } else if (version < 1 ||
                !read_starts(cJSON_GetObjectItemCaseSensitive(root, "starts"), history)) {
         history_clear(history);
         condition = FILE_DAMAGED;
@@ -130,20 +142,48 @@ struct history history_load(const char *host, const char *service)
     return history;
 }
 
-static bool write_file(const struct history_file *file, const struct history *history,
+struct history history_load_recent(const char *host, const char *service, size_t count)
+{
+    struct history history = history_load(host, service);
+    size_t first = history.count, good = 0;
+    for (size_t i = history.count; i-- > 0;) {
+        struct past_start start = history.starts[i];
+        bool is_kept = history.count - first < count || (start.ready && good < count);
+        good += start.ready;
+        if (is_kept)
+            history.starts[--first] = start;
+        else
+            past_start_clear(&start);
+    }
+    history.count -= first;
+    if (first)
+        memmove(history.starts, history.starts + first, history.count * sizeof *history.starts);
+    return history;
+}
+
+/* Each start holds only what differs from the one before. */
+static void write_starts(const struct history *history, struct strbuf *text)
+{
+    void *baseline = shape_new(start_shape);
+    strbuf_clear(text);
+    strbuf_printf(text, "{\"version\":%d,\"starts\":[\n", HISTORY_VERSION);
+    for (size_t i = 0; i < history->count; i++) {
+        shape_write_object(start_shape, &history->starts[i], baseline, text);
+        strbuf_puts(text, i + 1 < history->count ? ",\n" : "\n");
+    }
+    strbuf_puts(text, "]}\n");
+    shape_free(start_shape, baseline);
+}
+
+static bool write_file(const struct history_file *file, struct history *history,
                        struct error *error)
 {
     struct strbuf text = {0};
-    void *baseline = shape_new(start_shape);
-    strbuf_printf(&text, "{\"version\":%d,\"starts\":[\n", HISTORY_VERSION);
-    for (size_t i = 0; i < history->count; i++) {
-        shape_write_object(start_shape, &history->starts[i], baseline, &text);
-        strbuf_puts(&text, i + 1 < history->count ? ",\n" : "\n");
-    }
-    strbuf_puts(&text, "]}\n");
+    for (write_starts(history, &text); text.length > HISTORY_FILE_BYTES && history->count > 1;
+         write_starts(history, &text))
+        drop_one(history);
     bool written = durable_replace(file->path, file->scratch_path, &text) ||
                    error_set(error, "cannot write in %s: %s", file->folder, strerror(errno));
-    shape_free(start_shape, baseline);
     strbuf_free(&text);
     return written;
 }
@@ -157,7 +197,7 @@ char *history_append(const char *host, const char *service, const struct past_st
     enum condition condition = count ? take_file(&file, &history, &error) : FILE_SOUND;
     bool grown = false;
     for (size_t i = 0; i < count && condition != FILE_UNUSABLE; i++)
-        grown |= insert(&history, &starts[i]);
+        grown |= history_insert(&history, &starts[i]);
     char *warning = NULL;
     if (condition == FILE_UNUSABLE || (grown && !write_file(&file, &history, &error)))
         warning = mem_printf("%s%sthis start is not kept in the history: %s",

@@ -1,6 +1,7 @@
 /* What history keeps of a run. */
 #include "core/store/history.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "core/base/mem.h"
@@ -12,6 +13,28 @@ static void add_setting(struct past_start *start, const struct setting *setting)
         strlen(setting->key) + strlen(setting->value) <= HISTORY_SETTING_BYTES)
         *ARRAY_PUSH(start->settings, start->setting_count) =
             (struct past_setting){mem_strdup(setting->key), mem_strdup(setting->value)};
+}
+
+static void add_environment(struct past_start *start, const char *line)
+{
+    if (line)
+        add_setting(start, &(struct setting){.key = "env", .value = "known"});
+    for (size_t length; line && *line; line += length + (line[length] != '\0')) {
+        size_t name_length = strcspn(line, "=\n");
+        length = strcspn(line, "\n");
+        if (name_length == length)
+            continue;
+        char *key = mem_printf("env.%.*s", (int)name_length, line);
+        char *value = mem_strndup(line + name_length + 1, length - name_length - 1);
+        add_setting(start, &(struct setting){.key = key, .value = value});
+        free(key);
+        free(value);
+    }
+}
+
+int64_t history_tokens_per_s(const struct summary *summary)
+{
+    return llround(fmin(summary->peak_tokens_per_s, INT32_MAX));
 }
 
 static void add_phases(struct past_start *start, const struct start_outcome *outcome,
@@ -32,7 +55,11 @@ static void add_phases(struct past_start *start, const struct start_outcome *out
             .begin_ms = span_between(outcome->started_ms, begin_ms),
             .duration_ms =
                 span_between(begin_ms, end_ms < outcome->ended_ms ? end_ms : outcome->ended_ms),
-            .longest_silence_ms = span->longest_silence_ms};
+            .longest_silence_ms = span->longest_silence_ms,
+            .waited_ms = is_known(span->done_ms)
+                             ? span_between(span->done_ms,
+                                            end_ms < outcome->ended_ms ? end_ms : outcome->ended_ms)
+                             : 0};
     }
 }
 
@@ -47,7 +74,10 @@ bool history_describe_start(const struct start_outcome *outcome, const struct su
                             .engine = mem_strdup(summary->engine->name),
                             .started_wall_ms = outcome->started_wall_ms,
                             .duration_ms = span_between(outcome->started_ms, outcome->ended_ms),
-                            .ready = outcome->ready};
+                            .ready = outcome->ready,
+                            .stopped = outcome->stopped,
+                            .cause = outcome->cause,
+                            .tokens_per_s = history_tokens_per_s(summary)};
     add_phases(start, outcome, summary);
     for (size_t i = 0; i < summary->fact_count; i++)
         add_setting(start, &summary->facts[i]);
@@ -56,5 +86,8 @@ bool history_describe_start(const struct start_outcome *outcome, const struct su
         if (!summary_fact(summary, argument.key)) /* That says what it resolved to. */
             add_setting(start, &argument);
     }
+    add_environment(start, outcome->environment);
+    if (outcome->gpu_driver && *outcome->gpu_driver)
+        add_setting(start, &(struct setting){.key = "gpu_driver", .value = outcome->gpu_driver});
     return true;
 }

@@ -4,6 +4,7 @@
 #define CW_WATCH_SOURCE_H
 #include <uv.h>
 
+#include "core/base/names.h"
 #include "core/judge/judge.h"
 
 struct source;
@@ -74,6 +75,10 @@ struct source_ops {
                                      void *context);
     struct cancellation (*dump_stacks)(struct source *source, const struct service *service,
                                        stack_text_fn *done, void *context);
+    /* The words of a command for the user's terminal: a shell on the host, or with `edited` an
+     * editor on what starts that service. */
+    bool (*terminal_command)(struct source *source, size_t host, const struct service *edited,
+                             struct names *words, struct error *error);
     void (*reconnect)(struct source *source, size_t host);
 
     struct playback (*playback)(const struct source *source);

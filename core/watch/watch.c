@@ -430,6 +430,15 @@ bool watch_reconnect(struct watch *watch, size_t host)
     return ops->reconnect != NULL;
 }
 
+bool watch_terminal_command(struct watch *watch, size_t host, const struct service *edited,
+                            struct names *words, struct error *error)
+{
+    const struct source_ops *ops = watch_host_ops(watch, host);
+    if (!ops->terminal_command)
+        return error_set(error, "There is no real host to open here.");
+    return ops->terminal_command(owner_of(watch, host), host, edited, words, error);
+}
+
 const char *watch_fleet_flags(const struct watch *watch)
 {
     return watch->fleet_flags;

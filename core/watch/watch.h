@@ -63,6 +63,8 @@ struct watch_request *watch_dump_stacks(struct watch *watch, struct service_id i
                                         stack_text_fn *done, void *context);
 void watch_cancel(struct watch_request *request);       /* Accepts NULL. */
 bool watch_reconnect(struct watch *watch, size_t host); /* False if its source has no links. */
+bool watch_terminal_command(struct watch *watch, size_t host, const struct service *edited,
+                            struct names *words, struct error *error); /* As in source_ops. */
 
 /* For actions, which report their stages as events. Stamps at_ms. */
 void watch_send(struct watch *watch, struct event event);

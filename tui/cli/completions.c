@@ -45,7 +45,9 @@ static bool takes(const struct subcommand *subcommand, const struct flag *flag)
 
 static bool takes_files(const struct subcommand *subcommand)
 {
-    return subcommand->operands == OPERANDS_ONE_FILE || subcommand->operands == OPERANDS_SOME_FILES;
+    return subcommand->operands == OPERANDS_ONE_FILE ||
+           subcommand->operands == OPERANDS_SOME_FILES ||
+           subcommand->operands == OPERANDS_TWO_STARTS;
 }
 
 static bool takes_targets(const struct subcommand *subcommand)

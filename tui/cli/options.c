@@ -173,7 +173,11 @@ static bool check_operands(const struct options *options, struct error *error)
 {
     const struct subcommand *subcommand = options->subcommand;
     size_t count = options->selection.target_count;
-    size_t least = subcommand->operands > OPERANDS_ANY_TARGETS;
+    if (options->live)
+        return true;
+    size_t least = subcommand->operands == OPERANDS_TWO_STARTS
+                       ? 2
+                       : subcommand->operands > OPERANDS_ANY_TARGETS;
     bool many = subcommand->operands == OPERANDS_ANY_TARGETS ||
                 subcommand->operands == OPERANDS_SOME_TARGETS ||
                 subcommand->operands == OPERANDS_SOME_FILES;
@@ -231,4 +235,10 @@ void options_clear(struct options *options)
     free(options->selection.targets);
     free(options->selection.expects);
     *options = (struct options){0};
+}
+
+bool options_take_targets(const struct options *options)
+{
+    enum operands operands = options->subcommand->operands;
+    return options->live || operands == OPERANDS_ANY_TARGETS || operands == OPERANDS_SOME_TARGETS;
 }

@@ -39,10 +39,13 @@ struct options {
     bool yes;
     bool wait;
     bool rolling;
+    bool live;
+    bool previous;
     bool help;
     bool version;
 };
 
 bool options_parse(int argc, char **argv, struct options *options, struct error *error);
 void options_clear(struct options *options);
+bool options_take_targets(const struct options *options); /* As opposed to files or words. */
 #endif

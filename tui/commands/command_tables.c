@@ -32,7 +32,7 @@ const struct subcommand subcommands[] = {
      "Print each expectation with its result and evidence, the findings, and what was resolved "
      "otherwise than requested. Findings alone do not change the exit code.",
      "coldwatch check gpu01/sglang --expect kv_cache_dtype=bf16 --expect 'kv_tokens=>=1000000'\n"},
-    {"logs", command_logs, "follow lines grep", OPERANDS_ANY_TARGETS, "[TARGET...]",
+    {"logs", command_logs, "follow lines grep previous", OPERANDS_ANY_TARGETS, "[TARGET...]",
      "print the current run's log",
      "Print the end of the current run's log, with secrets masked. The logs of several services "
      "are merged in time order.",
@@ -70,6 +70,19 @@ const struct subcommand subcommands[] = {
      "coldwatch explain server.log\n"
      "coldwatch explain node0.log node1.log\n"
      "journalctl -u sglang | coldwatch explain --json -\n"},
+    {"history", command_history, "json", OPERANDS_ANY_TARGETS, "[TARGET...]",
+     "list each service's starts",
+     "Print each service's last 200 starts, the newest first: when, how it ended, its time to "
+     "ready "
+     "by phase, what changed, and the tokens a second that it reached.",
+     "coldwatch history gpu01/sglang\n"},
+    {"diff", command_diff, "json engine", OPERANDS_TWO_STARTS, "A B", "compare two starts",
+     "Print the settings, environment and versions in which two starts differ, and their times by "
+     "phase. Each is HOST/SERVICE for its newest start, HOST/SERVICE~N for the Nth before that, or "
+     "a "
+     "saved log.",
+     "coldwatch diff gpu01/sglang~1 gpu01/sglang\n"
+     "coldwatch diff last-week.log gpu02/sglang\n"},
     {"init", command_init, "", OPERANDS_SOME_TARGETS, "HOST...",
      "print a fleet file from what runs there",
      "Find the inference servers on the hosts, and print them as a fleet file.",
@@ -82,10 +95,12 @@ const struct subcommand subcommands[] = {
      "the dashboard, from a recording", "Play what --record wrote, with pause, speed and seek.",
      "coldwatch wait --record start.cwr @k2\n"
      "coldwatch replay --speed 10 start.cwr\n"},
-    {"report", command_report, "", OPERANDS_ONE_FILE, "FILE",
-     "a recording as a Markdown post-mortem",
-     "Print a recording's verdict, timelines, cause, configuration differences and GPU state.",
-     "coldwatch report start.cwr >post-mortem.md\n"},
+    {"report", command_report, "live", OPERANDS_ONE_FILE, "FILE",
+     "a recording, or the fleet now, as a Markdown post-mortem",
+     "Print a recording's verdict, timelines, cause, configuration differences and GPU state. With "
+     "--live it takes targets in place of a file, and adds the stacks of a group that is stuck.",
+     "coldwatch report start.cwr >post-mortem.md\n"
+     "coldwatch report --live @k2 >post-mortem.md\n"},
     {"generate", command_generate, "", OPERANDS_ONE_WORD, "man|bash|zsh|fish",
      "print the man page or a shell's completions",
      "Print the man page, or the completions for a shell. The package installs all of them.",
@@ -130,6 +145,8 @@ const struct flag flags[] = {
      "outages)"},
     {"listen", 0, FLAG_TEXT, AT(listen), "[ADDRESS:]PORT", false,
      "serve /metrics there; a bare port means loopback"},
+    {"previous", 0, FLAG_SWITCH, AT(previous), NULL, false, "the run before the current one"},
+    {"live", 0, FLAG_SWITCH, AT(live), NULL, false, "report on these targets as they are now"},
     {"rolling", 0, FLAG_SWITCH, AT(rolling), NULL, false,
      "one replica at a time, each until it is ready"},
     {"batch", 0, FLAG_COUNT, AT(batch), "N", false, "with --rolling, N replicas at a time"},

@@ -16,6 +16,8 @@ command_fn command_stop;
 command_fn command_start;
 command_fn command_explain;
 command_fn command_monitor;
+command_fn command_history;
+command_fn command_diff;
 command_fn command_init;
 command_fn command_doctor;
 command_fn command_report;

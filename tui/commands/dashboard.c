@@ -112,6 +112,11 @@ static void next_theme(struct dashboard *dashboard)
            dashboard->theme->name, dashboard->theme->name);
 }
 
+static void on_terminal_returned(void *context, int status)
+{
+    ui_terminal_returned(((struct dashboard *)context)->ui, status);
+}
+
 static void on_request(void *context, enum key_action action)
 {
     struct dashboard *dashboard = context;
@@ -119,6 +124,8 @@ static void on_request(void *context, enum key_action action)
         on_ended(dashboard, 0);
     } else if (action == DO_SUSPEND) {
         terminal_suspend(dashboard->terminal);
+    } else if (action == DO_SHELL) {
+        terminal_lend(dashboard->terminal, ui_lent_command(dashboard->ui), on_terminal_returned);
     } else if (action == DO_REPAINT) {
         terminal_repaint(dashboard->terminal);
     } else if (action == DO_THEME) {

@@ -2,7 +2,7 @@
 #ifndef CW_DRAW_STYLE_H
 #define CW_DRAW_STYLE_H
 
-enum { STYLE_SERIES_COUNT = 6 };
+enum { STYLE_SERIES_COUNT = 8 };
 
 enum style_role {
     STYLE_TEXT,

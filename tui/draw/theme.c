@@ -15,7 +15,7 @@ const char *const style_role_names[STYLE_ROLE_COUNT] = {
     "text",    "muted",   "border",  "accent",    "selection", "match",    "gauge",
     "good",    "warning", "bad",     "unknown",   "stopped",   "running",  "starting",
     "waiting", "stuck",   "ready",   "unhealthy", "failed",    "stopping", "series1",
-    "series2", "series3", "series4", "series5",   "series6",
+    "series2", "series3", "series4", "series5",   "series6",   "series7",  "series8",
 };
 
 static const struct look plain = {.foreground = COLOUR_DEFAULT, .background = COLOUR_DEFAULT};

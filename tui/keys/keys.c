@@ -7,8 +7,11 @@
 #include "tui/terminal/input.h"
 
 const char *const key_scope_titles[KEYS_SCOPE_COUNT] = {
-    [KEYS_EVERYWHERE] = "Everywhere", [KEYS_SERVICE] = "The selected service",
-    [KEYS_FLEET] = "The fleet",       [KEYS_LOG] = "The log",
+    [KEYS_EVERYWHERE] = "Everywhere",
+    [KEYS_SERVICE] = "The selected service",
+    [KEYS_FLEET] = "The fleet",
+    [KEYS_LOG] = "The log",
+    [KEYS_STARTS] = "The history and the waterfall",
     [KEYS_REPLAY] = "A replay",
 };
 
@@ -27,6 +30,7 @@ const struct binding key_bindings[] = {
     {KEYS_EVERYWHERE, DO_HELP, {'?', INPUT_F1}, false, "help", "List the keys"},
     {KEYS_EVERYWHERE, DO_MESSAGES, {'m'}, false, NULL, "Show past messages"},
     {KEYS_EVERYWHERE, DO_EVENTS, {'t'}, false, "events", "Timeline of the fleet's events"},
+    {KEYS_EVERYWHERE, DO_REPORT, {'M'}, false, "report", "Write a post-mortem to a Markdown file"},
     {KEYS_EVERYWHERE, DO_THEME, {'T'}, false, NULL, "Next theme"},
     {KEYS_EVERYWHERE, DO_BELL, {'B'}, false, NULL, "Bell and notifications off or on"},
     {KEYS_EVERYWHERE, DO_REPAINT, {INPUT_CONTROL('L')}, false, NULL, "Repaint the screen"},
@@ -37,7 +41,8 @@ const struct binding key_bindings[] = {
     {KEYS_SERVICE, DO_GROUP_LOG, {'L'}, false, "group log", "Merge the logs of its group, or the marked"},
     {KEYS_SERVICE, DO_DETAIL, {'d'}, false, "detail", "Detail: checks, configuration, GPUs"},
     {KEYS_SERVICE, DO_EVIDENCE, {'e'}, false, "evidence", "Evidence for the verdicts"},
-    {KEYS_SERVICE, DO_WATERFALL, {'w'}, false, "waterfall", "Waterfall of phases, and the last start"},
+    {KEYS_SERVICE, DO_WATERFALL, {'w'}, false, "waterfall", "Waterfall of phases, and an earlier start"},
+    {KEYS_SERVICE, DO_HISTORY, {'H'}, false, "history", "History of its starts"},
     {KEYS_SERVICE, DO_STACKS, {'p'}, false, "stacks", "Dump its stacks with py-spy"},
     {KEYS_SERVICE, DO_GROUP_STACKS, {'P'}, false, "group stacks", "Dump the stacks of its group"},
     {KEYS_SERVICE, DO_RESTART, {'r'}, true, "restart", "Restart it, or the marked"},
@@ -45,6 +50,8 @@ const struct binding key_bindings[] = {
     {KEYS_SERVICE, DO_ROLLING_RESTART, {'O'}, true, "rolling", "Restart its role one replica at a time"},
     {KEYS_SERVICE, DO_STOP, {'x'}, true, "stop", "Stop it, or the marked"},
     {KEYS_SERVICE, DO_START, {'s'}, true, "start", "Start it, or the marked"},
+    {KEYS_SERVICE, DO_SHELL, {'!'}, true, "shell", "Open a shell on its host"},
+    {KEYS_SERVICE, DO_EDIT, {'U'}, true, "edit", "Edit its unit or start script there"},
     {KEYS_SERVICE, DO_RECONNECT, {'c'}, false, "connect", "Connect to its host again now"},
 
     {KEYS_FLEET, DO_NEXT, {INPUT_TAB}, false, NULL, "Next service"},
@@ -76,6 +83,9 @@ const struct binding key_bindings[] = {
     {KEYS_LOG, DO_COPY_ALL, {'Y'}, false, NULL, "Copy the lines on the screen, uncut"},
     {KEYS_LOG, DO_SAVE, {'W', INPUT_CONTROL('S')}, false, "save", "Save to a file"},
 
+    {KEYS_STARTS, DO_MARK_START, {' '}, false, "mark two to compare", "Mark a start; two are compared"},
+    {KEYS_STARTS, DO_OLDER_START, {'['}, false, "older", "An older start"},
+    {KEYS_STARTS, DO_NEWER_START, {']'}, false, "newer", "A newer start"},
     {KEYS_REPLAY, DO_PAUSE, {' '}, false, "pause", "Pause, or play"},
     {KEYS_REPLAY, DO_FASTER, {'+', '='}, false, "faster", "Twice as fast"},
     {KEYS_REPLAY, DO_SLOWER, {'-'}, false, "slower", "Half as fast"},

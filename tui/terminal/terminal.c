@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "core/base/mem.h"
+#include "core/base/os/handles.h"
 #include "core/base/text.h"
 #include "tui/terminal/escapes.h"
 #include "tui/terminal/painter.h"
@@ -25,6 +26,8 @@ struct terminal {
     bool frame_in_output;
     bool frame_owed; /* One fell due while output was waiting. */
     bool closed;
+    uv_process_t *borrower; /* The program that has the terminal, or NULL. */
+    void (*returned)(void *context, int status);
     char *title;
     char *title_sent;
     uv_poll_t poll;
@@ -68,7 +71,7 @@ static void draw(struct terminal *terminal)
 {
     uv_timer_stop(&terminal->frame_timer);
     terminal->frame_owed = terminal->frame_in_output;
-    if (terminal->frame_owed)
+    if (terminal->frame_owed || terminal->borrower)
         return;
     struct winsize size = {0};
     ioctl(terminal->descriptor, TIOCGWINSZ, &size);
@@ -111,7 +114,7 @@ void terminal_repaint(struct terminal *terminal)
 static void on_input(void *context, const struct input *input)
 {
     struct terminal *terminal = context;
-    if (!terminal->closed)
+    if (!terminal->closed && !terminal->borrower)
         terminal->listener.input(terminal->listener.context, input);
 }
 
@@ -133,7 +136,7 @@ static void read_input(struct terminal *terminal, bool overdue)
         input_feed(&terminal->decoder, bytes, (size_t)got);
     else if (overdue)
         input_expire(&terminal->decoder);
-    if (terminal->closed)
+    if (terminal->closed || terminal->borrower)
         return;
     unsigned patience_ms = input_patience_ms(&terminal->decoder);
     uv_update_time(terminal->poll.loop);
@@ -152,7 +155,7 @@ static void on_ready(uv_poll_t *poll, int status, int events)
         terminal->listener.ended(terminal->listener.context, SIGHUP);
     if (!terminal->closed && (events & UV_READABLE))
         read_input(terminal, false);
-    if (!terminal->closed && (events & UV_WRITABLE))
+    if (!terminal->closed && !terminal->borrower && (events & UV_WRITABLE))
         flush(terminal);
 }
 
@@ -188,9 +191,44 @@ void terminal_suspend(struct terminal *terminal)
     stop_until_resumed(terminal, 0);
 }
 
+static void on_borrower_exit(uv_process_t *process, int64_t status, int number)
+{
+    struct terminal *terminal = process->data;
+    handle_release(process);
+    terminal->borrower = NULL;
+    strbuf_clear(&terminal->output);
+    enter(terminal, true);
+    watch_for(terminal, UV_READABLE);
+    terminal->returned(terminal->listener.context, number ? 128 + number : (int)status);
+}
+
+void terminal_lend(struct terminal *terminal, char **argv, void (*ended)(void *context, int status))
+{
+    uv_stdio_container_t streams[3];
+    for (int i = 0; i < 3; i++)
+        streams[i] = (uv_stdio_container_t){UV_INHERIT_FD, .data.fd = i < 2 ? i : 1};
+    uv_process_options_t options = {.exit_cb = on_borrower_exit,
+                                    .file = argv[0],
+                                    .args = argv,
+                                    .stdio_count = 3,
+                                    .stdio = streams};
+    terminal->frame_in_output = false;
+    terminal->poll_events = 0;
+    uv_poll_stop(&terminal->poll);
+    uv_timer_stop(&terminal->input_timer);
+    tty_give_back();
+    terminal->borrower = mem_alloc(1, sizeof *terminal->borrower);
+    terminal->borrower->data = terminal;
+    terminal->returned = ended;
+    if (uv_spawn(terminal->poll.loop, terminal->borrower, &options))
+        on_borrower_exit(terminal->borrower, 127, 0);
+}
+
 static void on_signal(uv_signal_t *handle, int number)
 {
     struct terminal *terminal = handle->data;
+    if (terminal->borrower && number != SIGTERM && number != SIGHUP)
+        return;
     if (number == SIGWINCH)
         terminal_repaint(terminal);
     else if (number == SIGTSTP)
@@ -225,6 +263,9 @@ static void close_handle(struct terminal *terminal, void *handle)
 void terminal_close(struct terminal *terminal)
 {
     terminal->closed = true;
+    if (terminal->borrower)
+        uv_process_kill(terminal->borrower, SIGHUP);
+    handle_release(terminal->borrower);
     tty_give_back();
     close_handle(terminal, &terminal->poll);
     close_handle(terminal, &terminal->frame_timer);

@@ -26,6 +26,10 @@ void terminal_draw_within(struct terminal *terminal, uint64_t delay_ms);
 void terminal_draw_now(struct terminal *terminal);
 void terminal_repaint(struct terminal *terminal); /* Every cell, whatever it is thought to hold. */
 void terminal_suspend(struct terminal *terminal); /* Returns when the shell resumes us. */
+/* Lends the terminal to a program, while the loop goes on. Once the screen is back, `ended` gets
+ * the listener's context and the exit status, which is 127 if the program could not be run. */
+void terminal_lend(struct terminal *terminal, char **argv,
+                   void (*ended)(void *context, int status));
 
 void terminal_set_title(struct terminal *terminal, const char *title);
 void terminal_alert(struct terminal *terminal, const char *text); /* A bell and a notification. */

@@ -89,6 +89,42 @@ static void write_identity(struct page *page, const struct service_status *statu
                service->action.text);
 }
 
+/* What people come for. */
+static void write_essentials(struct page *page, const struct service_status *status)
+{
+    static const char *const facts[][2] = {{"model", "model"},
+                                           {"kv_cache_dtype", "KV dtype"},
+                                           {"kv_tokens", "capacity"},
+                                           {"context_length", "context"}};
+    for (size_t i = 0; status->state != STATE_UNKNOWN && i < COUNT_OF(facts); i++) {
+        const struct setting *fact = summary_fact(status->service->run->summary, facts[i][0]);
+        struct strbuf text = {0};
+        if (fact)
+            strbuf_printf(&text, "%s%s", setting_shown(fact, &(struct figure){""}),
+                          fact->type == VALUE_NUMBER ? " tokens" : "");
+        if (fact && fact->requested)
+            strbuf_printf(&text, ", asked for as %s", fact->requested);
+        if (i == 0 && fact && service_port(status->service) &&
+            !status->service->run->summary->headless)
+            strbuf_printf(&text, ", on port %d", service_port(status->service));
+        flush_line(page, facts[i][1], &text);
+    }
+    for (size_t i = 0; i < status->change_count; i++)
+        write_line(page, "changed", STYLE_ACCENT, status->changes[i]);
+}
+
+void detail_write_slowdowns(struct page *page, const struct service_status *status)
+{
+    page_section(page, "Slowdowns");
+    for (size_t i = 0; i < status->slowdown_count; i++) {
+        char *text = mem_printf("%s: %s", slowdown_names[status->slowdowns[i].id],
+                                status->slowdowns[i].text);
+        page_text(page, "▲ ", STYLE_WARNING, text);
+        page_text(page, "  ", STYLE_TEXT, status->slowdowns[i].advice);
+        free(text);
+    }
+}
+
 static void write_state(struct page *page, const struct service_status *status)
 {
     write_progress(page, status);
@@ -98,6 +134,7 @@ static void write_state(struct page *page, const struct service_status *status)
     write_line(page, status->cause ? cause_names[status->cause] : "cause", STYLE_BAD,
                status->cause_line);
     write_line(page, "advice", STYLE_TEXT, status->advice);
+    write_essentials(page, status);
     write_signs(page, status);
     write_identity(page, status);
 }
@@ -146,9 +183,7 @@ static void write_judgements(struct page *page, const struct service_status *sta
         write_evidence(page, finding->evidence);
         free(text);
     }
-    page_section(page, "Changed since the last good start");
-    for (size_t i = 0; i < status->change_count; i++)
-        page_text(page, "", STYLE_TEXT, status->changes[i]);
+    detail_write_slowdowns(page, status);
 }
 
 static void write_setting(struct page *page, const struct setting *setting, int key_columns)
@@ -164,7 +199,7 @@ static void write_setting(struct page *page, const struct setting *setting, int 
               setting->requested ? STYLE_WARNING | STYLE_BOLD
               : unset            ? STYLE_MUTED
                                  : STYLE_TEXT,
-              setting->value);
+              setting_shown(setting, &(struct figure){""}));
 }
 
 static void write_facts(struct page *page, const struct summary *summary)
@@ -184,10 +219,13 @@ static void write_arguments(struct page *page, const struct run *run)
     page_section(page, "Environment");
     page_text(page, "", STYLE_TEXT,
               run->unit.environment && *run->unit.environment ? run->unit.environment : NULL);
-    page_section(page, "All arguments");
-    for (size_t i = 0; i < run->summary->arg_count; i++) {
-        struct setting argument = summary_arg(run->summary, i);
-        write_setting(page, &argument, int_min(KEY_MAX_COLUMNS, page->area.width / 2));
+    for (int is_given = 1; is_given >= 0; is_given--) {
+        page_section(page, is_given ? "Arguments that were set" : "Other arguments");
+        for (size_t i = 0; i < run->summary->arg_count; i++) {
+            struct setting argument = summary_arg(run->summary, i);
+            if (summary_has_flag(run->summary, argument.key) == is_given)
+                write_setting(page, &argument, int_min(KEY_MAX_COLUMNS, page->area.width / 2));
+        }
     }
 }
 

@@ -92,6 +92,8 @@ static struct view *new_view(struct ui *ui, const struct frame *frame, enum key_
         return detail_view_open();
     case DO_EVIDENCE:
         return evidence_view_open();
+    case DO_HISTORY:
+        return history_view_open();
     case DO_WATERFALL:
         return waterfall_view_open();
     default:
@@ -117,6 +119,7 @@ static void open_view(struct ui *ui, const struct frame *frame, enum key_action 
         return;
     view->ui = ui;
     view->subject = ui_top(ui)->subject;
+    view->subject_start_ms = ui_top(ui)->subject_start_ms;
     view->opened_by = action;
     const struct service *service = fleet_service(frame->judgement->fleet, view->subject);
     bool wants_previous = action == DO_LOG && service && service->previous_run &&
@@ -133,6 +136,14 @@ static void request_change(struct ui *ui, const struct frame *frame, enum key_ac
     if (watch_is_readonly(ui->watch)) {
         ui_say(ui, TONE_PLAIN, "Actions are off: this is %s.",
                ui_scopes(ui) & KEYS_IN(KEYS_REPLAY) ? "a replay" : "read-only (--readonly)");
+        return;
+    }
+    if (action == DO_SHELL || action == DO_EDIT) {
+        /* Whatever follows a key that was pasted would be typed into that shell. */
+        if (doubtful)
+            ui_say(ui, TONE_PLAIN, "Press that key again by itself.");
+        else
+            ui_lend_terminal(ui, frame, action == DO_EDIT);
         return;
     }
     struct targets targets = targets_of(ui, frame, action);
@@ -218,6 +229,8 @@ void ui_dispatch(struct ui *ui, const struct frame *frame, enum key_action actio
     else if (binding->scope == KEYS_SERVICE || action == DO_HELP || action == DO_MESSAGES ||
              action == DO_EVENTS)
         open_view(ui, frame, action);
+    else if (action == DO_REPORT)
+        ui_write_report(ui);
     else if (binding->scope == KEYS_REPLAY)
         steer_replay(watch_source(ui->watch), action);
     else if (action == DO_BACK)

@@ -109,13 +109,14 @@ struct view *document_begin(struct document *document, const char *title, bool a
 {
     static const enum key_action plain_hints[] = {DO_BACK, DO_SEARCH, DO_NOTHING};
     static const enum key_action service_hints[] = {
-        DO_BACK,     DO_SEARCH,    DO_LOG,    DO_RESTART,      DO_DETAIL,
-        DO_EVIDENCE, DO_WATERFALL, DO_STACKS, DO_GROUP_STACKS, DO_NOTHING};
+        DO_BACK,      DO_SEARCH,  DO_LOG,    DO_RESTART,      DO_DETAIL, DO_EVIDENCE,
+        DO_WATERFALL, DO_HISTORY, DO_STACKS, DO_GROUP_STACKS, DO_NOTHING};
     static const struct view_ops ops[] = {
         {0, plain_hints, 3, draw, act, edited, NULL, close_document},
         {KEYS_IN(KEYS_SERVICE), service_hints, 3, draw, act, edited, NULL, close_document},
     };
-    document->view.ops = &ops[about_service];
+    document->ops = ops[about_service];
+    document->view.ops = &document->ops;
     document->title = title;
     document->write = write;
     return &document->view;

@@ -12,6 +12,7 @@ typedef void document_write_fn(struct document *document, const struct frame *fr
 /* On the heap, alone or as the first member of a larger struct. Closing the view frees it. */
 struct document {
     struct view view;
+    struct view_ops ops; /* Its scopes and hints may be changed after document_begin. */
     const char *title;
     document_write_fn *write;
     void (*release)(struct document *document); /* May be NULL. */

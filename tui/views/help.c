@@ -64,6 +64,10 @@ static void write_second(struct document *document, const struct frame *frame, s
     for (size_t i = 3; i < KEYS_SCOPE_COUNT; i++)
         write_scope(document, page, ((struct help *)document)->order[i]);
     write_states(page);
+    page_section(page, "The track of phases");
+    page_pair(page, "●━●━◉─○─○", KEY_COLUMNS, STYLE_TEXT,
+              "Each mark is a phase of the start: done, under way, or still to come. The current "
+              "one is named beside it");
 }
 
 static void write_help(struct document *document, const struct frame *frame, struct page *page)
@@ -73,8 +77,8 @@ static void write_help(struct document *document, const struct frame *frame, str
 
 struct view *help_view_open(unsigned scopes)
 {
-    static const enum key_scope usefulness[KEYS_SCOPE_COUNT] = {KEYS_REPLAY, KEYS_LOG, KEYS_SERVICE,
-                                                                KEYS_FLEET, KEYS_EVERYWHERE};
+    static const enum key_scope usefulness[KEYS_SCOPE_COUNT] = {
+        KEYS_REPLAY, KEYS_STARTS, KEYS_LOG, KEYS_SERVICE, KEYS_FLEET, KEYS_EVERYWHERE};
     struct help *help = mem_alloc(1, sizeof *help);
     size_t count = 0;
     for (size_t i = 0; i < KEYS_SCOPE_COUNT; i++)

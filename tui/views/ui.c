@@ -63,6 +63,7 @@ bool ui_detach(struct ui *ui)
     bool midway = control_is_midway(&ui->control);
     control_abandon(&ui->control);
     ui_close_views(ui, 0);
+    live_report_cancel(ui->report);
     changes_close(ui->changes);
     watch_unlisten(ui->watch, ui);
     ui->watch = NULL;
@@ -74,6 +75,7 @@ void ui_free(struct ui *ui)
     ui_close_views(ui, 0);
     dialogs_clear(&ui->dialogs);
     messages_clear(&ui->messages);
+    names_clear(&ui->lent_command);
     free(ui);
 }
 

@@ -36,6 +36,10 @@ void ui_input(struct ui *ui, const struct input *input, int64_t now_ms);
 
 /* Gives the milliseconds after which it wants another frame even if nothing happens. */
 int64_t ui_draw(struct ui *ui, struct canvas *canvas, int64_t now_ms);
+/* At the request DO_SHELL: the program to lend the terminal to, with NULL after its last word. Then
+ * say how it ended. */
+char **ui_lent_command(const struct ui *ui);
+void ui_terminal_returned(struct ui *ui, int status);
 bool ui_shows_log_of(const struct ui *ui, struct service_id id);
 void ui_shown(struct ui *ui); /* The last frame has reached the terminal. */
 

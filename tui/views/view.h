@@ -35,6 +35,7 @@ struct view {
     struct ui *ui;
     struct service_id subject;
     uint64_t subject_run; /* The serial of the run that it points at, or 0 for the current one. */
+    int64_t subject_start_ms; /* When the earlier start that it points at began, or 0. */
     enum key_action opened_by;
 };
 
@@ -56,6 +57,7 @@ struct view *stacks_view_open(struct ui *ui, const struct targets *targets);
 struct view *detail_view_open(void);
 struct view *evidence_view_open(void);
 struct view *waterfall_view_open(void);
+struct view *history_view_open(void);
 struct view *events_view_open(const struct changes *changes);
 struct view *help_view_open(unsigned scopes);
 #endif

@@ -1,6 +1,7 @@
 #include "tui/widgets/gpus.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "core/base/format.h"
 #include "tui/widgets/charts.h"
@@ -14,6 +15,7 @@ enum {
     SHORT_MEAN_COLUMNS = 4
 };
 enum { GAUGE_FROM = 3 }; /* A narrower bar shows its share better by its height. */
+static const double ALIKE_SHARE = 0.04;
 
 bool gpus_are_shared_out(const struct host_status *host)
 {
@@ -66,12 +68,17 @@ static double memory_share(const struct gpu_sample *sample)
     return chart_share(sample->memory_used_mib, sample->memory_total_mib);
 }
 
-void gpus_draw_one(struct pen pen, const struct host_status *host, size_t gpu)
+/* `label` stands in place of its index, unless it is NULL. */
+static void draw_bar(struct pen pen, const struct host_status *host, size_t gpu, const char *label,
+                     unsigned style)
 {
     const struct gpu_sample *sample = &host->host->gpus[gpu].sample;
     int room = pen_room(&pen);
     int owner = gpus_owner(host, gpu);
-    pen_printf(&pen, STYLE_MUTED, "%*d", host->host->gpu_count > 10 ? 2 : 1, sample->index);
+    if (label)
+        pen_text(&pen, style == STYLE_WARNING ? style : STYLE_MUTED, label);
+    else
+        pen_printf(&pen, STYLE_MUTED, "%*d", host->host->gpu_count > 10 ? 2 : 1, sample->index);
     if (gpus_are_shared_out(host))
         pen_printf(&pen, gauge_style(host, gpu), "%c",
                    owner < 0 ? ' ' : gpus_owner_letter((size_t)owner));
@@ -89,7 +96,57 @@ void gpus_draw_one(struct pen pen, const struct host_status *host, size_t gpu)
     if (room >= TOTAL_FROM)
         pen_right(&pen, STYLE_MUTED, "/%-5s", format_mib(sample->memory_total_mib).text);
     pen_right(&pen, STYLE_TEXT, " %5s", format_mib(sample->memory_used_mib).text);
-    chart_slim_gauge(&pen, pen_room(&pen), memory_share(sample), gauge_style(host, gpu));
+    chart_slim_gauge(&pen, pen_room(&pen), memory_share(sample), style);
+}
+
+void gpus_draw_one(struct pen pen, const struct host_status *host, size_t gpu)
+{
+    draw_bar(pen, host, gpu, NULL, gauge_style(host, gpu));
+}
+
+static bool are_alike(const struct host_status *host, size_t a, size_t b)
+{
+    const struct gpu_sample *first = &host->host->gpus[a].sample,
+                            *second = &host->host->gpus[b].sample;
+    return !*first->fault && !*second->fault && !*first->warning == !*second->warning &&
+           gpus_owner(host, a) == gpus_owner(host, b) &&
+           fabs(memory_share(first) - memory_share(second)) <= ALIKE_SHARE;
+}
+
+/* The GPUs that are like the one which most others are like. */
+static uint64_t find_usual(const struct host_status *host)
+{
+    uint64_t most = 0;
+    for (size_t a = 0; a < host->host->gpu_count; a++) {
+        uint64_t alike = 0;
+        for (size_t b = 0; b < host->host->gpu_count; b++)
+            alike |= (uint64_t)are_alike(host, a, b) << b;
+        most = __builtin_popcountll(alike) > __builtin_popcountll(most) ? alike : most;
+    }
+    return most;
+}
+
+void gpus_draw_folded(struct canvas *canvas, struct rect *area, int max_rows,
+                      const struct host_status *host)
+{
+    uint64_t usual = find_usual(host);
+    int usual_count = __builtin_popcountll(usual),
+        odd_count = (int)host->host->gpu_count - usual_count;
+    char label[16];
+    if (usual_count < 2 || odd_count >= max_rows || odd_count >= usual_count) {
+        gpus_draw_strip(pen_next(canvas, area), host, 0);
+        return;
+    }
+    size_t first = (size_t)__builtin_ctzll(usual);
+    snprintf(label, sizeof label, "%d GPUs", usual_count);
+    int label_columns = columns_of(label);
+    draw_bar(pen_next(canvas, area), host, first, label, gauge_style(host, first));
+    for (size_t i = 0; i < host->host->gpu_count; i++) {
+        snprintf(label, sizeof label, "GPU %-*d", label_columns - columns_of("GPU "),
+                 host->host->gpus[i].sample.index);
+        if (!(usual >> i & 1))
+            draw_bar(pen_next(canvas, area), host, i, label, STYLE_WARNING);
+    }
 }
 
 /* It loses its decimal where that makes the room for gauges. */

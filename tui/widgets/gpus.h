@@ -15,4 +15,8 @@ void gpus_draw_one(struct pen pen, const struct host_status *host, size_t gpu);
 void gpus_draw_strip(struct pen pen, const struct host_status *host, uint64_t mask);
 
 const char *gpus_absence(const struct host_status *host); /* Why none is shown, or NULL. */
+/* One row for the GPUs that are alike, and one for each that is not; or else the strip. It cuts
+ * at most max_rows from the top of area. */
+void gpus_draw_folded(struct canvas *canvas, struct rect *area, int max_rows,
+                      const struct host_status *host);
 #endif

@@ -8,7 +8,12 @@
 #include "core/base/text.h"
 #include "tui/widgets/charts.h"
 
-enum { FAILED_ACTION_SHOWN_MS = 120000, ROOMY_COLUMNS = 44, SHORTEST_SPARKLINE = 3 };
+enum {
+    FAILED_ACTION_SHOWN_MS = 120000,
+    ROOMY_COLUMNS = 44,
+    SHORTEST_SPARKLINE = 3,
+    PHASE_COLUMNS = 26
+};
 
 _Static_assert(STYLE_STOPPING - STYLE_UNKNOWN == STATE_STOPPING, "a style for each state");
 
@@ -145,6 +150,26 @@ void role_describe_totals(const struct role_status *role, struct strbuf *out)
                       format_count(role->queued).text);
 }
 
+const char *setting_shown(const struct setting *setting, struct figure *room)
+{
+    enum { SEPARATED_FROM = 10000 };
+    int64_t number = setting->type == VALUE_NUMBER ? text_to_int(setting->value) : UNKNOWN;
+    if (number < SEPARATED_FROM || text_ends_with(setting->key, "port") ||
+        text_ends_with(setting->key, "seed"))
+        return setting->value;
+    *room = format_count(number);
+    return room->text;
+}
+
+char *status_model_and_port(const struct service_status *status)
+{
+    const struct service *service = status->service;
+    bool listens = status->engine && !service->run->summary->headless && status->node_rank <= 0;
+    int port = listens ? service_port(service) : 0;
+    const char *model = status->model ? status->model : "";
+    return port ? mem_printf("%s%s:%d", model, *model ? " " : "", port) : mem_strdup(model);
+}
+
 void status_draw_name(struct pen *pen, const struct service_status *status)
 {
     pen_text(pen, STYLE_TITLE, status->service->host->name);
@@ -190,14 +215,32 @@ void status_draw_track(struct pen *pen, const struct service_status *status, boo
         return;
     size_t position = track_position(engine, status->phase);
     unsigned style = state_style(status->state);
+    int named_columns = PHASE_COLUMNS;
+    for (size_t i = 0; i < engine->track_length; i++)
+        named_columns += columns_of(phase_names[engine->track[i]]) + columns_of("● ━ ");
+    bool is_named = pen_room(pen) >= named_columns;
     for (size_t i = 0; i < engine->track_length; i++) {
         bool reached = i <= position;
         const char *here = status->state == STATE_FAILED ? "✖" : status->phase_done ? "●" : "◉";
         if (i > 0 && joined)
             pen_text(pen, reached ? style : STYLE_BORDER, reached ? "━" : "─");
         pen_text(pen, reached ? style : STYLE_BORDER, i == position ? here : reached ? "●" : "○");
+        if (is_named)
+            pen_printf(pen, i == position ? STYLE_TITLE : STYLE_MUTED, " %s ",
+                       phase_names[engine->track[i]]);
     }
     pen_skip(pen, 1);
+}
+
+/* Says in words what the track's marks count. */
+static void draw_step(struct pen *pen, const struct service_status *status)
+{
+    if (!status->engine || status->engine->track_length < 3 || !status->phase)
+        return;
+    size_t step = track_position(status->engine, status->phase) + 1,
+           steps = status->engine->track_length;
+    if (!pen_item(pen, STYLE_MUTED, ", phase %zu of %zu", step, steps))
+        pen_item(pen, STYLE_MUTED, " (%zu of %zu)", step, steps);
 }
 
 void status_draw_phase(struct pen *pen, const struct service_status *status)
@@ -220,6 +263,7 @@ void status_draw_phase(struct pen *pen, const struct service_status *status)
     pen_text(pen, STYLE_TEXT, phase);
     if (status->eta_ms < 1000) { /* Unknown, or overdue. */
         pen_text(pen, STYLE_TEXT, progress);
+        draw_step(pen, status);
         return;
     }
     struct figure left = format_stopwatch(status->eta_ms);
@@ -230,6 +274,8 @@ void status_draw_phase(struct pen *pen, const struct service_status *status)
         pen_printf(pen, STYLE_MUTED, ", about %s left", left.text);
     else if (!pen_item(pen, STYLE_MUTED, " ~%s left", left.text))
         pen_item(pen, STYLE_MUTED, " ~%s", left.text);
+    if (spare >= columns_of(", about  left"))
+        draw_step(pen, status);
 }
 
 enum { IDLE_STEP_MAX_MS = 10000 }; /* vLLM logs its statistics this often. */
@@ -355,7 +401,8 @@ static bool draw_headline_facts(struct pen *pen, const struct service_status *st
         struct figure brief = terse ? rounded(fact->value) : (struct figure){""};
         pen->x -= terse && style == STYLE_GOOD && pen->x > left && pen_room(pen) > 0;
         whole &= pen_item(pen, style, "%s%s%s%s", style == STYLE_GOOD ? "✔ " : "",
-                          headline_facts[i].before, *brief.text ? brief.text : fact->value,
+                          headline_facts[i].before,
+                          *brief.text ? brief.text : setting_shown(fact, &(struct figure){""}),
                           headline_facts[i].after);
     }
     return whole;

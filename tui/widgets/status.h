@@ -36,6 +36,11 @@ const char *status_label(const struct service_status *status);
 void role_describe_totals(const struct role_status *role,
                           struct strbuf *out); /* "960 tok/s, 3 queued" */
 
+/* Its value, with separators if it is a large count. `room` may hold the result. */
+const char *setting_shown(const struct setting *setting, struct figure *room);
+/* "Qwen3-8B :8000", or as much of that as is known; "" if none is. The caller frees it. */
+char *status_model_and_port(const struct service_status *status);
+
 void status_draw_name(struct pen *pen, const struct service_status *status);  /* host/service */
 void status_draw_state(struct pen *pen, const struct service_status *status); /* At the right. */
 void status_draw_track(struct pen *pen, const struct service_status *status, bool joined);

@@ -2,10 +2,11 @@
 
 #include <string.h>
 
+#include "core/base/clamp.h"
 #include "core/base/format.h"
 #include "core/base/mem.h"
 
-enum { SHORTEST_LABEL = 4 };
+enum { SHORTEST_LABEL = 4, SHORTEST_WAIT_MS = 2000 };
 
 static void add_stay(struct timeline *timeline, enum phase phase, int64_t begin_ms, int64_t end_ms,
                      int64_t done_ms)
@@ -14,7 +15,7 @@ static void add_stay(struct timeline *timeline, enum phase phase, int64_t begin_
         timeline->stays[timeline->count - 1].end_ms = end_ms;
     else if (phase != PHASE_NONE)
         timeline->stays[timeline->count++] =
-            (struct stay){phase, begin_ms, end_ms > begin_ms ? end_ms : begin_ms, done_ms};
+            (struct stay){phase, begin_ms, end_ms > begin_ms ? end_ms : begin_ms, UNKNOWN, done_ms};
 }
 
 struct timeline timeline_of_run(const struct service_status *status, int64_t now_ms)
@@ -45,7 +46,10 @@ struct timeline timeline_of_past(const struct past_start *start, int64_t begin_m
         const struct past_phase *phase = &start->phases[i];
         if (is_known(phase->begin_ms) && is_known(phase->duration_ms))
             add_stay(&timeline, phase->phase, begin_ms + phase->begin_ms,
-                     begin_ms + phase->begin_ms + phase->duration_ms, UNKNOWN);
+                     begin_ms + phase->begin_ms + phase->duration_ms,
+                     phase->waited_ms > 0
+                         ? begin_ms + phase->begin_ms + phase->duration_ms - phase->waited_ms
+                         : UNKNOWN);
     }
     return timeline;
 }
@@ -57,13 +61,25 @@ void timeline_cut_at_serving(struct timeline *timeline)
             timeline->count = i;
 }
 
+void timeline_wait_for_peers(struct timeline *timeline, int64_t all_came_ms)
+{
+    for (struct stay *stay = timeline->stays; stay < timeline->stays + timeline->count; stay++)
+        if (stay->phase == PHASE_DIST_INIT && all_came_ms > stay->begin_ms)
+            stay->work_ms = clamp(all_came_ms, stay->begin_ms,
+                                  is_known(stay->done_ms) ? stay->done_ms : stay->end_ms);
+}
+
 int64_t timeline_time_in(const struct timeline *timeline, enum phase phase)
 {
     int64_t total = UNKNOWN;
-    for (size_t i = 0; i < timeline->count; i++)
-        if (timeline->stays[i].phase == phase)
-            total = (is_known(total) ? total : 0) + timeline->stays[i].end_ms -
-                    timeline->stays[i].begin_ms;
+    for (const struct stay *stay = timeline->stays; stay < timeline->stays + timeline->count;
+         stay++) {
+        int64_t work_ms = span_between(is_known(stay->work_ms) ? stay->work_ms : stay->begin_ms,
+                                       is_known(stay->done_ms) ? stay->done_ms : stay->end_ms);
+        int64_t ms = phase ? work_ms : stay->end_ms - stay->begin_ms - work_ms;
+        if (phase ? stay->phase == phase : ms >= SHORTEST_WAIT_MS)
+            total = (is_known(total) ? total : 0) + ms;
+    }
     return total;
 }
 
@@ -75,19 +91,19 @@ enum phase timeline_phase_at(const struct timeline *timeline, int64_t at_ms)
     return PHASE_NONE;
 }
 
-/* Phases that usually follow each other differ, and none of the common ones has a warning's hue. */
+/* Each has its own colour, and none of the common ones has an error's. */
 unsigned phase_style(enum phase phase)
 {
     static const unsigned styles[PHASE_COUNT] = {
         [PHASE_NONE] = STYLE_GAUGE,
         [PHASE_LAUNCH] = STYLE_MUTED,
-        [PHASE_DOWNLOAD] = STYLE_SERIES + 4,
+        [PHASE_DOWNLOAD] = STYLE_SERIES + 6,
         [PHASE_DIST_INIT] = STYLE_SERIES + 1,
         [PHASE_WEIGHTS] = STYLE_SERIES,
         [PHASE_DRAFT] = STYLE_SERIES + 5,
         [PHASE_KV_CACHE] = STYLE_SERIES + 2,
         [PHASE_COMPILE] = STYLE_SERIES + 3,
-        [PHASE_GRAPH_CAPTURE] = STYLE_SERIES + 1,
+        [PHASE_GRAPH_CAPTURE] = STYLE_SERIES + 7,
         [PHASE_WARMUP] = STYLE_SERIES + 4,
         [PHASE_SERVING] = STYLE_GOOD,
     };
@@ -122,7 +138,14 @@ void timeline_draw(struct pen pen, const struct timeline *timeline, struct axis 
         const char *name = phase_names[stay->phase];
         unsigned style = phase_style(stay->phase);
         unsigned label_style = style | (solid ? STYLE_INVERSE : 0);
-        if (solid && is_known(stay->done_ms))
+        if (is_known(stay->work_ms)) {
+            struct pen wait =
+                pen_split(&bar, pen.x + axis_column(axis, columns, stay->work_ms) - bar.x);
+            if (pen_room(&wait) > columns_of(" waits "))
+                pen_text(&wait, STYLE_MUTED, " waits ");
+            pen_repeat(&wait, STYLE_MUTED, "·", pen_room(&wait));
+        }
+        if (is_known(stay->done_ms))
             draw_wait(&bar, pen.x + axis_column(axis, columns, stay->done_ms));
         if (pen_room(&bar) > 1)
             pen_text(&bar, label_style, "▏");

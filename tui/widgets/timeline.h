@@ -9,6 +9,7 @@ enum { TIMELINE_STAYS_MAX = 64 }; /* The last one takes up whatever follows. */
 struct stay {
     enum phase phase;
     int64_t begin_ms, end_ms;
+    int64_t work_ms; /* Its work began here, after a wait for its peers; or UNKNOWN. */
     int64_t done_ms; /* Its work was over here, and the rest is waiting; or UNKNOWN. */
 };
 
@@ -24,7 +25,10 @@ struct axis {
 struct timeline timeline_of_run(const struct service_status *status, int64_t now_ms);
 struct timeline timeline_of_past(const struct past_start *start, int64_t begin_ms);
 void timeline_cut_at_serving(struct timeline *timeline);
-int64_t timeline_time_in(const struct timeline *timeline, enum phase phase); /* Or UNKNOWN. */
+/* Its rendezvous could not begin until the last peer had come, at that time. */
+void timeline_wait_for_peers(struct timeline *timeline, int64_t all_came_ms);
+/* Its own work in a phase, or with PHASE_NONE all its waiting. UNKNOWN if there was none. */
+int64_t timeline_time_in(const struct timeline *timeline, enum phase phase);
 enum phase timeline_phase_at(const struct timeline *timeline, int64_t at_ms);
 unsigned phase_style(enum phase phase);
 

@@ -74,7 +74,7 @@ struct thread_task *thread_task_start(uv_loop_t *loop, thread_task_fn *work, thr
     return task;
 }
 
-void job_join(struct thread_task *task)
+void thread_task_join(struct thread_task *task)
 {
     if (!task)
         return;
@@ -95,7 +95,7 @@ void thread_task_abandon(struct thread_task *task, thread_task_fn *discard)
     pthread_mutex_unlock(&task->lock);
     if (finished) {
         void *data = task->data;
-        job_join(task);
+        thread_task_join(task);
         discard(data);
     }
 }

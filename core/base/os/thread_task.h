@@ -13,7 +13,7 @@ typedef void thread_task_fn(void *data);
 struct thread_task *thread_task_start(uv_loop_t *loop, thread_task_fn *work, thread_task_fn *done,
                                       void *data);
 
-void job_join(
+void thread_task_join(
     struct thread_task *task); /* For work that is over or was told to stop. Accepts NULL. */
 void thread_task_abandon(struct thread_task *task,
                          thread_task_fn *discard); /* Calls discard when the work is over. */

@@ -21,6 +21,7 @@ function load(pid,    line, cell, opening) {
     group[pid] = cell[3]
     session[pid] = cell[4]
     faults[pid] = cell[8] + cell[9] + cell[10] + cell[11]
+    major[pid] = cell[10] + cell[11]
     cpu[pid] = cell[12] + cell[13] + cell[14] + cell[15]
     start[pid] = cell[20]
     has_memory[pid] = cell[21] > 0

@@ -73,8 +73,9 @@ bool process_is_onlooker(const struct listed_process *process)
 
 bool variable_is_relevant(const char *assignment)
 {
-    static const char *const prefixes[] = {"CUDA_", "FI_",      "GLOO_",       "MASTER_",
-                                           "NCCL_", "NVSHMEM_", "TORCH_NCCL_", "UCX_"};
+    static const char *const prefixes[] = {"CUDA_",         "FI_",      "GLOO_",       "MASTER_",
+                                           "NCCL_",         "NVSHMEM_", "TORCH_NCCL_", "UCX_",
+                                           "PYTORCH_CUDA_", "SGL_",     "SGLANG_",     "VLLM_"};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         if (text_starts_with(assignment, prefixes[i]))
             return strchr(assignment, '=') != NULL;

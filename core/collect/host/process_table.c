@@ -38,7 +38,9 @@ bool process_table_sample(char *text, int64_t *service, struct process_sample *s
     *sample = (struct process_sample){.pid = tokens_next_number(&text)};
     sample->state = *tokens_word(&text);
     sample->cpu_ms = tokens_next_number(&text);
-    sample->page_faults = tokens_next_number(&text);
+    char *faults = tokens_word(&text); /* ALL/MAJOR */
+    sample->page_faults = tokens_number(tokens_until(&faults, '/'));
+    sample->major_faults = tokens_number(faults);
     sample->resident_kib = tokens_next_number(&text);
     sample->read_bytes = tokens_next_number(&text);
     sample->written_bytes = tokens_next_number(&text);

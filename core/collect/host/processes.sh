@@ -40,10 +40,10 @@ list_scopes() { # SCOPE...
 } 2>/dev/null
 
 # want: pids, samples (see process_table.h) or details (see process_list.h).
-trees() { # WANT SCOPE...
+trees() { # WANT[:VARIABLE...] SCOPE...
     want=$1
     shift
-    list_scopes "$@" | awk -v want="$want" "$proc_awk$nl$trees_awk"
+    list_scopes "$@" | awk -v want="${want%%:*}" -v expected="$want" "$proc_awk$nl$trees_awk"
 }
 
 # Describes every process, or those of the last SECONDS, but our own.

@@ -26,17 +26,28 @@ function print_samples(    i, pid, line, cell, page_kib) {
     load_io()
     for (i = 1; i <= member_count; i++) {
         pid = member_pid[i]
-        printf "sample %s %s %s %.0f %.0f %.0f %s %s %s\n", member_service[i], pid, state[pid],
-            cpu[pid] * 10, faults[pid], pages[pid] * (page_kib ? page_kib : 4),
+        printf "sample %s %s %s %.0f %.0f/%.0f %.0f %s %s %s\n", member_service[i], pid, state[pid],
+            cpu[pid] * 10, faults[pid], major[pid], pages[pid] * (page_kib ? page_kib : 4),
             (pid in fetched) ? fetched[pid] : "-", (pid in written) ? written[pid] : "-", name[pid]
     }
 }
 
+function print_network_mounts(file,    line, cell, count) {
+    while ((getline line <file) > 0 && count < 64)
+        if (split(line, cell, " ") && ++seen_mount[cell[2]] == 1 &&
+            cell[3] ~ /^(nfs4?|lustre|ceph|gpfs|beegfs|wekafs|cifs|smb3|9p|virtiofs|fuse\..*)$/ && ++count)
+            print "mount", cell[3], cell[2]
+    close(file)
+}
+
 function print_details(    i, count, cell, pid) {
     describe()
+    if (member_count)
+        print_network_mounts("/proc/" member_pid[member_count] "/mounts")
     count = each_chosen("cat", "environ", " | tr '\\n\\0' ' \\n'")
     for (i = 1; i <= count; i++)
-        if (printed[i] ~ /^[A-Z]*_?(NCCL|GLOO|UCX|CUDA|MASTER|NVSHMEM|FI)_[A-Z0-9_]*=/)
+        if (printed[i] ~ /^[A-Z]*_?(NCCL|GLOO|UCX|CUDA|MASTER|NVSHMEM|FI|VLLM|SGL|SGLANG)_[A-Z0-9_]*=/ ||
+            index(expected ":", ":" substr(printed[i], 1, index(printed[i], "=") - 1) ":") > 1)
             print "variable", printed[i]
     for (i = each_chosen("grep ^flags", "fdinfo/1"); i; i--)
         if (split(printed[i], cell, /[\/:\t ]+/))

@@ -37,6 +37,7 @@ static const char *const layer_keys[] = {
     "expects",
     "role",
     "must_match",
+    "slowdowns",
 };
 static const char *const text_keys[] = {"title", "ready_path", "health_path", "completion_path",
                                         "completion_body"};
@@ -109,6 +110,25 @@ static void check_expected_findings(struct schema *schema, const cJSON *root)
     }
 }
 
+static void check_slowdowns(struct schema *schema, const cJSON *root)
+{
+    static const char *const keys[] = {"id", "phase", "seconds", "at_least", "text", "advice"};
+    const cJSON *list = schema_list(schema, root, "slowdowns");
+    FOR_EACH_VALUE(item, list)
+    {
+        if (!schema_known(schema, item, "a slowdown", keys, COUNT_OF(keys)))
+            return;
+        schema_word(schema, schema_item(item, "phase"), phase_names + 1, PHASE_COUNT - 1);
+        if (schema_word(schema, schema_item(item, "id"), slowdown_names, SLOWDOWN_COUNT) < 0 ||
+            !schema_texts(schema, item, "seconds") ||
+            !cJSON_IsNumber(schema_item(item, "at_least")) || !schema_texts(schema, item, "text") ||
+            !schema_texts(schema, item, "advice"))
+            schema_fail(schema, item,
+                        "a slowdown needs \"id\", \"seconds\", a number \"at_least\", \"text\" and "
+                        "\"advice\"");
+    }
+}
+
 /* Its keys are a finding, a cause, or CAUSE/PHASE. */
 static void check_advice(struct schema *schema, const cJSON *root)
 {
@@ -174,6 +194,7 @@ static void check_settings(struct schema *schema, const cJSON *root)
                     PROFILE_MATCHED_MAX);
     template_table(schema, root, "phrases");
     check_expected_findings(schema, root);
+    check_slowdowns(schema, root);
     check_advice(schema, root);
 }
 

@@ -79,6 +79,7 @@ struct rule {
     const char *detail;
     const cJSON *advice; /* A string or a list. */
     const cJSON *facts;
+    const cJSON *measures;
     int finding; /* An enum finding_id, or -1. */
     enum dump_style dump;
     enum figure_kind figure;

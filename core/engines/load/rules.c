@@ -15,8 +15,8 @@ static const char *const dump_names[] = {"commas", "spaces", "next_line", "block
 static const char *const figure_names[] = {"tokens_per_s", "running", "queued", "kv_usage",
                                            "time_per_token"};
 static const char *const rule_keys[] = {
-    "text", "match", "is",    "during", "id",    "if",      "unless", "phase",  "again",
-    "ends", "unit",  "cause", "detail", "facts", "finding", "dump",   "figure", "advice",
+    "text", "match", "is",     "during", "id",      "if",   "unless", "phase",  "again",    "ends",
+    "unit", "cause", "detail", "facts",  "finding", "dump", "figure", "advice", "measures",
 };
 
 /* For the enums whose first value, 0, is none and has no name. */
@@ -47,6 +47,7 @@ static void read_rule(struct schema *schema, const cJSON *item, struct rule *rul
     rule->detail = schema_text(schema, item, "detail");
     rule->advice = schema_texts(schema, item, "advice");
     rule->facts = schema_table(schema, item, "facts");
+    rule->measures = schema_table(schema, item, "measures");
     rule->finding = schema_word(schema, schema_item(item, "finding"), finding_names, FINDING_COUNT);
     rule->dump = choice(schema, schema_item(item, "dump"), dump_names, COUNT_OF(dump_names));
     rule->figure =
@@ -58,7 +59,7 @@ static void read_rule(struct schema *schema, const cJSON *item, struct rule *rul
                           IS_WARNING | IS_PROGRESS | IS_FRAME | IS_RELAYED | IS_ANSWER |
                           IS_RESPONSE | IS_SERVER_ERROR;
     rule->is_eventful = rule->traits & ~dull || rule->phase || rule->ends || rule->facts ||
-                        rule->dump || rule->id || rule->finding >= 0 ||
+                        rule->measures || rule->dump || rule->id || rule->finding >= 0 ||
                         (rule->cause && !(rule->traits & IS_FRAME));
     if (!rule->texts && !rule->match)
         schema_fail(schema, item, "a rule needs \"text\" or \"match\" to find its line");

@@ -241,6 +241,8 @@ static void take_settings(struct log_parser *parser, const struct line *line)
             facts_derive(parser, SOURCE_DUMP);
         if (rule->facts || rule->finding >= 0)
             facts_take(parser, line, &line->hits[i]);
+        if (rule->measures)
+            slowdowns_measure(parser, line, rule);
     }
 }
 

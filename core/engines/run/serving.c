@@ -143,6 +143,7 @@ void serving_take(struct log_parser *parser, const struct line *line)
         figures->at_ms = line->at_ms;
         if (rule->figure == FIGURE_TOKENS_PER_S || is_time) {
             figures->tokens_per_s = number;
+            parser->summary.peak_tokens_per_s = fmax(parser->summary.peak_tokens_per_s, number);
             parser->throughput_ms = line->at_ms;
         } else if (rule->figure == FIGURE_RUNNING) {
             figures->running = (int64_t)number;

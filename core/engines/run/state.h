@@ -19,6 +19,7 @@ struct facts {
     struct fact_origin *origins;
     size_t count;
     struct table asked;
+    struct table measures; /* Figures about the start itself, for its slowdowns. */
     struct log_finding *findings;
     size_t finding_count;
     struct setting **cited; /* The arguments that checks have pointed to. */
@@ -113,6 +114,7 @@ struct log_parser {
     struct log_clock clock;
     int64_t throughput_ms;
     uint64_t failed_requests[4]; /* Hashes of the last ones, whose error every rank repeats. */
+    const struct table *figures; /* Only in the copy that finds slowdowns. */
     int phrase_depth;            /* Above 0 only in the copy that expands a phrase. */
     char last_line[LAST_LINE_SIZE];
 };
@@ -172,6 +174,9 @@ void setting_assign(struct setting *to, const struct setting *from); /* Copies t
 void findings_raise(struct log_parser *parser, enum finding_id id, struct quote evidence);
 void findings_review(struct log_parser *parser);
 void findings_clear(struct facts *facts);
+
+/* slowdowns.c */
+void slowdowns_measure(struct log_parser *parser, const struct line *line, const struct rule *rule);
 
 /* serving.c */
 void serving_take(struct log_parser *parser, const struct line *line);

@@ -128,6 +128,8 @@ struct summary {
     size_t finding_count;
     struct serving_figures serving;
     struct request_tally requests;
+    double peak_tokens_per_s; /* 0 if none was seen. */
+    uint64_t measures_revision;
     uint64_t settings_revision; /* Rises whenever facts, args or findings change. */
 };
 
@@ -139,6 +141,7 @@ struct setting summary_arg(const struct summary *summary, size_t index);
 bool summary_find_arg(const struct summary *summary, const char *key, struct setting *found);
 /* Only its value, or else that of a flag which the logged arguments leave out; or NULL. */
 const char *summary_arg_or_flag(const struct summary *summary, const char *key);
+bool summary_has_flag(const struct summary *summary, const char *key); /* On its command line. */
 
 void summary_describe_drops(const struct summary *summary, struct strbuf *out); /* If it has any. */
 #endif

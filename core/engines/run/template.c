@@ -10,14 +10,14 @@
 enum { PHRASE_DEPTH_MAX = 3 }; /* It ends phrases that name each other. */
 
 /* comparison is "NAME LIMIT". A value that is not known is taken to be a modest default. */
-static bool is_below(const struct log_parser *parser, char *comparison)
+static bool compares(const struct log_parser *parser, char *comparison, bool is_below)
 {
     char *limit = strchr(comparison, ' ');
     if (!limit)
         return false;
     *limit++ = '\0';
     const char *value = facts_lookup(parser, comparison);
-    return !value || strtod(value, NULL) < strtod(limit, NULL);
+    return value ? (strtod(value, NULL) < strtod(limit, NULL)) == is_below : is_below;
 }
 
 static bool add_phrase(const struct log_parser *parser, const char *name, struct strbuf *out)
@@ -46,7 +46,9 @@ static bool add_field(const struct log_parser *parser, char *field, const struct
         text_starts_with(field, "has:"))
         return condition_holds(parser, field);
     if (text_starts_with(field, "below:"))
-        return is_below(parser, field + strlen("below:"));
+        return compares(parser, field + strlen("below:"), true);
+    if (text_starts_with(field, "from:"))
+        return compares(parser, field + strlen("from:"), false);
     if (text_starts_with(field, "phrase:"))
         return add_phrase(parser, field + strlen("phrase:"), out);
     char *fallback = strchr(field, '|');

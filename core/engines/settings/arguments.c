@@ -79,3 +79,8 @@ bool summary_find_arg(const struct summary *summary, const char *key, struct set
     *found = arguments_setting(arguments, row, arguments->dumped.count > 0);
     return true;
 }
+
+bool summary_has_flag(const struct summary *summary, const char *key)
+{
+    return table_value(&summary->arguments->flags, key) != NULL;
+}

@@ -25,6 +25,21 @@ static enum comparison split(const char *value, const char **operand)
     return how;
 }
 
+/* A number, which may end in k, M, G or T, or in Ki, Mi, Gi or Ti for powers of 1,024. */
+static double read_amount(const char *text)
+{
+    static const char units[] = "kMGT";
+    char number[64];
+    size_t length = strspn(text, "0123456789.");
+    const char *unit =
+        length && text[length] ? strchr(units, text[length] == 'K' ? 'k' : text[length]) : NULL;
+    bool is_binary = unit && text[length + 1] == 'i';
+    if (!unit || text[length + 1 + is_binary] || length >= sizeof number)
+        return text_to_double(text);
+    snprintf(number, sizeof number, "%.*s", (int)length, text);
+    return round(text_to_double(number) * pow(is_binary ? 1024 : 1000, (double)(unit - units + 1)));
+}
+
 bool check_validate(const char *key, const char *value, struct error *error)
 {
     const char *operand;
@@ -38,7 +53,7 @@ bool check_validate(const char *key, const char *value, struct error *error)
         pattern_free(pattern);
         return good || error_set(error, "%s: %.800s", key, reason.text);
     }
-    if (how != EQUAL && how != NOT_EQUAL && isnan(text_to_double(operand)))
+    if (how != EQUAL && how != NOT_EQUAL && isnan(read_amount(operand)))
         return error_set(error, "%s: \"%.80s\" compares with no number; write it like \">=32768\"",
                          key, value);
     return true;
@@ -94,12 +109,11 @@ static bool is_like(const char *value, const char *source)
     return like;
 }
 
-static bool is_met(const struct log_parser *parser, const struct setting *actual,
-                   const char *wanted)
+bool check_is_met(const struct log_parser *parser, const struct setting *actual, const char *wanted)
 {
     const char *operand;
     enum comparison how = split(wanted, &operand);
-    double difference = text_to_double(actual->value) - text_to_double(operand);
+    double difference = text_to_double(actual->value) - read_amount(operand);
     switch (how) {
     case AT_LEAST:
         return difference >= 0;
@@ -115,7 +129,7 @@ static bool is_met(const struct log_parser *parser, const struct setting *actual
         break;
     }
     const char *value = facts_respell(parser, actual->key, actual->value);
-    bool same = value_same(value, facts_respell(parser, actual->key, operand)) ||
+    bool same = difference == 0 || value_same(value, facts_respell(parser, actual->key, operand)) ||
                 (actual->type == VALUE_NULL && value_same(operand, "None")) ||
                 (text_equal(operand, "fp8") && text_starts_with(value, "fp8_"));
     return same == (how == EQUAL);
@@ -248,6 +262,27 @@ struct check check_evaluate(const struct log_parser *parser, const struct expect
     if (check.actual && is_beyond_cut(check.actual->value, expected->value))
         return (struct check){expected, CHECK_UNKNOWN, NULL, "its value is too long to keep whole"};
     if (check.actual)
-        check.status = is_met(parser, check.actual, expected->value) ? CHECK_PASS : CHECK_FAIL;
+        check.status =
+            check_is_met(parser, check.actual, expected->value) ? CHECK_PASS : CHECK_FAIL;
     return check;
+}
+
+bool engine_states_fact(const struct engine *engine, const char *key)
+{
+    const char **names = NULL;
+    size_t count = 0;
+    bool is_fact = list_facts((const struct profile *)engine, key, &names, &count);
+    free(names);
+    return is_fact;
+}
+
+bool fact_is_measured(const char *key)
+{
+    return text_equal(key, "kv_tokens") || strstr(key, "_gb") || strstr(key, "_gib") ||
+           strstr(key, "concurrency");
+}
+
+bool fact_is_alike(const char *key, const char *a, const char *b)
+{
+    return fact_is_measured(key) && fabs(text_to_double(a) / text_to_double(b) - 1) <= FACT_JITTER;
 }

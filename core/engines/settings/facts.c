@@ -53,8 +53,9 @@ enum fact_source facts_source(const struct log_parser *parser, const struct sett
 const char *facts_lookup(const struct log_parser *parser, const char *key)
 {
     const struct setting *fact = summary_fact(&parser->summary, key);
-    if (fact)
-        return fact->value;
+    const char *figure = parser->figures ? table_value(parser->figures, key) : NULL;
+    if (figure || fact)
+        return figure ? figure : fact->value;
     const char *dumped = table_value(&parser->arguments.dumped, key);
     return dumped ? dumped : table_value(&parser->arguments.flags, key);
 }
@@ -267,6 +268,7 @@ void facts_forget_load(struct log_parser *parser)
         }
     }
     facts->count = kept;
+    table_clear(&facts->measures);
     findings_clear(facts);
     publish(parser);
 }
@@ -281,6 +283,7 @@ void facts_free(struct facts *facts)
     }
     findings_clear(facts);
     table_clear(&facts->asked);
+    table_clear(&facts->measures);
     free(facts->settings);
     free(facts->origins);
     free(facts->cited);

@@ -278,6 +278,27 @@ static void mention_drift(const struct group_analysis *group, struct verdict *ve
                                  drifted.members[0]->drift.text);
 }
 
+/* Each host times its own weights, so clocks that differ do not matter. */
+static void find_straggler(struct service_analysis **members, size_t count)
+{
+    struct service_analysis *slowest = members[0];
+    int64_t slowest_ms = UNKNOWN, next_ms = UNKNOWN;
+    for (size_t i = 0; i < count; i++) {
+        int64_t own_ms = start_costs_time_in(members[i], PHASE_WEIGHTS);
+        if (!is_known(own_ms))
+            return;
+        next_ms = later_of(next_ms, own_ms < slowest_ms ? own_ms : slowest_ms);
+        slowest = own_ms > slowest_ms ? members[i] : slowest;
+        slowest_ms = later_of(slowest_ms, own_ms);
+    }
+    bool peers_got_through = true;
+    for (size_t i = 0; i < count; i++)
+        peers_got_through &= members[i] == slowest || members[i]->status->phase > PHASE_WEIGHTS ||
+                             members[i]->status->phase_done;
+    if (count > 1 && peers_got_through && slowest_ms > next_ms + next_ms / 4)
+        slowest->late_ms = slowest_ms - next_ms;
+}
+
 struct verdict group_judge(const struct group *named, struct service_analysis **members)
 {
     struct arena *arena = members[0]->arena;
@@ -301,6 +322,8 @@ struct verdict group_judge(const struct group *named, struct service_analysis **
     if (verdict.state != STATE_READY || verdict.trouble)
         verdict_add_evidence(&verdict, all);
 
+    if (group.coupled)
+        find_straggler(members, all.count);
     for (size_t i = 0; i < all.count; i++)
         service_finish(members[i]);
     for (size_t i = 0; group.head && i < all.count; i++)

@@ -32,6 +32,9 @@ static void open_status(struct service_analysis *analysis)
     *analysis->status = (struct service_status){
         .service = service,
         .engine = analysis->summary->engine,
+        .model = analysis->memo->served_model
+                     ? settings_short_model_name(analysis->arena, analysis->memo->served_model)
+                     : NULL,
         .role = service->spec.role ? service->spec.role : analysis->memo->role,
         .node_rank = analysis->memo->node_rank,
         .node_count = analysis->memo->node_count,
@@ -251,6 +254,7 @@ void service_finish(struct service_analysis *analysis)
     if (status->state == STATE_UNKNOWN)
         return;
     status->settled = !awaits_second_opinion(analysis);
+    start_costs_report(analysis);
     if (analysis->run->unit.is_saved)
         saved_finish(analysis);
     if (status->state != STATE_STOPPED || analysis->run->unit.is_saved)

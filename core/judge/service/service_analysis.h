@@ -51,6 +51,8 @@ struct memo {
 
     uint64_t drift_inputs;
     char *drift; /* How its arguments differ from those of its peers. */
+    uint64_t slowdown_inputs;
+    struct slowdowns slowdowns;
 };
 
 struct service_analysis {
@@ -93,6 +95,7 @@ struct service_analysis {
     struct clue transfers_failing;
     const char *laggards; /* The ranks or GPUs that are behind inside the host. */
     const char *crash_loop;
+    int64_t late_ms; /* How much longer than its peers it took for its weights. */
 };
 
 static inline int64_t later_of(int64_t a, int64_t b)
@@ -238,6 +241,14 @@ forecast_bar_left(const struct service_analysis *analysis); /* By the live bar a
 
 /* The longest that like starts were silent in the current phase, or UNKNOWN. */
 int64_t forecast_usual_silence(const struct service_analysis *analysis);
+
+/* start_costs.c: where a start's time went. */
+/* Its own work in a phase, without the wait for its peers; UNKNOWN if that was not timed. */
+int64_t start_costs_time_in(const struct service_analysis *analysis, enum phase phase);
+void start_costs_report(struct service_analysis *analysis);
+
+/* host_checks.c: expectations of its environment and its host. It leaves any other alone. */
+void host_checks_evaluate(const struct service_analysis *analysis, struct check *check);
 
 /* hardware.c: what a host's GPUs and kernel say about one run. */
 /* Finds its GPUs, their faults, what the kernel logged during the run, and others' VRAM. */

@@ -8,9 +8,6 @@
 
 enum { CHANGES_MAX = 12, VALUE_SHOWN_BYTES = 60 };
 
-/* Capacities and free memory come out a little differently at every start. */
-static const double JITTER = 0.05;
-
 uint64_t settings_hash(uint64_t hash, const char *text, size_t length)
 {
     return hash_mix(hash_bytes(hash, text, length), length);
@@ -130,7 +127,7 @@ static const char *past_value(const struct past_start *start, const char *key, s
 
 static bool is_near(double ratio, double target)
 {
-    return fabs(ratio / target - 1) <= JITTER;
+    return fabs(ratio / target - 1) <= FACT_JITTER;
 }
 
 static char *describe_change(const struct setting *now, const char *before, bool measured)
@@ -148,13 +145,6 @@ static char *describe_change(const struct setting *now, const char *before, bool
     text_abridge(from, sizeof from, before);
     text_abridge(to, sizeof to, now->value);
     return mem_printf("%s %s -> %s", now->key, from, to);
-}
-
-static bool is_measured(const struct setting *fact)
-{
-    return fact->type == VALUE_NUMBER &&
-           (strcmp(fact->key, "kv_tokens") == 0 || strstr(fact->key, "_gb") ||
-            strstr(fact->key, "_gib") || strstr(fact->key, "concurrency"));
 }
 
 struct changes {
@@ -179,7 +169,7 @@ static struct changes compare_with(const struct summary *summary, struct common_
     for (size_t i = 0; i < summary->fact_count; i++) {
         const struct setting *fact = &summary->facts[i];
         add_change(&changes, describe_change(fact, past_value(start, fact->key, &(size_t){0}),
-                                             is_measured(fact)));
+                                             fact_is_measured(fact->key)));
     }
     size_t next = 0;
     for (size_t i = 0; i < args.count; i++) {
@@ -256,6 +246,7 @@ void settings_clear_memo(void *record)
     mem_free_strings(memo->changes, memo->change_count);
     free(memo->checks);
     free(memo->served_model);
+    slowdowns_clear(&memo->slowdowns);
     free(memo->drift);
     *memo = (struct memo){0};
 }
@@ -308,6 +299,8 @@ static void report_checks(struct service_analysis *analysis)
     if (status->state != STATE_UNKNOWN && !stopped) {
         memcpy(checks, current_checks(analysis, !analysis->starting),
                spec->expect_count * sizeof *checks);
+        for (size_t i = 0; i < spec->expect_count; i++)
+            host_checks_evaluate(analysis, &checks[i]);
         return;
     }
     for (size_t i = 0; i < spec->expect_count; i++) {

@@ -3,6 +3,7 @@
 
 #include "core/base/encoding.h"
 #include "core/base/mem.h"
+#include "core/base/names.h"
 #include "core/base/text.h"
 #include "core/collect/host/wrapper.h"
 #include "core/collect/shell/remote.h"
@@ -127,7 +128,26 @@ static bool can_control(const struct control *control, struct error *error)
     return true;
 }
 
+/* The first text file among the words of its start command, which may begin by changing folder. */
+static void find_definition(const struct service_spec *spec, struct strbuf *script)
+{
+    struct names words = {0};
+    names_split_words(spec->start ? spec->start : "", &words, &(struct error){""});
+    for (size_t i = 0; i < words.count; i++) {
+        bool is_folder = i > 0 && text_equal(words.items[i - 1], "cd");
+        char *word = words.items[i];
+        word[strcspn(word, ";&")] = '\0';
+        strbuf_puts(script, text_starts_with(word, "~/") ? "word=~/" : "word=");
+        strbuf_shell_word(script, word + (text_starts_with(word, "~/") ? 2 : 0));
+        strbuf_puts(script, is_folder ? "; cd \"$word\"; "
+                                      : "; [ -n \"$file\" ] || [ ! -f \"$word\" ] || ! grep -Iq . "
+                                        "\"$word\" || file=$word; ");
+    }
+    names_clear(&words);
+}
+
 const struct manager log_file_manager = {
+    .find_definition = find_definition,
     .source_is_path = true,
     .has_own_commands = true,
     .scripts = "files.sh writers.awk",

@@ -142,6 +142,14 @@ static void describe(const struct control *control, struct strbuf *out)
     strbuf_shell_word(out, control->spec->source);
 }
 
+static void find_definition(const struct service_spec *spec, struct strbuf *script)
+{
+    strbuf_printf(script, "file=$(systemctl%s show -p FragmentPath -- ",
+                  spec->kind == SERVICE_USER_UNIT ? " --user" : "");
+    strbuf_shell_word(script, spec->source);
+    strbuf_puts(script, "); file=${file#*=}; ");
+}
+
 static void explain_polkit(const struct control *control, const char *refusal, struct strbuf *fix)
 {
     strbuf_printf(fix,
@@ -162,7 +170,8 @@ static void explain_polkit(const struct control *control, const char *refusal, s
 #define ANY_UNIT                                                                                   \
     .usual_suffix = ".service", .has_known_suffix = has_unit_suffix, .counts_restarts = true,      \
     .source_is_cgroup = true, .add_parts = unit_source_add, .doctor_script = "examine_units.sh",   \
-    .control_script = "control_unit.sh", .set_variables = set_variables, .describe = describe
+    .control_script = "control_unit.sh", .set_variables = set_variables, .describe = describe,     \
+    .find_definition = find_definition
 
 const struct manager user_unit_manager = {ANY_UNIT};
 const struct manager unit_manager = {

@@ -207,7 +207,8 @@ static void send_past_start(const struct simulation *simulation, const struct si
         if (run->said[i].done <= 1 || run->said[i].done == run->said[i].total) /* A bar's ends. */
             sim_log_read(simulation, node, run, i, i + 1, feed_parser, parser);
     struct start_outcome outcome = {"earlier", run->started_ms,
-                                    simulation->wall_ms + run->started_ms, run->ready_ms, true};
+                                    simulation->wall_ms + run->started_ms, run->ready_ms,
+                                    .ready = true};
     struct past_start start;
     if (history_describe_start(&outcome, log_parser_summary(parser), &start)) {
         sim_send(simulation, node, (struct event){.kind = EVENT_PAST_START, .past_start = &start});

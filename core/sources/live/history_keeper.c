@@ -7,7 +7,7 @@
 #include "core/model/per_service.h"
 #include "core/store/history.h"
 
-enum { EARLIER_RUNS = 5, STUDIES_AT_ONCE = 8 };
+enum { EARLIER_RUNS = 5, STUDIED_RUNS = 20, STUDIES_AT_ONCE = 8, THROUGHPUT_GAP_MS = 30000 };
 
 enum load_stage { LOAD_NOT_BEGUN, LOAD_RUNNING, LOAD_DONE };
 
@@ -19,6 +19,7 @@ struct history_keeper {
     size_t loads;
     size_t studies;
     size_t awaited_studies;
+    bool studies_all;
     bool closed;
 };
 
@@ -31,6 +32,10 @@ struct record {
     struct fetch *study; /* NULL unless it is under way. */
     bool study_is_awaited;
     uint64_t stored_serial;
+    char *run_id; /* Of that run, whose throughput may still rise. */
+    int64_t tokens_per_s;
+    int64_t stored_tokens_per_s;
+    int64_t stored_ms;
     struct history learnt; /* Of the study that is under way. */
 };
 
@@ -60,6 +65,7 @@ static void clear_record(void *item)
         end_study(record);
     }
     history_clear(&record->learnt);
+    free(record->run_id);
 }
 
 static void free_if_idle(struct history_keeper *history_keeper)
@@ -73,7 +79,7 @@ static void work(uv_work_t *request)
     struct history_task *job = request->data;
     struct history *history = &job->history;
     if (job->is_load)
-        *history = history_load(job->host, job->service);
+        *history = history_load_recent(job->host, job->service, PAST_STARTS_MAX);
     else
         history->warning = history_append(job->host, job->service, history->starts, history->count);
 }
@@ -81,7 +87,7 @@ static void work(uv_work_t *request)
 static void announce(const struct record *record, const struct history *history)
 {
     const struct history_keeper *history_keeper = record->history_keeper;
-    for (size_t i = 0; i < history->count; i++)
+    for (size_t i = 0; i < history->count && history->starts[i].engine; i++)
         event_send(history_keeper->sink, &(struct event){
                                              .kind = EVENT_PAST_START,
                                              .at_ms = clock_now_ms(history_keeper->context->loop),
@@ -150,9 +156,12 @@ static void learn_run(struct record *record, const struct earlier_run *run)
         log_parser_feed(parser, &run->lines[i]);
     const struct summary *summary = log_parser_summary(parser);
     bool ready = is_known(summary->ready_ms);
+    bool stopped = !ready && summary->outcome >= OUTCOME_STOPPING;
+    int64_t ended_ms = stopped ? summary->last_line_ms : summary->failed_ms;
     add_start(&record->learnt,
               &(struct start_outcome){run->run_id, run->started_ms, run->started_wall_ms,
-                                      ready ? summary->ready_ms : summary->failed_ms, ready},
+                                      ready ? summary->ready_ms : ended_ms, ready, stopped,
+                                      .cause = ready || stopped ? CAUSE_NONE : summary->cause},
               summary);
     log_parser_free(parser);
 }
@@ -174,8 +183,10 @@ static void consider_study(struct record *record, struct collector *collector,
                            const struct service_status *status)
 {
     struct history_keeper *history_keeper = record->history_keeper;
-    bool lacks_basis = status->state == STATE_STARTING && !status->previous_start;
-    if (record->studied || record->load != LOAD_DONE || !status->counts || !status->settled ||
+    bool lacks_basis =
+        history_keeper->studies_all || (status->state == STATE_STARTING && !status->previous_start);
+    if (record->studied || record->load != LOAD_DONE ||
+        !(status->counts || history_keeper->studies_all) || !status->settled ||
         status->state == STATE_UNKNOWN || !(lacks_basis || record->first_sight) ||
         (history_keeper->studies >= STUDIES_AT_ONCE && !lacks_basis))
         return;
@@ -183,8 +194,9 @@ static void consider_study(struct record *record, struct collector *collector,
     record->study_is_awaited = lacks_basis;
     history_keeper->studies++;
     history_keeper->awaited_studies += lacks_basis;
-    record->study = collector_fetch_earlier_runs(collector, status->service->id.service,
-                                                 EARLIER_RUNS, on_earlier_run, record);
+    record->study = collector_fetch_earlier_runs(
+        collector, status->service->id.service,
+        history_keeper->studies_all ? STUDIED_RUNS : EARLIER_RUNS, on_earlier_run, record);
 }
 
 /* UNKNOWN if the moment was not seen: a probe may pass long after a server became ready. */
@@ -195,25 +207,54 @@ static int64_t ready_time(const struct run *run)
     return run->summary->headless && !run->has_gap ? run->summary->last_progress_ms : UNKNOWN;
 }
 
+static void store_throughput(struct record *record)
+{
+    struct history update = {0};
+    if (record->tokens_per_s <= record->stored_tokens_per_s)
+        return;
+    record->stored_tokens_per_s = record->tokens_per_s;
+    *ARRAY_PUSH(update.starts, update.count) = (struct past_start){
+        .run_id = mem_strdup(record->run_id), .tokens_per_s = record->tokens_per_s};
+    queue_job(record, &update);
+}
+
+static void follow_throughput(struct record *record, const struct judgement *judgement)
+{
+    const struct run *run = record->service->run;
+    if (record->run_id && run->serial == record->stored_serial)
+        record->tokens_per_s = history_tokens_per_s(run->summary);
+    if (run->serial == record->stored_serial &&
+        judgement->now_ms - record->stored_ms < THROUGHPUT_GAP_MS)
+        return;
+    record->stored_ms = judgement->now_ms;
+    store_throughput(record);
+}
+
 static void consider_storing(struct record *record, const struct judgement *judgement,
                              const struct service_status *status)
 {
     const struct run *run = status->service->run;
-    bool ready = status->state == STATE_READY;
+    bool is_over = status->state == STATE_FAILED || status->state == STATE_STOPPED;
+    bool ready = status->state == STATE_READY || is_known(run->summary->ready_ms);
     if (run->serial == record->stored_serial || !status->settled || !is_known(run->started_ms) ||
-        !(ready || status->state == STATE_FAILED))
+        !(is_over || status->state == STATE_READY))
         return;
     record->stored_serial = run->serial;
-    if (!ready && is_known(run->summary->ready_ms))
-        return; /* It is not the start that failed. */
-    int64_t failed_ms =
+    if (!ready && run->summary->phase == PHASE_SERVING)
+        return; /* It is not the start that ended. */
+    bool stopped = !ready && status->state == STATE_STOPPED;
+    int64_t ended_ms =
         is_known(run->summary->failed_ms) ? run->summary->failed_ms : run->unit.ended_ms;
     struct history seen = {0};
     add_start(&seen,
               &(struct start_outcome){run->id, run->started_ms,
                                       run->started_ms + judgement->fleet->wall_offset_ms,
-                                      ready ? ready_time(run) : failed_ms, ready},
+                                      ready ? ready_time(run) : ended_ms, ready, stopped,
+                                      ready ? CAUSE_NONE : status->cause, run->unit.environment,
+                                      status->service->host->info.gpu_driver},
               run->summary);
+    mem_set_string(&record->run_id, run->id);
+    record->tokens_per_s = record->stored_tokens_per_s = history_tokens_per_s(run->summary);
     if (seen.count)
         queue_job(record, &seen);
 }
@@ -229,8 +270,10 @@ void history_keeper_consider(struct history_keeper *history_keeper, struct colle
         queue_job(record, NULL);
     }
     consider_study(record, collector, status);
-    if (record->load == LOAD_DONE)
-        consider_storing(record, judgement, status);
+    if (record->load != LOAD_DONE)
+        return;
+    follow_throughput(record, judgement);
+    consider_storing(record, judgement, status);
 }
 
 bool history_keeper_is_learning(const struct history_keeper *history_keeper)
@@ -239,11 +282,12 @@ bool history_keeper_is_learning(const struct history_keeper *history_keeper)
 }
 
 struct history_keeper *history_keeper_new(const struct source_context *context,
-                                          struct event_sink sink)
+                                          struct event_sink sink, bool studies_all)
 {
     struct history_keeper *history_keeper = mem_alloc(1, sizeof *history_keeper);
     history_keeper->context = context;
     history_keeper->sink = sink;
+    history_keeper->studies_all = studies_all;
     return history_keeper;
 }
 
@@ -254,6 +298,8 @@ void history_keeper_follow(struct history_keeper *history_keeper, const struct e
 
 void history_keeper_close(struct history_keeper *history_keeper)
 {
+    for (size_t i = 0; i < history_keeper->records.count; i++)
+        store_throughput(history_keeper->records.entries[i].record);
     per_service_free(&history_keeper->records, clear_record);
     history_keeper->closed = true;
     free_if_idle(history_keeper);

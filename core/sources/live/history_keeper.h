@@ -7,11 +7,11 @@
 struct history_keeper;
 
 struct history_keeper *history_keeper_new(const struct source_context *context,
-                                          struct event_sink sink);
+                                          struct event_sink sink, bool studies_all);
 
-/* Close the collectors first. Writes that have begun are finished as the loop runs out. */
 /* Forgets what the event removes. */
 void history_keeper_follow(struct history_keeper *history_keeper, const struct event *event);
+/* Before the model goes. Writes that have begun are finished as the loop runs out. */
 void history_keeper_close(struct history_keeper *history_keeper);
 
 /* Call it for each service of each fresh judgement. Its events come later. */

@@ -10,6 +10,7 @@
 #include "core/sources/live/prober.h"
 #include "core/sources/live/remote_control.h"
 #include "core/sources/live/remote_stacks.h"
+#include "core/sources/live/terminal_command.h"
 
 enum {
     CLOCK_TICK_MS = 500,
@@ -21,6 +22,7 @@ struct live {
     struct source source;
     const struct source_context *context;
     struct fleet_spec fleet;
+    char *ssh_config;
     struct transport *transport;
     struct per_service collectors; /* A struct collector * for each host. */
     struct history_keeper *history_keeper;
@@ -152,6 +154,15 @@ static struct cancellation live_fetch_log(struct source *source, const struct se
                                                      service->id.service, request, done, context)};
 }
 
+static bool live_terminal_command(struct source *source, size_t host, const struct service *edited,
+                                  struct names *words, struct error *error)
+{
+    const struct live *live = (const struct live *)source;
+    const char *name = fleet_host(live->context->model(live->context->sink.context), host)->name;
+    return terminal_command_make(fleet_spec_find(&live->fleet, name), live->ssh_config,
+                                 edited ? &edited->spec : NULL, words, error);
+}
+
 static void live_reconnect(struct source *source, size_t host)
 {
     link_retry(collector_link(collector_of(source, host)));
@@ -167,6 +178,7 @@ static void live_close(struct source *source)
     timer_free(live->clock);
     mem_free_strings(live->unfinished.paths, live->unfinished.count);
     fleet_spec_clear(&live->fleet);
+    free(live->ssh_config);
     free(live);
 }
 
@@ -178,6 +190,7 @@ static const struct source_ops live_ops = {
     .control = live_control,
     .fetch_log = live_fetch_log,
     .dump_stacks = live_dump_stacks,
+    .terminal_command = live_terminal_command,
     .reconnect = live_reconnect,
 };
 
@@ -211,6 +224,7 @@ struct source *live_open(const struct source_context *context, const void *optio
     live->source.ops = &live_ops;
     live->context = context;
     live->fleet = fleet;
+    live->ssh_config = mem_strdup(wanted->transport.ssh_config);
     live->unfinished = unfinished_list();
     live->logs_only = wanted->scope.logs_only;
     live->awake_ms = loop_now(live);
@@ -220,7 +234,7 @@ struct source *live_open(const struct source_context *context, const void *optio
 
     struct event_sink sink = {forward, live};
     live->transport = transport_new(context->loop, &wanted->transport);
-    live->history_keeper = history_keeper_new(context, sink);
+    live->history_keeper = history_keeper_new(context, sink, wanted->scope.studies_history);
     live->prober = prober_new(context, sink);
     for (size_t i = 0; i < fleet.host_count; i++) {
         struct service_id id = {context->next_host_id(context->sink.context), NO_SERVICE};

@@ -177,8 +177,8 @@ static void stop_threads(struct agent_login *login)
 {
     shutdown(login->relay_fd, SHUT_RDWR);
     shutdown(login->agent_fd, SHUT_RDWR);
-    job_join(login->relay);
-    job_join(login->login);
+    thread_task_join(login->relay);
+    thread_task_join(login->login);
     descriptors_close(&login->relay_fd);
     descriptors_close(&login->agent_fd);
     for (size_t i = 0; i < login->request.wish_count; i++)

@@ -48,7 +48,7 @@ void keyring_close(struct keyring *keyring)
 {
     for (size_t i = 0; i < keyring->count; i++) {
         struct entry *entry = keyring->entries[i];
-        job_join(entry->task);
+        thread_task_join(entry->task);
         secret_free(entry->passphrase);
         ssh_key_free(entry->unlocked);
         ssh_key_free(entry->file.public_key);
@@ -181,7 +181,7 @@ static void decrypt(void *data)
 static void on_decrypted(void *data)
 {
     struct entry *entry = data;
-    job_join(entry->task);
+    thread_task_join(entry->task);
     entry->task = NULL;
     if (!entry->unlocked)
         prompt_queue_reject(entry->keyring->prompt_queue, entry->question, entry->passphrase);

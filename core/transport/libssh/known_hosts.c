@@ -241,7 +241,7 @@ void known_hosts_cancel(struct known_hosts_search *search)
     if (!search)
         return;
     search->stop = true;
-    job_join(search->task);
+    thread_task_join(search->task);
     names_clear(&search->files);
     free(search->name);
     free(search->bare_name);

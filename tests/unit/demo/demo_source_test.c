@@ -97,7 +97,8 @@ static void pages_cover_the_whole_log_once(void **state)
     (void)state;
     struct bench bench;
     open_demo(&bench, "failed-check", 1e-9);
-    const char *all = fetch(&bench, 0, (struct log_request){NULL, UNKNOWN, LOG_NEWER, 99999, NULL});
+    const char *all =
+        fetch(&bench, 0, (struct log_request){NULL, UNKNOWN, LOG_NEWER, 99999, NULL, false});
     assert_contains(all, "api_key=");
     assert_lacks(all, "simulated-key");
     size_t total = bench.count;
@@ -106,10 +107,11 @@ static void pages_cover_the_whole_log_once(void **state)
     assert_int_equal(count_by_pages(&bench, LOG_OLDER), total);
     assert_int_equal(count_by_pages(&bench, LOG_NEWER), total);
 
-    fetch(&bench, 0, (struct log_request){NULL, UNKNOWN, LOG_OLDER, 50, "LOAD WEIGHT end"});
+    fetch(&bench, 0, (struct log_request){NULL, UNKNOWN, LOG_OLDER, 50, "LOAD WEIGHT end", false});
     assert_int_equal(bench.count, 8);
-    assert_contains(fetch(&bench, 0, (struct log_request){"other", UNKNOWN, LOG_OLDER, 50, NULL}),
-                    "last two runs");
+    assert_contains(
+        fetch(&bench, 0, (struct log_request){"other", UNKNOWN, LOG_OLDER, 50, NULL, false}),
+        "last two runs");
     close_demo(&bench);
 }
 
@@ -119,8 +121,8 @@ static void the_cause_is_where_its_position_says(void **state)
     struct bench bench;
     open_demo(&bench, "crash-loop", 1e-9);
     const struct service_status *status = status_of(&bench, 0);
-    struct log_request request = {status->cause_run->id, status->cause_position, LOG_NEWER, 1,
-                                  NULL};
+    struct log_request request = {
+        status->cause_run->id, status->cause_position, LOG_NEWER, 1, NULL, false};
     const char *line = fetch(&bench, 0, request);
     assert_contains(line, "ImportError");
     assert_lacks(line, "\033");

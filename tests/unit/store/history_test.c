@@ -26,7 +26,7 @@ static char *try_append(const char *host, const char *service, int number, bool 
         .started_wall_ms = number,
         .duration_ms = 90000,
         .ready = ready,
-        .phases = &(struct past_phase){PHASE_WEIGHTS, 100, 60000 + number, UNKNOWN},
+        .phases = &(struct past_phase){PHASE_WEIGHTS, 100, 60000 + number, UNKNOWN, 0},
         .phase_count = 1,
         .settings = &(struct past_setting){key, id},
         .setting_count = 1};

@@ -9,12 +9,6 @@
 #include "tui/commands/session.h"
 #include "tui/commands/status/status_json.h"
 
-static void add_duration(cJSON *object, const char *key, int64_t ms)
-{
-    cJSON_AddItemToObject(
-        object, key, is_known(ms) ? cJSON_CreateNumber((double)ms / 1000) : cJSON_CreateNull());
-}
-
 static cJSON *json_node(const struct service_status *status)
 {
     const struct run *run = status->service->run;
@@ -28,8 +22,9 @@ static cJSON *json_node(const struct service_status *status)
         const struct phase_span *span = &summary->spans[i];
         cJSON *item = cJSON_CreateObject();
         json_add_text(item, "phase", phase_names[span->phase]);
-        add_duration(item, "begin_s", span_between(summary->spans[0].begin_ms, span->begin_ms));
-        add_duration(item, "duration_s", explain_span_ms(summary, i));
+        json_add_duration(item, "begin_s",
+                          span_between(summary->spans[0].begin_ms, span->begin_ms));
+        json_add_duration(item, "duration_s", explain_span_ms(summary, i));
         json_add_int(item, "line", span->position);
         cJSON_AddItemToArray(phases, item);
     }

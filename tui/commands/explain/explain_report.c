@@ -214,6 +214,16 @@ static void print_findings(const struct page *page, const struct service_status 
     }
 }
 
+static void print_slowdowns(const struct page *page, const struct service_status *status)
+{
+    if (status->slowdown_count)
+        heading(page, "Slowdowns");
+    for (size_t i = 0; i < status->slowdown_count; i++) {
+        row(page, yellow, slowdown_names[status->slowdowns[i].id], status->slowdowns[i].text);
+        row(page, plain, "", status->slowdowns[i].advice);
+    }
+}
+
 static void print_checks(const struct page *page, const struct service_status *status)
 {
     static const char *const styles[] = {green, red, dim, yellow};
@@ -307,6 +317,7 @@ static void print_lone_node(const struct page *page, const struct service_status
     print_checks(page, status);
     if (status->engine)
         print_timeline(page, "Timeline", summary);
+    print_slowdowns(page, status);
 }
 
 static bool is_culprit(const struct verdict *verdict, const struct host *host)
@@ -360,6 +371,7 @@ static void print_nodes(const struct page *page, const struct explanation *whole
         title = mem_printf("Timeline of %s", status->service->host->name);
         if (status->engine)
             print_timeline(page, title, status->service->run->summary);
+        print_slowdowns(page, status);
         free(title);
     }
 }

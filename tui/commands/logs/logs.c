@@ -4,6 +4,7 @@
 #include "core/base/pattern.h"
 #include "core/base/timer.h"
 #include "tui/commands/logs/log_merger.h"
+#include "tui/commands/logs/previous_logs.h"
 #include "tui/commands/runner.h"
 #include "tui/commands/status/outcome.h"
 #include "tui/commands/status/status_text.h"
@@ -202,6 +203,12 @@ enum exit_code command_logs(const struct options *options, const struct profiles
     if (options->grep && !(logs.grep = pattern_new(options->grep, PATTERN_PLAIN, &error)))
         return command_fail(EXIT_USAGE, "--grep: %s", error.text);
     size_t reach = logs.grep && logs.lines < SEARCHED_LINES ? SEARCHED_LINES : logs.lines;
+    if (options->previous) {
+        enum exit_code code =
+            previous_logs_print(options, profiles, logs.grep, logs.lines, reach ? reach : 1);
+        pattern_free(logs.grep);
+        return code;
+    }
     logs.merger = log_merger_new();
     enum exit_code code = runner_run(options, profiles,
                                      &(struct task){.scope = {reach ? reach : 1, .logs_only = true},

@@ -17,6 +17,8 @@ static void add_facts(struct strbuf *out, const struct summary *summary)
         const struct setting *fact = &summary->facts[i];
         if (fact->requested)
             strbuf_printf(out, "  resolved %s %s -> %s\n", fact->key, fact->requested, fact->value);
+        else
+            strbuf_printf(out, "  fact     %s %s\n", fact->key, fact->value);
     }
 }
 

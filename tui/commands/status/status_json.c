@@ -39,7 +39,7 @@ static void add_texts(cJSON *object, const char *key, const char *const *texts, 
         cJSON_AddItemToArray(array, cJSON_CreateString(texts[i]));
 }
 
-static cJSON *add_item(cJSON *array)
+cJSON *json_add_item(cJSON *array)
 {
     cJSON *item = cJSON_CreateObject();
     cJSON_AddItemToArray(array, item);
@@ -61,6 +61,15 @@ static cJSON *expected_value(const char *text)
 {
     bool is_bool = text_equal(text, "true") || text_equal(text, "false");
     return typed_value(is_bool ? VALUE_BOOL : VALUE_NUMBER, text);
+}
+
+cJSON *json_setting(const char *key, const char *text)
+{
+    if (!text || text_equal(text, "null"))
+        return cJSON_CreateNull();
+    bool is_text = text_ends_with(key, "version") || text_equal(key, "gpu_driver") ||
+                   text_starts_with(key, "env.");
+    return is_text ? cJSON_CreateString(text) : expected_value(text);
 }
 
 static void add_settings(cJSON *object, const char *key, const struct setting *settings,
@@ -100,7 +109,7 @@ static void add_findings(cJSON *object, const struct service_status *status)
         if (!listed[finding->id])
             cJSON_AddItemToArray(ids, cJSON_CreateString(finding_names[finding->id]));
         listed[finding->id] = true;
-        cJSON *detail = add_item(details);
+        cJSON *detail = json_add_item(details);
         json_add_text(detail, "id", finding_names[finding->id]);
         json_add_text(detail, "text", finding->text);
         json_add_text(detail, "evidence", finding->evidence);
@@ -113,7 +122,7 @@ static void add_checks(cJSON *object, const struct service_status *status)
     for (size_t i = 0; i < status->check_count; i++) {
         const struct check *check = &status->checks[i];
         const struct setting *actual = check->actual;
-        cJSON *item = add_item(checks);
+        cJSON *item = json_add_item(checks);
         json_add_text(item, "key", check->expected->key);
         json_add_text(item, "status", check_status_names[check->status]);
         cJSON_AddItemToObject(item, "expected", expected_value(check->expected->value));
@@ -121,6 +130,20 @@ static void add_checks(cJSON *object, const struct service_status *status)
             item, "actual", actual ? typed_value(actual->type, actual->value) : cJSON_CreateNull());
         json_add_text(item, "evidence", actual ? actual->evidence.text : NULL);
         json_add_text(item, "note", check->note);
+    }
+}
+
+static void add_slowdowns(cJSON *object, const struct service_status *status)
+{
+    cJSON *list = cJSON_AddArrayToObject(object, "slowdowns");
+    for (size_t i = 0; i < status->slowdown_count; i++) {
+        const struct slowdown *slowdown = &status->slowdowns[i];
+        cJSON *item = json_add_item(list);
+        json_add_text(item, "id", slowdown_names[slowdown->id]);
+        json_add_text(item, "phase", phase_names[slowdown->phase]);
+        json_add_seconds(item, "seconds", slowdown->lost_ms);
+        json_add_text(item, "text", slowdown->text);
+        json_add_text(item, "advice", slowdown->advice);
     }
 }
 
@@ -178,6 +201,7 @@ cJSON *json_service(const struct service_status *status, bool with_args)
     add_configuration(object, status, with_args);
     add_findings(object, status);
     add_checks(object, status);
+    add_slowdowns(object, status);
     add_serving(object, status);
     add_gpu_indices(object, status);
     return object;
@@ -185,7 +209,7 @@ cJSON *json_service(const struct service_status *status, bool with_args)
 
 static void add_gpu(cJSON *gpus, const struct gpu_sample *gpu)
 {
-    cJSON *object = add_item(gpus);
+    cJSON *object = json_add_item(gpus);
     json_add_int(object, "index", gpu->index);
     json_add_text(object, "name", gpu->name);
     json_add_int(object, "memory_used_mib", gpu->unified ? UNKNOWN : gpu->memory_used_mib);
@@ -203,7 +227,7 @@ static void add_host(cJSON *hosts, const struct host_status *status, bool with_a
     static const char *const link_names[] = {
         [LINK_CONNECTING] = "connecting", [LINK_UP] = "up", [LINK_DOWN] = "down"};
     const struct host *host = status->host;
-    cJSON *object = add_item(hosts);
+    cJSON *object = json_add_item(hosts);
     json_add_text(object, "name", host->name);
     json_add_text(object, "link", link_names[host->link]);
     json_add_text(object, "error", host->link == LINK_CONNECTING ? NULL : status->error);
@@ -221,7 +245,7 @@ static void add_host(cJSON *hosts, const struct host_status *status, bool with_a
 
 static void add_verdict(cJSON *verdicts, const struct verdict *verdict)
 {
-    cJSON *object = add_item(verdicts);
+    cJSON *object = json_add_item(verdicts);
     const struct deployment *deployment = verdict->deployment;
     const char *group = verdict->group ? service_group_name(verdict->subject) : NULL;
     json_add_text(object, "group", deployment && deployment->is_group ? deployment->name : group);
@@ -259,4 +283,10 @@ void json_print(cJSON *document)
     fflush(stdout);
     cJSON_free(text);
     cJSON_Delete(document);
+}
+
+void json_add_duration(cJSON *object, const char *key, int64_t ms)
+{
+    cJSON_AddItemToObject(
+        object, key, is_known(ms) ? cJSON_CreateNumber((double)ms / 1000) : cJSON_CreateNull());
 }

@@ -13,4 +13,7 @@ void json_print(cJSON *document);
 
 void json_add_text(cJSON *object, const char *key, const char *text); /* NULL and "" give null. */
 void json_add_int(cJSON *object, const char *key, int64_t value);
+void json_add_duration(cJSON *object, const char *key, int64_t ms); /* In seconds. */
+cJSON *json_add_item(cJSON *array);                                 /* An empty object. */
+cJSON *json_setting(const char *key, const char *text); /* A stored one, typed by its look. */
 #endif

@@ -126,6 +126,11 @@ static void print_host(const struct host_status *status, int label_width)
         print_empty_host(status, label_width);
     for (size_t i = 0; i < status->service_count; i++)
         print_service(&status->services[i], label_width, 0);
+    if (status->current && is_known(host->sample.ram_used_mib) &&
+        is_known(host->sample.ram_total_mib))
+        printf("    RAM of %s: %s of %s in use\n", host->name,
+               format_mib(host->sample.ram_used_mib).text,
+               format_mib(host->sample.ram_total_mib).text);
     if (host->services_cut)
         printf("    services of %s: " SERVICES_CUT_NOTE "\n", host->name);
     if (status->current && status->gpu_error)

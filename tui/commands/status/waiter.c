@@ -119,6 +119,22 @@ static struct tally take_tally(struct waiter *waiter, const struct judgement *ju
     return tally;
 }
 
+static void print_costliest_slowdown(const struct judgement *judgement)
+{
+    const struct service_status *slowest = NULL;
+    for (size_t h = 0; h < judgement->host_count; h++) {
+        for (size_t s = 0; s < judgement->hosts[h].service_count; s++) {
+            const struct service_status *status = &judgement->hosts[h].services[s];
+            if (status->counts && status->slowdown_count &&
+                (!slowest || status->slowdowns->lost_ms > slowest->slowdowns->lost_ms))
+                slowest = status;
+        }
+    }
+    if (slowest)
+        printf("On %s/%s, %s. %s\n", slowest->service->host->name, slowest->service->spec.name,
+               slowest->slowdowns->text, slowest->slowdowns->advice);
+}
+
 static void conclude(struct waiter *waiter, struct runner *runner, enum exit_code code,
                      const char *last_words)
 {
@@ -138,6 +154,7 @@ static void conclude(struct waiter *waiter, struct runner *runner, enum exit_cod
     status_feed_print(&waiter->feed, judgement);
     fputs(strbuf_text(&waiter->notes), stdout);
     status_print_verdicts(judgement, true);
+    print_costliest_slowdown(judgement);
     if (last_words)
         puts(last_words);
 }

@@ -1,6 +1,7 @@
 #include "tui/views/fleet/card.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "tui/widgets/box.h"
@@ -8,7 +9,7 @@
 #include "tui/widgets/status.h"
 
 enum { NOTE_ROWS = 3, GPU_ROWS_MAX = 8, JOINED_TRACK_SPARE = 21, GPU_GAP = 2 };
-enum { TIGHT_GPUS_PER_ROW = 4, ROWS_ON_EDGES = 2 };
+enum { TIGHT_GPUS_PER_ROW = 4, ROWS_ON_EDGES = 2, ODD_GPU_FROM_ROWS = 5 };
 
 static int gpu_rows(const struct host_status *host, enum card_size size)
 {
@@ -109,6 +110,10 @@ static void draw_headline(const struct service_list *service_list,
         pen_item(&pen, STYLE_MUTED, "%" PRId64 "/%" PRId64, status->node_rank, status->node_count);
     if (status->role)
         pen_item(&pen, STYLE_ACCENT, "%s", role_names[status->role]);
+    char *model = status_model_and_port(status);
+    if (among_several && *model && !pen_item(&pen, STYLE_MUTED, "%s", model) && strchr(model, ':'))
+        pen_item(&pen, STYLE_MUTED, "%s", strrchr(model, ':'));
+    free(model);
     if (status_label(status))
         pen_item(&pen, STYLE_MUTED, "@%s", status_label(status));
 }
@@ -187,8 +192,16 @@ static void draw_log(struct canvas *canvas, const struct run *run, struct rect a
         card_draw_log_tail(canvas, run, area);
     } else if (line && *line) {
         struct pen edge = {canvas, area.x, area.y, area.x + area.width};
-        pen_printf(&edge, STYLE_MUTED, " %s ", line);
+        pen_printf(&edge, card_last_line_style(run), " %s ", line);
     }
+}
+
+static void draw_model(const struct service_status *status, struct pen edge)
+{
+    char *text = status_model_and_port(status);
+    if (*text)
+        pen_printf(&edge, STYLE_MUTED, " %s ", text);
+    free(text);
 }
 
 static void draw_lone_service(const struct frame *frame, const struct service_list_entry *entry,
@@ -203,12 +216,21 @@ static void draw_lone_service(const struct frame *frame, const struct service_li
     }
     if (has_progress(status))
         draw_progress(status, pen_next(frame->canvas, &area));
-    bool cause_needs_room = status->state == STATE_FAILED && size >= CARD_FOLDED;
-    draw_gpus(frame->canvas, entry->host, cause_needs_room ? CARD_COMPACT : size, &area);
+    int spare = area.height - card_trouble_rows(status, area.width);
+    if (spare >= gpu_rows(entry->host, size) || gpus_absence(entry->host))
+        draw_gpus(frame->canvas, entry->host, size, &area);
+    else
+        gpus_draw_folded(frame->canvas, &area,
+                         int_max(spare, area.height >= ODD_GPU_FROM_ROWS ? 2 : 1), entry->host);
     card_draw_notes(frame, entry, &area);
-    if (area.height > 0 ||
-        !status->cause_line) /* Alone, the last error would pass for the cause. */
+    /* Alone on the edge, the last error would pass for the cause. */
+    bool log_takes_edge =
+        !area.height && size >= CARD_FOLDED && !status->cause_line && status_has_track(status);
+    if (area.height > 0 || log_takes_edge)
         draw_log(frame->canvas, status->service->run, area);
+    if (!log_takes_edge)
+        draw_model(status,
+                   (struct pen){frame->canvas, area.x, area.y + area.height, area.x + area.width});
 }
 
 static bool holds_cursor(const struct service_list *service_list,

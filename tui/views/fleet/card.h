@@ -24,4 +24,7 @@ void card_draw(struct grid *grid, const struct frame *frame, const struct servic
 void card_draw_notes(const struct frame *frame, const struct service_list_entry *entry,
                      struct rect *area);
 void card_draw_log_tail(struct canvas *canvas, const struct run *run, struct rect area);
+int card_trouble_rows(const struct service_status *status,
+                      int width); /* That its notes want; 0 if calm. */
+unsigned card_last_line_style(const struct run *run);
 #endif

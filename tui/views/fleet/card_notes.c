@@ -22,16 +22,39 @@ static void note(struct canvas *canvas, struct rect *area, int most_rows, const 
     rect_cut_top(area, area->height - words.height);
 }
 
+enum { ERROR_ROWS_MAX = 4, ADVICE_ROWS_MAX = 6, REASON_ROWS_MAX = 4 };
+
+static int rows_for(const char *text, int width, int most)
+{
+    return text ? int_min(columns_wrapped_rows(text, width), most) : 0;
+}
+
+static const char *error_of(const struct service_status *status)
+{
+    return status->cause_line ? status->cause_line : status->reason;
+}
+
+int card_trouble_rows(const struct service_status *status, int width)
+{
+    if (!state_is_problem(status->state))
+        return 0;
+    if (status->state != STATE_FAILED)
+        return rows_for(status->reason, width, REASON_ROWS_MAX) + 1 + (status->pace != NULL);
+    return rows_for(error_of(status), width, ERROR_ROWS_MAX) +
+           rows_for(status->advice, width, ADVICE_ROWS_MAX);
+}
+
+/* Where rows are short, the error and the advice share them. */
 static void draw_failure(struct canvas *canvas, const struct service_status *status,
                          struct rect *area)
 {
-    int rows = area->height > 4 ? area->height / 3 : int_min(area->height, 2);
-    pen_paragraph(canvas, area, int_max(rows, 1), STYLE_BAD,
-                  status->cause_line ? status->cause_line : status->reason);
+    int advice_rows = rows_for(status->advice, area->width, ADVICE_ROWS_MAX);
+    int rows = int_max(area->height - advice_rows, int_ceil_div(area->height, 2));
+    pen_paragraph(canvas, area, int_clamp(rows, 1, ERROR_ROWS_MAX), STYLE_BAD, error_of(status));
     if (status->cause_line && status->reason && !strstr(status->reason, status->cause_line) &&
-        area->height > (status->advice ? 5 : 0))
+        area->height > advice_rows)
         note(canvas, area, 1, "", STYLE_TEXT, status->reason);
-    pen_paragraph(canvas, area, 5, STYLE_TEXT, status->advice);
+    pen_paragraph(canvas, area, ADVICE_ROWS_MAX, STYLE_TEXT, status->advice);
 }
 
 static void draw_gpu_troubles(struct canvas *canvas, const struct host_status *host,
@@ -66,7 +89,7 @@ static void draw_concerns(const struct frame *frame, const struct service_list_e
     if (status->state == STATE_FAILED)
         draw_failure(canvas, status, area);
     else if (!calm)
-        note(canvas, area, 3, "",
+        note(canvas, area, REASON_ROWS_MAX, "",
              state_is_problem(status->state) ? state_style(status->state) : STYLE_TEXT,
              status->reason);
     if (status->state == STATE_UNKNOWN)
@@ -134,6 +157,13 @@ static size_t gather_tail(const struct run *run, struct tail_line *lines, size_t
     return count;
 }
 
+unsigned card_last_line_style(const struct run *run)
+{
+    struct tail_line last;
+    bool is_error = gather_tail(run, &last, 1) && last.marks.level == LEVEL_ERROR;
+    return is_error || run->summary->outcome == OUTCOME_FAILED ? STYLE_BAD : STYLE_MUTED;
+}
+
 void card_draw_log_tail(struct canvas *canvas, const struct run *run, struct rect area)
 {
     struct tail_line lines[TAIL_MAX];
@@ -143,11 +173,17 @@ void card_draw_log_tail(struct canvas *canvas, const struct run *run, struct rec
     }
     size_t count =
         area.height > 1 ? gather_tail(run, lines, (size_t)int_min(area.height, TAIL_MAX)) : 0;
-    if (count == 0)
-        lines[count++] = (struct tail_line){.text = run->summary->last_line};
+    if (count == 0) {
+        struct pen pen = pen_next(canvas, &area);
+        pen_text(&pen, card_last_line_style(run), run->summary->last_line);
+    }
     while (count-- > 0) {
         struct pen pen = pen_next(canvas, &area);
-        pen_text(&pen, lines[count].marks.level == LEVEL_ERROR ? STYLE_BAD : STYLE_MUTED,
+        enum line_level level = lines[count].marks.level;
+        pen_text(&pen,
+                 level == LEVEL_ERROR     ? STYLE_BAD
+                 : level == LEVEL_WARNING ? STYLE_WARNING
+                                          : STYLE_MUTED,
                  lines[count].text);
     }
 }

@@ -246,11 +246,10 @@ static void close_view(struct view *view)
 struct view *fleet_view_open(struct ui *ui)
 {
     static const enum key_action hints[] = {
-        DO_LOG,    DO_DETAIL,    DO_RESTART,         DO_NEXT_PROBLEM,
-        DO_SEARCH, DO_DENSITY,   DO_GROUP_RESTART,   DO_EVIDENCE,
-        DO_EVENTS, DO_WATERFALL, DO_ROLLING_RESTART, DO_GROUP_LOG,
-        DO_STACKS, DO_MARK,      DO_ORDER,           DO_STOP,
-        DO_START,  DO_NOTHING};
+        DO_LOG,     DO_DETAIL,          DO_RESTART,  DO_NEXT_PROBLEM, DO_SEARCH,
+        DO_DENSITY, DO_GROUP_RESTART,   DO_EVIDENCE, DO_EVENTS,       DO_WATERFALL,
+        DO_HISTORY, DO_ROLLING_RESTART, DO_SHELL,    DO_GROUP_LOG,    DO_STACKS,
+        DO_MARK,    DO_ORDER,           DO_STOP,     DO_START,        DO_NOTHING};
     static const struct view_ops ops = {KEYS_IN(KEYS_SERVICE) | KEYS_IN(KEYS_FLEET),
                                         hints,
                                         1,

@@ -1,4 +1,7 @@
 /* One row for each service. */
+#include <stdlib.h>
+#include <string.h>
+
 #include "tui/views/fleet/card.h"
 
 #include "core/base/mem.h"
@@ -10,7 +13,7 @@ enum { TIME_COLUMNS = 5, PROGRESS_COLUMNS = 46, MAX_SCREENS = 2 };
 
 /* A column of no width is left out. */
 struct widths {
-    int host, service, group, state, time, gpus, progress;
+    int host, service, model, group, state, time, gpus, progress;
 };
 
 static struct widths measure(const struct service_list *service_list, int width)
@@ -23,13 +26,17 @@ static struct widths measure(const struct service_list *service_list, int width)
         gpus = int_max(gpus, (int)entry->host->host->gpu_count);
         if (entry->status)
             widths.service = int_max(widths.service, columns_of(entry->status->service->spec.name));
+        if (entry->status && entry->status->model)
+            widths.model =
+                int_max(widths.model, columns_of(entry->status->model) + columns_of(" :30000"));
         if (entry->status && entry->status->group)
             widths.group =
                 int_max(widths.group, int_max(5, 1 + columns_of(entry->status->group->title)));
     }
     widths.host = int_min(widths.host, width < 40 ? width - 8 : width / 4);
     widths.service = width < 40 ? 0 : int_min(widths.service, width / 6);
-    widths.group = width < 110 ? 0 : int_min(widths.group, width / 10);
+    widths.model = width < 100 ? 0 : int_min(widths.model, width / 6);
+    widths.group = width < 130 ? 0 : int_min(widths.group, width / 10);
     widths.state = width >= widths.host + widths.service + 14
                        ? int_min(STATUS_BADGE_COLUMNS, width - widths.host - 4)
                        : 1;
@@ -54,6 +61,7 @@ static void draw_headings(struct pen pen, const struct widths *widths)
     pen_skip(&pen, 2);
     cell(&pen, widths->host, style, "HOST");
     cell(&pen, widths->service, style, "SERVICE");
+    cell(&pen, widths->model, style, "MODEL");
     cell(&pen, widths->group, style, "GROUP");
     cell(&pen, widths->state, style, "STATE");
     cell(&pen, widths->time, style, " TIME");
@@ -97,6 +105,19 @@ static void draw_outlook(const struct frame *frame, const struct service_list_en
         card_draw_log_tail(frame->canvas, status->service->run, rest);
 }
 
+/* The model's name is cut before its port is. */
+static void draw_model(struct pen *pen, int columns, const struct service_status *status)
+{
+    struct pen own = pen_split(pen, columns ? columns + 2 : 0);
+    if (!columns || !status)
+        return;
+    char *text = status_model_and_port(status);
+    own.right -= 2;
+    pen_right(&own, STYLE_MUTED, "%s", text + (status->model ? strlen(status->model) : 0));
+    pen_text(&own, STYLE_TEXT, status->model);
+    free(text);
+}
+
 static void draw_row(const struct service_list *service_list, const struct frame *frame,
                      const struct service_list_entry *entry, const struct widths *widths,
                      struct pen pen)
@@ -109,6 +130,7 @@ static void draw_row(const struct service_list *service_list, const struct frame
     cell(&pen, widths->host, STYLE_TITLE, entry->host->host->name);
     cell(&pen, widths->service, status && status->counts ? STYLE_TEXT : STYLE_MUTED,
          status ? status->service->spec.name : "–");
+    draw_model(&pen, widths->model, status);
     struct pen group = pen_split(&pen, widths->group ? widths->group + 2 : 0);
     group.right -= 2;
     if (widths->group && status && status->group)

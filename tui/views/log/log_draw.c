@@ -1,11 +1,13 @@
 #include "tui/views/log/log_view.h"
 
+#include "core/base/encoding.h"
 #include "core/base/text.h"
 #include "tui/views/header.h"
 #include "tui/widgets/box.h"
 #include "tui/widgets/status.h"
 
 enum { HOST_MAX_COLUMNS = 24, TIME_COLUMNS = 9, REPEATS_COLUMNS = 4, ROOMY_ROWS = 8 };
+enum { PREFIX_FROM_COLUMNS = 100 };
 
 static int wrap_columns(const struct log_view *log)
 {
@@ -19,6 +21,38 @@ static size_t advance(const struct held_line *line, size_t from, int columns)
     if (line->plain)
         return from + ((size_t)columns < left ? (size_t)columns : left);
     return from + columns_fit(line->text + from, left, columns);
+}
+
+static bool next_match(const struct pattern *search, const struct held_line *line, size_t from,
+                       struct span *match)
+{
+    return search && from < line->entry.length &&
+           pattern_find(search, line->text, line->entry.length, from) &&
+           pattern_group(search, 0, match);
+}
+
+/* On a narrow screen a line begins after its time and rank, unless the search finds something
+ * there. */
+static size_t text_start(const struct log_view *log, const struct held_line *line)
+{
+    struct span match;
+    bool is_found = next_match(log->search, line, 0, &match) && match.start < line->marks.body;
+    return log->hides_prefixes && !is_found && line->marks.body < line->entry.length
+               ? line->marks.body
+               : 0;
+}
+
+/* A line whose match lies beyond the edge is shown from just before that match. */
+static size_t unwrapped_start(const struct log_view *log, const struct held_line *line)
+{
+    size_t start = advance(line, text_start(log, line), log->sideways);
+    size_t lead = (size_t)wrap_columns(log) / 3;
+    struct span match;
+    if (log->sideways || !next_match(log->search, line, 0, &match) ||
+        match.start + match.length < advance(line, start, wrap_columns(log)) ||
+        match.start < start + lead)
+        return start;
+    return encoding_character_start(line->text, match.start - lead);
 }
 
 /* Where the part that begins at an offset ends: after a space, if one is near the edge. */
@@ -35,7 +69,7 @@ static size_t part_end(const struct log_view *log, const struct held_line *line,
 static int part_holding(const struct log_view *log, const struct held_line *line, size_t offset)
 {
     int part = 0;
-    for (size_t at = 0;
+    for (size_t at = log->wrap ? text_start(log, line) : 0;
          log->wrap && (at = part_end(log, line, at)) <= offset && at < line->entry.length;)
         part++;
     return part;
@@ -49,8 +83,8 @@ static int part_count(const struct log_view *log, size_t row)
 static size_t part_start(const struct log_view *log, const struct held_line *line, int part)
 {
     if (!log->wrap)
-        return advance(line, 0, log->sideways);
-    size_t at = 0;
+        return unwrapped_start(log, line);
+    size_t at = text_start(log, line);
     for (int i = 0; i < part; i++)
         at = part_end(log, line, at);
     return at;
@@ -87,14 +121,6 @@ static unsigned line_style(const struct held_line *line)
     return line->marks.noise || line->marks.level == LEVEL_DEBUG ? STYLE_MUTED : STYLE_TEXT;
 }
 
-static bool next_match(const struct pattern *search, const struct held_line *line, size_t from,
-                       struct span *match)
-{
-    return search && from < line->entry.length &&
-           pattern_find(search, line->text, line->entry.length, from) &&
-           pattern_group(search, 0, match);
-}
-
 static size_t within(size_t offset, size_t start, size_t end)
 {
     return offset < start ? start : offset > end ? end : offset;
@@ -122,6 +148,8 @@ static void draw_text(const struct log_view *log, const struct held_line *line, 
         canvas_restyle(pen.canvas, cells, 0, STYLE_MATCH);
     }
     pen = origin;
+    if (!log->wrap && !log->sideways && start > text_start(log, line))
+        pen_text(&pen, STYLE_ACCENT | emphasis, "‹");
     if (!log->wrap && end < line->entry.length)
         pen_right(&pen, STYLE_ACCENT | emphasis, "›");
 }
@@ -164,6 +192,8 @@ static void draw_gutter(const struct log_view *log, const struct frame *frame,
                  header_clock(ours ? entry->written_ms + frame->judgement->fleet->wall_offset_ms
                                    : entry->wall_ms)
                      .text);
+    if (log->hides_prefixes && row->line->marks.rank >= 0 && row->repeats <= 1)
+        pen_right(&pen, STYLE_MUTED, "#%d ", row->line->marks.rank);
     if (row->repeats > 99)
         pen_right(&pen, STYLE_ACCENT, "99+ ");
     else if (row->repeats > 1)
@@ -176,11 +206,9 @@ static void settle_after_jump(struct log_view *log)
     const struct held_line *line = log->reader.digest.rows[log->reader.cursor].line;
     struct span match = {0};
     next_match(log->search, line, 0, &match);
-    int column = columns_of_bytes(line->text, match.start);
-    int width = wrap_columns(log);
     log->cursor_y = log->text_area.height / 3;
     log->cursor_part = part_holding(log, line, match.start);
-    log->sideways = column + (int)match.length < width ? 0 : int_max(0, column - width / 3);
+    log->sideways = 0;
     log->wants_more = true;
 }
 
@@ -204,6 +232,7 @@ static void draw_lines(struct log_view *log, const struct frame *frame, struct r
 {
     const struct log_reader *reader = &log->reader;
     int names = int_min(name_columns(log, frame), area.width / 3);
+    log->hides_prefixes = area.width < PREFIX_FROM_COLUMNS && !reader->options.raw;
     int gutter = names + (log->times ? TIME_COLUMNS : 0) +
                  (area.width < 40 || reader->options.raw ? 0 : REPEATS_COLUMNS);
     box_scrollbar(frame->canvas, area, reader->cursor, (size_t)area.height,

@@ -20,7 +20,7 @@ void log_view_copy(struct log_view *log, size_t first, size_t last)
     strbuf_truncate(&text, text.length - (first == last));
     if (text.length > COPY_MAX_BYTES) {
         ui_say(log->view.ui, TONE_BAD,
-               "That is too much for a terminal's clipboard: s saves to a file.");
+               "That is too much for a terminal's clipboard: W saves to a file.");
     } else {
         ui_copy(log->view.ui, text.data);
         ui_say(log->view.ui, TONE_GOOD, "Sent %zu line%s to the terminal's clipboard.",

@@ -16,6 +16,7 @@ struct log_view {
     struct log_reader reader;
     bool wrap;
     bool times;
+    bool hides_prefixes; /* At the last frame. */
     int sideways;
     int cursor_part;
     int cursor_y; /* Where on the screen the cursor would like to be. */

@@ -1,0 +1,58 @@
+#include "tui/commands/history/stored_starts.h"
+
+#include "core/base/mem.h"
+#include "tui/commands/runner.h"
+
+enum { STUDY_WITHIN_MS = 30000 };
+
+struct search {
+    struct stored_starts *stored;
+    int64_t answered_ms;
+};
+
+static void changed(struct runner *runner, void *context)
+{
+    struct search *search = context;
+    struct watch *watch = runner_watch(runner);
+    if (!runner_has_answers(runner))
+        return;
+    const struct judgement *judgement = watch_judgement(watch);
+    if (!is_known(search->answered_ms))
+        search->answered_ms = judgement->now_ms;
+    if (watch_is_learning(watch) && judgement->now_ms - search->answered_ms < STUDY_WITHIN_MS)
+        return;
+    for (size_t h = 0; h < judgement->host_count; h++) {
+        const struct host *host = judgement->hosts[h].host;
+        if (!judgement->hosts[h].current)
+            command_fail(EXIT_DONE, "%s is unreachable, so its newest starts may be missing: %s",
+                         host->name, judgement->hosts[h].error);
+        for (size_t s = 0; s < host->service_count; s++)
+            *ARRAY_PUSH(search->stored->items, search->stored->count) =
+                (struct stored_service){.host = mem_strdup(host->name),
+                                        .service = mem_strdup(host->services[s]->spec.name)};
+    }
+    runner_finish(runner, EXIT_DONE);
+}
+
+enum exit_code stored_starts_load(const struct options *options, const struct profiles *profiles,
+                                  struct stored_starts *stored)
+{
+    struct search search = {stored, UNKNOWN};
+    enum exit_code code = runner_run(
+        options, profiles,
+        &(struct task){.scope.studies_history = true, .changed = changed, .context = &search});
+    for (struct stored_service *item = stored->items; item < stored->items + stored->count; item++)
+        item->history = history_load(item->host, item->service);
+    return code;
+}
+
+void stored_starts_clear(struct stored_starts *stored)
+{
+    for (size_t i = 0; i < stored->count; i++) {
+        free(stored->items[i].host);
+        free(stored->items[i].service);
+        history_clear(&stored->items[i].history);
+    }
+    free(stored->items);
+    *stored = (struct stored_starts){0};
+}
