@@ -2,6 +2,7 @@
 include(GNUInstallDirs)
 install(TARGETS coldwatch)
 install(FILES README.md hosts.example.json DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(DIRECTORY examples DESTINATION ${CMAKE_INSTALL_DOCDIR} USE_SOURCE_PERMISSIONS)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR} PATTERN *.py EXCLUDE)
 
 # The binary writes these from its own tables. It is kept from the builder's own engine profiles.

@@ -382,7 +382,7 @@ void activity_observe(struct activity *activity, size_t service, const struct ev
     case EVENT_HOST_SAMPLE:
         keep_watch(activity, event->at_ms);
         observe_host(activity, event);
-        if (!is_known(activity->vitals.first_free_ram_mib))
+        if (!is_known(activity->vitals.first_free_ram_mib) && event->host_sample.ram_total_mib > 0)
             activity->vitals.first_free_ram_mib =
                 span_between(event->host_sample.ram_used_mib, event->host_sample.ram_total_mib);
         break;

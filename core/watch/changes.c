@@ -47,9 +47,11 @@ static void add(struct changes *changes, const struct host *host, const struct s
     *place = change;
 }
 
-static char *describe_state(const struct service_status *status)
+static char *describe_state(const struct service_status *status, enum state before)
 {
     const char *state = state_names[status->state];
+    if (status->state == STATE_READY && before == STATE_UNHEALTHY)
+        return mem_strdup("ready again");
     if (status->state == STATE_READY && is_known(status->ready_after_ms) && !status->reason)
         return mem_printf("ready after %s", format_span(status->ready_after_ms).text);
     return status->reason ? mem_printf("%s: %s", state, status->reason) : mem_strdup(state);
@@ -83,7 +85,7 @@ static void look_at_service(struct changes *changes, const struct service_status
                             .previous_state = seen->state,
                             .is_first = !seen->is_known,
                             .cause = status->cause,
-                            .text = describe_state(status)});
+                            .text = describe_state(status, seen->state)});
     *seen = (struct seen){true, status->state, service->run->serial, seen->is_acted_on};
 }
 

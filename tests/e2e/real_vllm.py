@@ -65,6 +65,7 @@ class Units:
 
     def __init__(self, lab):
         self.hosts = dict(zip(NODES, lab.up(*NODES)))
+        self.runs = {}
         self.addresses = {node: host.address for node, host in self.hosts.items()}
         names = "".join(f"{address} {node}\n" for node, address in self.addresses.items())
         for host in self.hosts.values():
@@ -87,8 +88,9 @@ class Units:
 
     def log(self, node):
         """The log of the node's newest run."""
-        run = self.hosts[node].run_id("llm")
-        return self.sh(node, f"journalctl -a -o cat _SYSTEMD_INVOCATION_ID={run}")
+        # systemd forgets the id of a run that ended well.
+        self.runs[node] = self.hosts[node].run_id("llm") or self.runs.get(node)
+        return self.sh(node, f"journalctl -a -o cat _SYSTEMD_INVOCATION_ID={self.runs[node]}")
 
 
 class Cluster:

@@ -10,7 +10,8 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 BUILD = Path(os.environ.get("COLDWATCH_BUILD", ROOT / "build/check"))
 CASES = ROOT / "tests/cases"
-PATIENCE = 60  # Tests wait for conditions; this only bounds a failure on a busy machine.
+# Tests wait for conditions; this only bounds a failure on a busy machine.
+PATIENCE = int(os.environ.get("COLDWATCH_PATIENCE", 60))
 
 
 def eventually(probe, timeout=PATIENCE, explain=lambda: "", every=0.1):

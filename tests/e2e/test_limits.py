@@ -108,7 +108,8 @@ RECORDINGS = {
     "hosts": (lambda: '{"t":0,"e":"host","h":20000}', "0 to 19999"),
     "services": (lambda: '{"t":0,"e":"service","s":1000}', "0 to 999"),
     "gpus": (lambda: json.dumps({"t": 0, "e": "gpus", "items": [{}] * 65}), "at most 64"),
-    "fleet": (lambda: "\n".join(many(19999, '{{"t":0,"e":"unit","h":{},"s":999}}')), "128 MiB"),
+    "fleet": (lambda: "\n".join(json.dumps({"t": 0, "e": "unit", "h": host, "s": service})
+                                for host in range(100) for service in range(400)), "128 MiB"),
 }
 
 

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from rig import services
+from rig import PATIENCE, services
 
 TARGET = "gpu01/llama"
 
@@ -83,5 +83,6 @@ def test_a_silent_server_is_found_on_the_newer_default_port(coldwatch, host):
     host.add_unit("llama", "/usr/bin/env LLAMA_ARG_PORT=9931 bash -c 'exec -a \"llama serve\" "
                            "/opt/llama/bin/llama -m /srv/tiny.gguf -t 1 --offline --log-disable'")
     host.sh("systemctl start llama")
-    code, service = outcome(coldwatch, "gpu01")
-    assert (code, service["state"], service["engine"]) == (0, "ready", "llamacpp")
+    code, service = outcome(coldwatch, "--timeout", PATIENCE, "gpu01")
+    assert (code, service["state"], service["engine"]) == (0, "ready", "llamacpp"), \
+        host.sh("ss -ltnp; journalctl -u llama") + json.dumps(service)

@@ -375,7 +375,7 @@ def test_doctor_passes_a_sound_host(site):
     fleet = site.coldwatch.fleet_file({"name": "outer", "services": services})
     done = site.coldwatch.run("doctor", "-c", fleet)
     rows = [row.split(None, 2)[:2] for row in done.stdout.splitlines() if row.startswith("  ")]
-    steps = "config name connection host login shell journal service service restart gpus clock"
+    steps = "config name connection host login shell journal service restart service gpus clock"
     assert rows == [["ok", step] for step in steps.split()], done.stdout
     assert "8 x NVIDIA" in done.stdout and done.returncode == 0
 

@@ -80,7 +80,7 @@ static void every_card_has_its_track_bars_facts_and_last_line_at_80_by_24(void *
         assert_int_equal(count_of(console, "STARTING"), hosts);
         assert_int_equal(count_of(console, "◉"), hosts);
         assert_int_equal(count_of(console, " ▄"), 8 * hosts);
-        assert_int_equal(count_of(console, hosts == 1 ? "kv fp8_e4m3  ctx 1048576  21504000 tok"
+        assert_int_equal(count_of(console, hosts == 1 ? "kv fp8_e4m3  ctx 1,048,576  21,504,000 tok"
                                                       : "kv fp8_e4m3  ctx 1.0M  21.5M tok"),
                          hosts);
         assert_int_equal(count_of(console, "the last words"), hosts);

@@ -199,7 +199,7 @@ static void a_group_merges_in_time_order(void **state)
 static void assert_saves_every_line_once(struct console *console, int lines)
 {
     char folder[] = "/tmp/coldwatch-log-XXXXXX";
-    char *keys = mem_printf("s\025%s/saved" ENTER, mkdtemp(folder));
+    char *keys = mem_printf("W\025%s/saved" ENTER, mkdtemp(folder));
     char *path = mem_printf("%s/saved", folder);
     struct strbuf saved = {0};
     struct error error;

@@ -54,7 +54,7 @@ static void draw(struct view *view, const struct frame *frame, struct rect area)
         canvas_clear(frame->canvas, text);
         write_page(document, frame, text);
     }
-    document->page_rows = area.height;
+    document->area = text;
     canvas_highlight(frame->canvas, text, document->filter.text);
     box_scrollbar(frame->canvas, area, (size_t)document->scroll, (size_t)area.height,
                   (size_t)lines);
@@ -68,7 +68,7 @@ static bool act(struct view *view, const struct frame *frame, enum key_action ac
     struct document *document = (struct document *)view;
     if (document->act && document->act(document, frame, action))
         return true;
-    int page = int_max(1, document->page_rows - 1);
+    int page = int_max(1, document->area.height - 1);
     const int steps[DO_LAST + 1] = {
         [DO_UP] = -1,          [DO_DOWN] = 1,         [DO_PAGE_UP] = -page,
         [DO_PAGE_DOWN] = page, [DO_FIRST] = -FAR_END, [DO_LAST] = FAR_END};
@@ -83,6 +83,10 @@ static bool act(struct view *view, const struct frame *frame, enum key_action ac
         document->filter.text[0] = '\0';
     else
         return false;
+    /* A list finds what is selected as it is written, and the next key may come before a paint. */
+    if (document->follows_cursor)
+        write_page(document, &(struct frame){frame->judgement, &(struct canvas){0}, frame->now_ms},
+                   document->area);
     return true;
 }
 

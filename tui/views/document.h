@@ -24,7 +24,7 @@ struct document {
     bool follows_cursor;
     struct field filter;
     int scroll;
-    int page_rows;
+    struct rect area; /* Where it was last drawn. */
 };
 
 /* about_service: the subject is named in the title, and the keys for a service work. */

@@ -79,7 +79,8 @@ bool status_is_serving(const struct service_status *status)
 
 bool status_has_track(const struct service_status *status)
 {
-    return status->state == STATE_STARTING || status->state == STATE_WAITING ||
+    bool lacks_workers = status->state == STATE_WAITING && status->phase == PHASE_SERVING;
+    return status->state == STATE_STARTING || (status->state == STATE_WAITING && !lacks_workers) ||
            status->state == STATE_STUCK || (status->state == STATE_FAILED && status->phase);
 }
 

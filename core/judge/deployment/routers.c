@@ -129,15 +129,20 @@ void routers_tie(struct replica_set all)
     }
 }
 
-static bool has_whole_list(const struct replica_analysis *router)
+static bool has_first_list(const struct replica_analysis *router)
 {
     for (enum role role = 0; role < ROLE_ROUTER; role++) {
         const char *list = fact_of(router, list_facts[role]);
         if (list && text_ends_with(list, TEXT_CUT_MARK))
             return false;
     }
-    return router->worker_count && !fact_of(router, "workers_change") &&
-           !router->head->run->has_gap;
+    return router->worker_count && !fact_of(router, "workers_change");
+}
+
+/* In a part of its log that was not read, workers may have been added or removed. */
+static bool has_whole_list(const struct replica_analysis *router)
+{
+    return has_first_list(router) && !router->head->run->has_gap;
 }
 
 /* What a router has of one role. A worker that cannot be seen may serve. */
@@ -210,6 +215,8 @@ static void note_list(struct deployment_analysis *analysis, const struct replica
 {
     struct arena *arena = analysis->arena;
     const char *name = router->replica.name, *down = NULL;
+    bool is_current = has_whole_list(router);
+    const char *lists = is_current ? "lists" : "was started with";
     size_t down_count = 0, notes = 0;
     for (size_t i = 0; i < router->worker_count; i++) {
         const struct listed_worker *worker = &router->workers[i];
@@ -218,13 +225,13 @@ static void note_list(struct deployment_analysis *analysis, const struct replica
         const char *host = worker->member->host->name;
         enum state state = worker->replica->replica.state;
         if (readiness_is_worker(worker->member) && notes++ < NOTES_MAX) {
-            analysis->culprit = router->head;
+            analysis->culprit = is_current ? router->head : analysis->culprit;
             deployment_note(analysis,
                             arena_printf(arena,
-                                         "The router on %s lists %s (%s), which is not the head of "
+                                         "The router on %s %s %s (%s), which is not the head of "
                                          "its server and takes no requests",
-                                         name, host, worker->address),
-                            true);
+                                         name, lists, host, worker->address),
+                            is_current);
         } else if ((state == STATE_FAILED || state == STATE_STOPPED) && down_count++ < NOTES_MAX) {
             down = arena_join(arena, down, " and ", host);
         }
@@ -233,8 +240,8 @@ static void note_list(struct deployment_analysis *analysis, const struct replica
         down = arena_printf(arena, "%s and %zu more", down, down_count - NOTES_MAX);
     if (down && !router->lacks_workers)
         deployment_note(analysis,
-                        arena_printf(arena, "The router on %s lists %s, which %s down", name, down,
-                                     down_count > 1 ? "are" : "is"),
+                        arena_printf(arena, "The router on %s %s %s, which %s down", name, lists,
+                                     down, down_count > 1 ? "are" : "is"),
                         false);
 }
 
@@ -242,9 +249,11 @@ static void note_list(struct deployment_analysis *analysis, const struct replica
 static void note_unlisted(struct deployment_analysis *analysis)
 {
     struct replica_set routers = analysis->roles[ROLE_ROUTER];
+    bool is_current = true;
     for (size_t r = 0; r < routers.count; r++) {
-        if (!has_whole_list(routers.items[r]))
+        if (!has_first_list(routers.items[r]))
             return;
+        is_current &= has_whole_list(routers.items[r]);
         for (size_t i = 0; i < routers.items[r]->worker_count; i++)
             if (!routers.items[r]->workers[i].replica)
                 return;
@@ -253,8 +262,9 @@ static void note_unlisted(struct deployment_analysis *analysis)
         const struct replica_analysis *replica = analysis->all.items[i];
         if (replica->replica.serves && !replica->is_listed && notes++ < NOTES_MAX)
             deployment_note(analysis,
-                            arena_printf(analysis->arena, "%s serves, but no router lists it",
-                                         replica->replica.name),
+                            arena_printf(analysis->arena, "%s serves, but no router %s it",
+                                         replica->replica.name,
+                                         is_current ? "lists" : "was started with"),
                             false);
     }
 }
@@ -267,7 +277,7 @@ void routers_judge(struct deployment_analysis *analysis)
         const char *refusing = fact_of(router, "refusing_worker");
         if (router->replica.serves)
             judge_supply(analysis, router);
-        if (has_whole_list(router))
+        if (has_first_list(router))
             note_list(analysis, router);
         else if (refusing && router->head->run->unit.is_saved)
             deployment_note(analysis,

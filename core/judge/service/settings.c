@@ -260,6 +260,8 @@ struct memo *settings_memo(struct per_service *memos, const struct service *serv
         hash_mix(hash_mix(inputs, service->run->serial), (uint64_t)service->run->first_seen_ms);
     for (size_t i = 0; i < service->past_start_count; i++)
         inputs = hash_mix(inputs, (uint64_t)service->past_starts[i].started_wall_ms);
+    if (summary->engine && summary->engine->other_default_port) /* Then its sockets decide. */
+        inputs = hash_mix(inputs, (uint64_t)service_port(service));
     if (memo->inputs != inputs) {
         settings_clear_memo(memo);
         memo->inputs = inputs;

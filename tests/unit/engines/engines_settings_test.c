@@ -48,7 +48,7 @@ static void engines_are_told_by_their_command(void **state)
         {"trtllm-serve m --tp_size 2", "trtllm"},
         {"/usr/local/bin/ollama serve", "ollama"},
         {"text-generation-launcher --model-id m", "tgi"},
-        {"python -m sglang_router.launch_router", ""},
+        {"python -m sglang_router.launch_router", "sglang-router"},
         {"vllm bench serve", ""},
         {"tail -f /var/log/llama-server.log", ""},
     };

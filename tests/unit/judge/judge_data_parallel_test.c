@@ -19,7 +19,7 @@ static const char WAITS[] = "Waiting for init message";
 /* Plays the lines after the first that holds `after`, through the next that holds `through`. */
 static void play(struct actor *actor, const char *name, const char *after, const char *through)
 {
-    char *path = mem_printf(TESTS_DIR "/cases/captured/%s.log", name), *line = NULL;
+    char *path = mem_printf(TESTS_DIR "/cases/logs/%s.log", name), *line = NULL;
     FILE *file = fopen(path, "r");
     assert_non_null(file);
     for (size_t size = 0; getline(&line, &size, file) > 0;) {

@@ -267,7 +267,7 @@ static void a_worker_is_ready_when_its_head_is(void **state)
     actor_play(nodes[1], CUE_DIST_BEGIN, CUE_READY);
     assert_states(*state, "starting waiting");
     actor_play(nodes[0], CUE_READY, CUE_READY);
-    assert_verdict(*state, "10.0.0.1:5000: both members are ready.");
+    assert_verdict(*state, "k2-on-gpu01: both members are ready.");
     assert_int_equal(actor_status(nodes[1])->checks[0].status, CHECK_PASS);
 
     actor_launch(nodes[0], "vllm serve m --nnodes 2 --node-rank 0 --master-addr 10.0.0.1");
@@ -300,7 +300,7 @@ static void the_worst_verdict_comes_first(void **state)
 {
     three_at(*state, CUE_READY);
     actor_crash(*stage_add_group(*state, 1, (struct service_spec){0}), GPU_OOM);
-    assert_int_equal(stage_judge(*state)->verdict_count, 2);
+    assert_int_equal(stage_judge(*state)->verdict_count, 3); /* One is their deployment's. */
     assert_verdict(*state, "gpu04/llm failed");
 }
 

@@ -53,7 +53,7 @@ static void a_spare_node_is_no_member(void **state)
     struct cluster cluster = serve(*state, 1);
     pass(&cluster, 10);
     assert_states(*state, "ready ready running");
-    assert_verdict(*state, "10.0.0.1:6379: both members are ready");
+    assert_verdict(*state, "m-on-gpu01: both members are ready");
     assert_false(actor_status(cluster.hosts[2])->counts);
     actor_exit(cluster.hosts[2], UNIT_FAILED, 1, UNKNOWN);
     stage_pass(*state, 10);

@@ -82,12 +82,14 @@ static void starts_are_kept_once_and_in_order(void **state)
 static void a_crash_loop_leaves_the_good_starts(void **state)
 {
     (void)state;
-    for (int i = 1; i <= 12; i++)
-        append(i, true);
-    assert_runs("3 4 5 6 7 8 9 10 11 12");
-    for (int i = 13; i <= 40; i++)
-        append(i, false);
-    assert_runs("6 7 8 9 10 11 12 38 39 40");
+    struct strbuf kept = {0};
+    for (int i = 1; i <= 350; i++) {
+        append(i, i <= 210);
+        if ((i > 110 && i <= 210) || i > 250)
+            strbuf_printf(&kept, "%s%d", kept.length ? " " : "", i);
+    }
+    assert_runs(kept.data);
+    strbuf_free(&kept);
 }
 
 static void the_first_version_still_loads(void **state)
@@ -108,6 +110,23 @@ static void the_first_version_still_loads(void **state)
     assert_int_equal(second->phases[1].longest_silence_ms, 4100);
     assert_string_equal(second->settings[1].key, "context_length");
     assert_string_equal(second->settings[1].value, "65536");
+    history_clear(&history);
+}
+
+static void the_second_version_still_loads(void **state)
+{
+    (void)state;
+    char *sample = scratch_read(TESTS_DIR "/samples/history-v2.json");
+    scratch_write_text(FILE_PATH, sample);
+    free(sample);
+    struct history history = history_load("gpu01", "llm");
+    assert_null(history.warning);
+    assert_int_equal(history.count, 3);
+    assert_int_equal(history.starts[0].tokens_per_s, 1840);
+    assert_int_equal(history.starts[0].phases[1].waited_ms, 25000);
+    assert_string_equal(history.starts[0].settings[1].key, "env.NCCL_ALGO");
+    assert_int_equal(history.starts[1].cause, CAUSE_GPU_OOM);
+    assert_true(history.starts[2].stopped && !history.starts[2].cause);
     history_clear(&history);
 }
 
@@ -153,7 +172,7 @@ static void a_file_past_the_limit_is_set_aside(void **state)
 static void a_newer_file_is_left_alone(void **state)
 {
     (void)state;
-    static const char newer[] = "{\"version\":2,\"runs\":{}}";
+    static const char newer[] = "{\"version\":3,\"runs\":{}}";
     scratch_write_text(FILE_PATH, newer);
     struct history history = history_load("gpu01", "llm");
     assert_contains(history.warning, "newer coldwatch");
@@ -273,6 +292,7 @@ int main(void)
         scratch_test(starts_are_kept_once_and_in_order),
         scratch_test(a_crash_loop_leaves_the_good_starts),
         scratch_test(the_first_version_still_loads),
+        scratch_test(the_second_version_still_loads),
         scratch_test(each_damaged_file_is_set_aside),
         scratch_test(a_file_past_the_limit_is_set_aside),
         scratch_test(a_newer_file_is_left_alone),

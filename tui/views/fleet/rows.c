@@ -195,22 +195,27 @@ void rows_draw_preview(struct grid *grid, const struct frame *frame, struct rect
              pen_at(frame->canvas, area, area.height - 1));
 }
 
-/* The replica whose role begins at this entry, or NULL. Such a role gets a row of its own. */
-static const struct replica *opens_role(const struct service_list *service_list, size_t index)
+/* A role gets a row for its heading, and so do the services after it that belong to none. */
+static bool opens_role(const struct service_list *service_list, size_t index)
 {
     const struct service_status *status = service_list->entries[index].status;
     const struct service_status *above = index ? service_list->entries[index - 1].status : NULL;
-    bool goes_on = status_deployment(above) == status_deployment(status) && above && status &&
-                   above->role == status->role;
-    return status_deployment(status) && !goes_on ? status->replica : NULL;
+    if (status_deployment(above) != status_deployment(status))
+        return true;
+    return status_deployment(status) && above->role != status->role;
 }
 
-static void draw_role_heading(struct pen pen, const struct replica *replica)
+static void draw_role_heading(struct pen pen, const struct service_status *first)
 {
+    pen_skip(&pen, 1);
+    if (!status_deployment(first)) {
+        pen_repeat(&pen, STYLE_BORDER, "╌", pen_room(&pen));
+        return;
+    }
+    const struct replica *replica = first->replica;
     const struct role_status *role = &replica->deployment->roles[replica->role];
     struct strbuf totals = {0};
     role_describe_totals(role, &totals);
-    pen_skip(&pen, 1);
     pen_item(&pen, STYLE_ACCENT | STYLE_BOLD, "@%s%s%s", replica->deployment->name,
              replica->role ? " " : "", replica->role ? role_names[replica->role] : "");
     pen_item(&pen, role->serving_count ? STYLE_MUTED : STYLE_WARNING, "%zu of %zu serving",
@@ -241,9 +246,8 @@ void rows_draw(struct grid *grid, const struct frame *frame, struct rect area)
     list.width--;
     int hidden = grid->top_row;
     for (size_t i = 0; i < service_list->count && list.height > 0; i++) {
-        const struct replica *opened = has_headings ? opens_role(service_list, i) : NULL;
-        if (opened && hidden-- <= 0)
-            draw_role_heading(pen_next(frame->canvas, &list), opened);
+        if (has_headings && opens_role(service_list, i) && hidden-- <= 0)
+            draw_role_heading(pen_next(frame->canvas, &list), service_list->entries[i].status);
         if (hidden-- > 0 || !list.height)
             continue;
         struct rect row = rect_cut_top(&list, 1);
