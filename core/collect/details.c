@@ -33,6 +33,9 @@ struct details *details_new(struct watched_service *service)
 
 void details_free(struct details *details)
 {
+    if (!details)
+        return;
+    mux_stop(&details->service->host->mux, &details->job);
     free(details->output.path);
     free(details->wrapper);
     free(details);

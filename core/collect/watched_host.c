@@ -11,7 +11,8 @@ void host_send(const struct watched_host *host, struct event event)
 {
     event.at_ms = host_now(host);
     event.id.host = host->index;
-    if (host->sink.take)
+    bool is_void = event.kind >= EVENT_SERVICE && host->services[event.id.service]->is_removed;
+    if (host->sink.take && !is_void)
         event_send(host->sink, &event);
 }
 

@@ -29,6 +29,7 @@ struct watched_service {
     size_t index;
     struct service_spec spec;
     bool is_busy;
+    bool is_removed; /* It only holds its place, since answers name services by their index. */
 
     struct unit_state state; /* As last sent. Owns its strings; run_id is run.id. */
     bool is_state_sent;      /* This and the next: since the link came up. */

@@ -10,11 +10,14 @@
 #include "core/kinds/services.h"
 
 enum { ROUND_TICKS = 10, FULL_ROUND_TICKS = 300, RECENT_SECONDS = 120 };
+enum { GONE_KEPT = 8 }; /* On a host, so that the latest experiments can still be read. */
 
 struct discovery {
     struct watched_host *host;
     struct shell_job job;
     bool is_cut;
+    bool is_full;         /* The round under way lists all that there is. */
+    size_t adopted_count; /* Since the last such round. */
     int64_t round_tick;
     int64_t full_round_tick;
 };
@@ -31,17 +34,45 @@ void discovery_free(struct discovery *discovery)
     free(discovery);
 }
 
+static bool is_same(const struct service_spec *a, const struct service_spec *b)
+{
+    return a->kind == b->kind && text_equal(a->source, b->source);
+}
+
 static bool is_wanted(const struct watched_host *host, const struct service_spec *spec)
 {
     for (size_t i = 0; i < host->service_count; i++)
-        if (host->services[i]->spec.kind == spec->kind &&
-            text_equal(host->services[i]->spec.source, spec->source))
+        if (is_same(&host->services[i]->spec, spec))
             return false;
     bool is_named = host->spec->discover_only_count == 0;
     for (size_t i = 0; i < host->spec->discover_only_count; i++)
         is_named |= fnmatch(host->spec->discover_only[i], spec->name, 0) == 0 ||
                     fnmatch(host->spec->discover_only[i], spec->source, 0) == 0;
     return is_named;
+}
+
+static bool is_gone(const struct watched_service *service, const struct host_spec *found)
+{
+    for (size_t i = 0; i < found->service_count; i++)
+        if (is_same(&service->spec, &found->services[i]))
+            return false;
+    return service->spec.discovered && service->is_state_sent && !service_has_processes(service) &&
+           service->state.activity != UNIT_AWAITING_RESTART;
+}
+
+static void remove_long_gone(const struct watched_host *host, const struct host_spec *found)
+{
+    for (size_t i = host->service_count, gone = 0; i-- > 0;)
+        if (is_gone(host->services[i], found) && ++gone > GONE_KEPT)
+            services_remove(host->services[i]);
+}
+
+static size_t count_services(const struct watched_host *host)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < host->service_count; i++)
+        count += !host->services[i]->is_removed;
+    return count;
 }
 
 static bool is_name_taken(const struct watched_host *host, const char *name)
@@ -75,16 +106,18 @@ static void declare_listed(const struct discovery *discovery)
 
 static void take_round(void *context, char *output, int status)
 {
-    (void)status;
     struct discovery *discovery = context;
     struct watched_host *host = discovery->host;
     bool was_cut = discovery->is_cut;
     struct host_spec found = {0};
     candidates_find(output, host->profiles, host->login_uid, &found);
+    if (discovery->is_full && status == 0)
+        remove_long_gone(host, &found);
     for (size_t i = 0; i < found.service_count; i++) {
         if (!is_wanted(host, &found.services[i]))
             continue;
-        if (host->service_count < DISCOVERED_MAX)
+        discovery->adopted_count += host->are_services_listed && !discovery->is_cut;
+        if (count_services(host) < DISCOVERED_MAX)
             adopt(host, &found.services[i]);
         else
             discovery->is_cut = true;
@@ -117,8 +150,12 @@ void discovery_advance(struct discovery *discovery)
     remote_word(request, strbuf_text(&engines));
     strbuf_free(&kinds);
     strbuf_free(&engines);
-    if (is_first || host->tick >= discovery->full_round_tick + FULL_ROUND_TICKS)
+    discovery->is_full = is_first || discovery->adopted_count >= GONE_KEPT ||
+                         host->tick >= discovery->full_round_tick + FULL_ROUND_TICKS;
+    if (discovery->is_full) {
         discovery->full_round_tick = host->tick;
-    else
+        discovery->adopted_count = 0;
+    } else {
         remote_number(request, RECENT_SECONDS);
+    }
 }

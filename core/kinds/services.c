@@ -23,6 +23,20 @@ void services_add(struct watched_host *host, const struct service_spec *spec)
                                    .service = &service->spec});
 }
 
+void services_remove(struct watched_service *service)
+{
+    struct watched_host *host = service->host;
+    host_send(host, (struct event){.kind = EVENT_SERVICE_REMOVED, .id.service = service->index});
+    parts_free(&service->parts);
+    details_free(service->details);
+    service_clear(service);
+    *service = (struct watched_service){.host = host,
+                                        .index = service->index,
+                                        .spec.kind = SERVICE_KIND_COUNT,
+                                        .is_removed = true,
+                                        .state = unit_state_blank(UNIT_INACTIVE)};
+}
+
 void services_free(struct watched_host *host)
 {
     for (size_t i = 0; i < host->service_count; i++) {
@@ -74,6 +88,8 @@ void services_advance(struct watched_host *host)
 {
     for (size_t i = 0; i < host->service_count; i++) {
         struct watched_service *service = host->services[i];
+        if (service->is_removed)
+            continue;
         parts_advance(&service->parts);
         details_advance(service->details);
         settle_log(service);

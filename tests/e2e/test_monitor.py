@@ -160,3 +160,28 @@ def test_the_examples_alert_through_prometheus_and_a_chat(coldwatch, lab):
     assert message["text"].startswith("gpu01/sglang is failed.") and "GPU memory" in message["text"]
     watcher.sh("systemctl stop coldwatch-monitor")
     assert watcher.sh("systemctl show -p Result --value coldwatch-monitor").strip() == "success"
+
+
+def test_of_the_experiments_that_are_gone_only_the_latest_stay(coldwatch, lab):
+    host, = lab.up("gpu01")
+    Player(host)
+    follower = coldwatch.spawn("status", "--json", "--follow", "gpu01")
+
+    def names(document):
+        return {name.removeprefix("gpu01/") for name in services(document)}
+
+    def run(batch):
+        units = {f"{batch}{n}" for n in range(10)}
+        for port, unit in enumerate(sorted(units), 31000):
+            host.sh(f"systemd-run -q --collect -u {unit} play-sglang --port {port} "
+                    "-m sglang.launch_server")
+        follower.until_latest(lambda document: units <= names(document))
+        return units
+
+    first = run("a")
+    host.sh(f"systemctl stop {' '.join(first)}")
+    second = run("b")
+    left = follower.until_latest(lambda document: len(names(document) & first) == 8)
+    assert second <= names(left)
+    follower.until_latest(lambda d: all(services(d)[f"gpu01/{unit}"]["state"] == "ready"
+                                        for unit in second))

@@ -16,6 +16,7 @@ from typing import Any
 
 import faults  # type: ignore[import]
 from rig import Coldwatch, Lab, eventually, services  # type: ignore[import]
+from sglang_player import Player  # type: ignore[import]
 
 UNKNOWN_WITHIN_S = 10
 GROWTH_MAX_KIB = 2 << 10
@@ -38,19 +39,38 @@ class Gauge(threading.Thread):
                 self.descriptors[name].append(len(os.listdir(f"/proc/{pid}/fd")))
 
 
+class Experiments(threading.Thread):
+    """Starts a server under a new name every few seconds, and stops the one before the last."""
+
+    def __init__(self, host: Any) -> None:
+        super().__init__(daemon=True)
+        self.host, self.done, self.count = host, threading.Event(), 0
+        Player(host)
+
+    def run(self) -> None:
+        while not self.done.wait(5):
+            self.count += 1
+            self.host.sh(f"systemd-run -q --collect -u try{self.count} play-sglang --port "
+                         f"{31000 + self.count % 9} -m sglang.launch_server;"
+                         f"systemctl stop try{self.count - 3}", check=False)
+
+
 def quarters(samples: list[int]) -> list[int]:
     size = len(samples) // 4
     return [statistics.median_high(samples[i * size:(i + 1) * size]) for i in range(4)]
 
 
 class Soak:
-    def __init__(self, coldwatch: Any, hosts: list[Any], seed: int) -> None:
+    def __init__(self, coldwatch: Any, hosts: list[Any], bench: Any, seed: int) -> None:
         self.hosts, self.random = hosts, random.Random(seed)
         self.watchers = faults.Watchers(coldwatch, hosts, ways=list(faults.WAYS_IN))
         self.screen = coldwatch.terminal("-c", self.watchers.fleet, size=(160, 50))
         self.watchers.until_flowing(*hosts)
+        self.monitor = coldwatch.spawn("monitor", "--json", "--on-change", "true",
+                                       *(host.name for host in [*hosts, bench]))
+        self.monitor.until(lambda: len(self.monitor.documents()) > 1)
         self.pids = {"dashboard": self.screen.pid, "status": self.watchers.status.child.pid,
-                     "logs": self.watchers.logs.child.pid}
+                     "logs": self.watchers.logs.child.pid, "monitor": self.monitor.child.pid}
         self.at_first = self.count_descriptors()
         self.counts: Counter[str] = Counter()
         self.unknown_after_s: list[float] = []
@@ -163,6 +183,7 @@ class Soak:
     def quit(self) -> None:
         self.screen.press("q")
         self.watchers.status.close()
+        self.monitor.close()
         self.watchers.logs.child.kill()
         for host in self.hosts:
             faults.until_nothing_is_left(host)
@@ -185,7 +206,10 @@ def main() -> int:
             faults.load(host, fake_clock=True)
         coldwatch = Coldwatch(folder, lab)
         stack.callback(coldwatch.close)
-        soak = Soak(coldwatch, hosts, options.seed)
+        bench, = lab.up("bench")
+        experiments = Experiments(bench)
+        experiments.start()
+        soak = Soak(coldwatch, hosts, bench, options.seed)
         gauge = Gauge(soak.pids)
         gauge.start()
         try:
@@ -194,8 +218,10 @@ def main() -> int:
             traceback.print_exc()
             soak.fail(str(error).partition(":")[0])
         finally:
-            gauge.done.set()
-            gauge.join()
+            for thread in gauge, experiments:
+                thread.done.set()
+                thread.join()
+        print(f"{experiments.count} services came and went")
         soak.report(gauge)
         soak.quit()
     print(f"{'FAILED' if soak.problems else 'passed'}, with seed {options.seed}")

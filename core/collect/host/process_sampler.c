@@ -238,7 +238,8 @@ static void start_survey(struct process_sampler *process_sampler)
 static bool are_services_placed(const struct watched_host *host)
 {
     for (size_t i = 0; i < host->service_count; i++)
-        if (!host->services[i]->is_state_sent || !details_are_known(host->services[i]->details))
+        if (!host->services[i]->is_removed &&
+            (!host->services[i]->is_state_sent || !details_are_known(host->services[i]->details)))
             return false;
     return host->are_services_listed;
 }

@@ -47,6 +47,7 @@ struct container_source {
 static void container_source_free(void *part)
 {
     struct container_source *source = part;
+    mux_stop(&source->service->host->mux, &source->job);
     container_log_clear(&source->log);
     container_info_clear(&source->info);
     free(source->wrapping_command);

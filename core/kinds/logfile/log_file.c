@@ -14,7 +14,11 @@ enum { STILL_WRITTEN_MS = 10000 };
 static void log_file_free(void *part)
 {
     struct log_file *file = part;
-    mux_stop(&file->service->host->mux, &file->look_job);
+    struct shell_mux *mux = &file->service->host->mux;
+    mux_stop(mux, &file->look_job);
+    mux_stop(mux, &file->reader.read_job);
+    mux_stop(mux, &file->reader.follow_job);
+    mux_stop(mux, &file->outline.job);
     file_reader_clear(&file->reader);
     file_head_forget(&file->head);
     file_outline_clear(&file->outline);

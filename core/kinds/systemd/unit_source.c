@@ -22,6 +22,7 @@ enum {
 static void unit_source_free(void *part)
 {
     struct unit_source *unit = part;
+    mux_stop(&unit->service->host->mux, &unit->output_job);
     unit_show_clear(&unit->shown);
     line_splitter_clear(&unit->pipeline.splitter);
     for (size_t i = 0; i < unit->exit_lines.count; i++)

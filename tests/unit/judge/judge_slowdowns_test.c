@@ -82,7 +82,7 @@ static void only_the_slowest_host_is_the_straggler(void **state)
 static void compilers_and_a_network_mount_are_seen_on_the_host(void **state)
 {
     struct actor *actor = *stage_add_group(*state, 1, (struct service_spec){0});
-    actor->unit.network_mounts = "nfs4 /models";
+    actor->unit.network_mounts = "nfs4 /srv";
     actor_send_unit(actor, UNIT_ACTIVE);
     actor_play(actor, CUE_DIST_BEGIN, CUE_WEIGHTS_BEGIN);
     actor->labour.read_bytes = 50 << 20;
