@@ -227,7 +227,8 @@ static void take_next_batch(struct rolling *rolling)
                 restart(batch.replicas[i]);
     } else {
         end_draining(rolling);
-        ask_about_last(batch.last_of_role);
+        if (batch.last_of_role)
+            ask_about_last(batch.last_of_role);
     }
     free(batch.replicas);
 }

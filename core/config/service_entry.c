@@ -23,7 +23,9 @@ static const char *const service_keys[] = {SERVICE_KINDS(KIND_NAME) "name",
                                            "expect",
                                            "stall_after",
                                            "probe",
-                                           "api_key_env", "role", "deployment"};
+                                           "api_key_env",
+                                           "role",
+                                           "deployment"};
 
 static bool read_source(const struct fields *fields, const cJSON *entry,
                         struct service_spec *service)

@@ -138,7 +138,7 @@ static void run_script(struct host_check *host_check)
 static void observe_link(struct host_check *host_check, const struct link_status *status)
 {
     static const struct wording steps[] = {
-        [LINK_FAILURE_CONFIG] = {"config"},
+        [LINK_FAILURE_CONFIG] = {"config", .text = NULL},
         [LINK_FAILURE_NAME] = {"name", .text = "resolves"},
         [LINK_FAILURE_CONNECT] = {"connection", .text = "sshd answers"},
         [LINK_FAILURE_HOST_KEY] = {"host key", .text = "known"},

@@ -83,7 +83,8 @@ def test_what_we_started_is_its_own_without_holding_the_log(host, coldwatch):
 def test_the_question_names_the_pids_and_ports_that_will_go(host, coldwatch):
     start(host, 30003, ">/srv/nohup.out")
     pid = start(host, 30001, ">/srv/exp.log")
-    fleet = coldwatch.fleet_file({"name": "a", "services": [{"log": "/srv/exp.log", "start": "true"}]})
+    fleet = coldwatch.fleet_file({"name": "a", "services": [{"log": "/srv/exp.log",
+                                 "start": "true"}]})
     for args in ("restart", "-c", fleet, "a/exp.log"), ("-c", fleet):
         terminal = coldwatch.terminal(*args, size=(160, 40))
         if args[0] != "restart":

@@ -218,9 +218,10 @@ def main() -> int:
             traceback.print_exc()
             soak.fail(str(error).partition(":")[0])
         finally:
-            for thread in gauge, experiments:
-                thread.done.set()
-                thread.join()
+            gauge.done.set()
+            experiments.done.set()
+            gauge.join()
+            experiments.join()
         print(f"{experiments.count} services came and went")
         soak.report(gauge)
         soak.quit()

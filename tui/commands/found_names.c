@@ -71,10 +71,10 @@ static void answer(struct runner *runner, void *context)
 }
 
 /* The number of hosts that one target, or with NULL the fleet file, stands for. */
-static size_t count_hosts(const struct selection *given, char *target, struct error *error)
+static size_t count_hosts(const struct selection *given, char **target, struct error *error)
 {
     struct selection alone = {
-        .fleet_file = given->fleet_file, .targets = &target, .target_count = target != NULL};
+        .fleet_file = given->fleet_file, .targets = target, .target_count = target != NULL};
     struct fleet_spec fleet;
     size_t count = selection_resolve(&alone, &fleet, error) ? fleet.host_count : 0;
     fleet_spec_clear(&fleet);
@@ -89,7 +89,7 @@ enum exit_code found_names_resolve(const struct options *options, const struct p
     struct names others = {0};
     for (size_t i = given->target_count; i-- > 0;)
         if (*given->targets[i] == '@' && !strchr(given->targets[i], '/') &&
-            !count_hosts(given, given->targets[i], &search.not_listed))
+            !count_hosts(given, &given->targets[i], &search.not_listed))
             names_add(&search.wanted, given->targets[i]);
     for (size_t i = 0; i < given->target_count; i++)
         if (text_index(given->targets[i], (const char *const *)search.wanted.items,

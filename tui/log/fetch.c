@@ -55,8 +55,9 @@ static void begin(struct log_reader *reader, enum fetch_purpose purpose, struct 
         lines = literal ? READ_LINES : SCAN_LINES;
     }
     reader_cancel(reader);
-    reader->fetch = (struct fetch){
-        NULL, purpose, gap, .request = {buffer->run_id, position, direction, lines, literal}};
+    reader->fetch =
+        (struct fetch){NULL, purpose, gap,
+                       .request = {buffer->run_id, position, direction, lines, literal, false}};
     reader->fetch.pending =
         watch_fetch_log(reader->watch, buffer->id, &reader->fetch.request, on_page, reader);
 }

@@ -228,8 +228,9 @@ static void rank_deployments(const struct judgement *judgement, struct sortable 
     }
     for (size_t i = 0; i < count; i++) {
         const struct replica *replica = replica_of(&items[i].entry, by_host);
-        items[i].deployment =
-            replica ? *ranks[replica->deployment - judgement->deployments] : items[i].cluster;
+        const struct rank *rank =
+            replica ? ranks[replica->deployment - judgement->deployments] : NULL;
+        items[i].deployment = rank ? *rank : items[i].cluster;
         items[i].role = replica ? replica->role : ROLE_NONE;
     }
     free(ranks);

@@ -143,13 +143,13 @@ static void take_text(void *context, size_t file, const char *text, size_t lengt
     struct log_reader *reader = context;
     struct stream *stream = &reader->streams[file];
     if (!stream->reader) {
-        *stream = (struct stream){.reader = reader,
-                                  .records = {records_detect(text, length), take_record, stream},
-                                  .splitter = {.take = take_line, .context = stream},
-                                  .tasks = task_labels_seen(text, length)
-                                               ? task_labels_new(take_task_line, stream)
-                                               : NULL,
-                                  .at_ms = UNKNOWN};
+        *stream = (struct stream){
+            .reader = reader,
+            .records = {records_detect(text, length), take_record, stream, .pending = {0}},
+            .splitter = {.take = take_line, .context = stream},
+            .tasks =
+                task_labels_seen(text, length) ? task_labels_new(take_task_line, stream) : NULL,
+            .at_ms = UNKNOWN};
     }
     if (stream->tasks)
         task_labels_feed(stream->tasks, text, length);

@@ -86,8 +86,8 @@ static void what_cannot_be_read_is_said(void **state)
     actor_send(actor,
                (struct event){.kind = EVENT_LOG_GAP, .log_gap = {NULL, GAP_SUPPRESSED, 25001}});
     assert_reason(actor, "journald suppressed 25,001 lines");
-    actor_send(actor,
-               (struct event){.kind = EVENT_LOG_ACCESS, .log_access = {"no journal access"}});
+    actor_send(actor, (struct event){.kind = EVENT_LOG_ACCESS,
+                                     .log_access = {.problem = "no journal access"}});
     assert_states(*state, "unknown");
     assert_reason(actor, "no journal access");
     actor->unit.problem = "there is no such unit";

@@ -110,7 +110,8 @@ static void a_kill_is_out_of_memory_only_if_the_host_bears_that_out(void **state
     actor_log(actor, "[2026-03-06 14:02:11] Rank 0 scheduler is dead. Exit code: -9");
     actor_exit(actor, UNIT_FAILED, 1, UNKNOWN);
     stage_pass(*state, 2);
-    struct event sample = {.kind = EVENT_HOST_SAMPLE, .host_sample = {23500, 24000}};
+    struct event sample = {.kind = EVENT_HOST_SAMPLE,
+                           .host_sample = {.ram_used_mib = 23500, .ram_total_mib = 24000}};
     actor_send(actor, sample);
     assert_int_equal(actor_status(actor)->cause, CAUSE_HOST_OOM);
     sample.host_sample.ram_used_mib = 3500;

@@ -30,13 +30,14 @@ static void print_json(const struct change *change)
 static void print_change(void *context, const struct change *change)
 {
     const struct monitor *monitor = context;
+    /* No service is known there yet that could show it. */
+    bool is_never_reached =
+        change->kind == CHANGE_LINK && change->state == STATE_UNKNOWN && change->is_first;
     if (!monitor->json)
         printf("%s  %s%s%s  %s\n", format_local(change->wall_ms).text, change->host,
                change->service ? "/" : "", change->service ? change->service : "", change->text);
-    else if (change->kind == CHANGE_STATE)
+    else if (change->kind == CHANGE_STATE || is_never_reached)
         print_json(change);
-    else if (change->kind == CHANGE_LINK && change->state == STATE_UNKNOWN && change->is_first)
-        print_json(change); /* No service is known there yet that could show it. */
     fflush(stdout);
 }
 

@@ -202,7 +202,7 @@ static bool opens_role(const struct service_list *service_list, size_t index)
     const struct service_status *above = index ? service_list->entries[index - 1].status : NULL;
     if (status_deployment(above) != status_deployment(status))
         return true;
-    return status_deployment(status) && above->role != status->role;
+    return above && status_deployment(status) && above->role != status->role;
 }
 
 static void draw_role_heading(struct pen pen, const struct service_status *first)
