@@ -221,10 +221,11 @@ static void rank_deployments(const struct judgement *judgement, struct sortable 
     const struct rank **ranks = mem_alloc(judgement->deployment_count + 1, sizeof(void *));
     for (size_t i = 0; i < count; i++) {
         const struct replica *replica = replica_of(&items[i].entry, by_host);
-        const struct rank **rank =
-            replica ? &ranks[replica->deployment - judgement->deployments] : NULL;
-        if (rank && (!*rank || compare_ranks(&items[i].cluster, *rank) < 0))
-            *rank = &items[i].cluster;
+        if (!replica)
+            continue;
+        size_t at = (size_t)(replica->deployment - judgement->deployments);
+        if (!ranks[at] || compare_ranks(&items[i].cluster, ranks[at]) < 0)
+            ranks[at] = &items[i].cluster;
     }
     for (size_t i = 0; i < count; i++) {
         const struct replica *replica = replica_of(&items[i].entry, by_host);
