@@ -41,7 +41,8 @@ endif()
 find_package(Iconv REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET
-                  libssh>=0.9 libcrypto libuv libcjson libpcre2-8 libutf8proc)
+                  libssh>=0.9 libcrypto libuv libcjson libpcre2-8 libutf8proc libcurl)
+find_library(WSLAY_LIBRARY wslay REQUIRED) # It has no pkg-config file.
 pkg_check_modules(TUI_LIBS REQUIRED IMPORTED_TARGET ncursesw libmicrohttpd>=0.9.71)
 
 file(GLOB_RECURSE embedded_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
@@ -57,7 +58,7 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS core/*.c)
 add_library(coldwatch_core STATIC ${core_sources} embedded_files.c)
 target_include_directories(coldwatch_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(coldwatch_core PUBLIC COLDWATCH_VERSION="${PROJECT_VERSION}")
-target_link_libraries(coldwatch_core PUBLIC PkgConfig::CORE_LIBS Iconv::Iconv m)
+target_link_libraries(coldwatch_core PUBLIC PkgConfig::CORE_LIBS ${WSLAY_LIBRARY} Iconv::Iconv m)
 
 file(GLOB_RECURSE tui_sources CONFIGURE_DEPENDS tui/*.c)
 list(REMOVE_ITEM tui_sources ${PROJECT_SOURCE_DIR}/tui/main.c)

@@ -42,6 +42,7 @@ static bool describe_loss(const struct service_status *status, struct strbuf *ou
     case STATE_FAILED:
     case STATE_STUCK:
     case STATE_STOPPED:
+    case STATE_QUEUED:
         strbuf_printf(out, "is %s", state_names[status->state]);
         return false;
     case STATE_READY:
@@ -119,7 +120,7 @@ static void form_batches(struct plan *plan, const struct judgement *judgement)
     }
     for (size_t i = 0; i < plan->step_count; i++) {
         struct plan_step *step = &plan->steps[i];
-        step->together = plan->verb == ACTION_RESTART &&
+        step->together = plan->verb == ACTION_RESTART && !step->is_replaced &&
                          judgement_service(judgement, step->id)->group && members[step->batch] > 1;
         if (!step->together)
             step->batch = judgement->group_count + i;
@@ -134,7 +135,9 @@ static void pose_question(struct plan *plan, const struct judgement *judgement)
     bool one_batch = true;
     bool any_together = false;
     for (size_t i = 0; i < plan->step_count; i++) {
-        one_batch &= plan->steps[i].batch == plan->steps[0].batch;
+        one_batch &= plan->steps[i].batch == plan->steps[0].batch ||
+                     (plan->steps[i].is_replaced && first->group &&
+                      judgement_service(judgement, plan->steps[i].id)->group == first->group);
         any_together |= plan->steps[i].together;
     }
     if (plan->step_count == 1)
@@ -149,6 +152,45 @@ static void pose_question(struct plan *plan, const struct judgement *judgement)
         add_detail(
             plan,
             mem_strdup("A group is stopped whole, and started when its VRAM and ports are free."));
+    const struct scheduler *scheduler = manager_of(first->service->spec.kind)->scheduler;
+    if (scheduler && scheduler->restart_warning) {
+        add_detail(plan, mem_strdup(scheduler->restart_warning));
+        plan->needs_consent = true;
+    }
+}
+
+static bool add_step(struct plan *plan, const struct judgement *judgement,
+                     const struct service_status *status, struct error *error)
+{
+    const struct service *service = status->service;
+    bool is_replaced = manager_of(service->spec.kind)->scheduler != NULL;
+    for (size_t i = 0; is_replaced && i < plan->step_count; i++)
+        if (service_id_equal(plan->steps[i].id, service->id))
+            return true;
+    if (!check_step(judgement, status, plan->verb, error))
+        return false;
+    if (plan->verb != ACTION_START || !plan_finds_running(service))
+        *ARRAY_PUSH(plan->steps, plan->step_count) = (struct plan_step){
+            .id = service->id, .run_serial = service->run->serial, .is_replaced = is_replaced};
+    return true;
+}
+
+/* A scheduler restarts the pods of a group, or the nodes of a job, only all together. */
+static bool add_fellows(struct plan *plan, const struct judgement *judgement,
+                        const struct service_status *status, struct error *error)
+{
+    const struct service_spec *spec = &status->service->spec;
+    for (size_t h = 0; spec->placed.target && h < judgement->host_count; h++) {
+        for (size_t s = 0; s < judgement->hosts[h].service_count; s++) {
+            const struct service_status *other = &judgement->hosts[h].services[s];
+            bool is_fellow = text_equal(other->service->spec.placed.target, spec->placed.target) ||
+                             (status->group && other->group == status->group &&
+                              other->service->spec.kind == spec->kind);
+            if (is_fellow && !add_step(plan, judgement, other, error))
+                return false;
+        }
+    }
+    return true;
 }
 
 static bool add_steps(struct plan *plan, const struct judgement *judgement,
@@ -156,13 +198,9 @@ static bool add_steps(struct plan *plan, const struct judgement *judgement,
 {
     for (size_t i = 0; i < count; i++) {
         const struct service_status *status = judgement_service(judgement, ids[i]);
-        if (!status)
-            continue;
-        if (!check_step(judgement, status, plan->verb, error))
+        if (status && (!add_step(plan, judgement, status, error) ||
+                       !add_fellows(plan, judgement, status, error)))
             return false;
-        if (plan->verb != ACTION_START || !plan_finds_running(status->service))
-            *ARRAY_PUSH(plan->steps, plan->step_count) =
-                (struct plan_step){.id = ids[i], .run_serial = status->service->run->serial};
     }
     if (plan->step_count)
         return true;

@@ -7,6 +7,7 @@ struct plan_step {
     struct service_id id;
     uint64_t run_serial; /* The run that the user was told about. */
     bool together;       /* One of several members of a group: all stop before any starts. */
+    bool is_replaced;    /* Its scheduler makes it anew, maybe elsewhere, or lets it go. */
     size_t batch;        /* Steps that go together share this number. */
 };
 

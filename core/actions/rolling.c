@@ -83,6 +83,7 @@ static void on_restarted(void *context, bool succeeded, const char *report)
     }
     const struct fleet *fleet = watch_fleet(replica->rolling->watch);
     for (size_t i = 0; i < replica->member_count; i++) {
+        replica->members[i] = fleet_follow(fleet, replica->members[i]);
         const struct service *member = fleet_service(fleet, replica->members[i]);
         replica->new_runs[i] = member ? member->run->serial : 0;
     }

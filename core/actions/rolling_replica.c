@@ -7,8 +7,9 @@ enum { SEEN_AGAIN_WITHIN_MS = 120000 };
 
 const struct replica *rolling_replica_status(const struct rolling_replica *replica)
 {
+    const struct judgement *judgement = watch_judgement(replica->rolling->watch);
     const struct service_status *head =
-        judgement_service(watch_judgement(replica->rolling->watch), replica->members[0]);
+        judgement_service(judgement, fleet_follow(judgement->fleet, replica->members[0]));
     return head ? head->replica : NULL;
 }
 
@@ -97,6 +98,7 @@ bool rolling_replica_is_seen(struct rolling_replica *replica)
 {
     const struct judgement *judgement = watch_judgement(replica->rolling->watch);
     for (size_t i = 0; i < replica->member_count; i++) {
+        replica->members[i] = fleet_follow(judgement->fleet, replica->members[i]);
         const struct service_status *member = judgement_service(judgement, replica->members[i]);
         if (!member) {
             rolling_halt(replica, ROLLING_FAILED,

@@ -24,15 +24,17 @@ static void enter(struct step *step, enum step_stage stage)
 
 const struct service *step_service(const struct step *step)
 {
-    return fleet_service(watch_fleet(step->watch), step->planned.id);
+    const struct fleet *fleet = watch_fleet(step->watch);
+    return fleet_service(fleet, fleet_follow(fleet, step->planned.id));
 }
 
 static void send_stage(struct step *step, enum action_stage stage, const char *text)
 {
     mem_set_string(&step->standing, text);
-    watch_send(step->watch, (struct event){.kind = EVENT_ACTION,
-                                           .id = step->planned.id,
-                                           .action = {step->goal, stage, text}});
+    watch_send(step->watch,
+               (struct event){.kind = EVENT_ACTION,
+                              .id = fleet_follow(watch_fleet(step->watch), step->planned.id),
+                              .action = {step->goal, stage, text}});
 }
 
 void step_tell(struct step *step, const char *text)
@@ -185,9 +187,12 @@ void step_follow(struct step *step)
     if (step->stage >= STEP_DONE)
         return;
     if (!service) {
-        step_finish(step, step->goal == ACTION_STOP, "was removed meanwhile");
+        bool was_let_go = step->planned.is_replaced && step->stage == STEP_ACCEPTED;
+        step_finish(step, was_let_go || step->goal == ACTION_STOP,
+                    was_let_go ? "has ended, and is to be placed anew" : "was removed meanwhile");
         return;
     }
+    step->planned.id = service->id;
     if (step->planned.together)
         follow_link(step, service);
     if (step_awaits_link(step))
@@ -204,7 +209,9 @@ void step_follow(struct step *step)
         } else {
             step_finish(step, true, verb_words[step->goal].past);
         }
-    } else if (service->unit_seen && service->run->unit.activity == UNIT_STOPPING) {
+    } else if (service->unit_seen &&
+               (service->run->unit.activity == UNIT_STOPPING ||
+                (step->planned.is_replaced && service->run->unit.activity == UNIT_INACTIVE))) {
         enter(step, STEP_ACCEPTED); /* Its manager decides how long a stop may take. */
     } else if (was_not_delivered(step)) {
         step_send(step, step->command);

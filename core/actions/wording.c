@@ -69,8 +69,10 @@ void wording_commands(const struct profiles *profiles, const struct service *ser
 
 char *wording_target(const struct service *service)
 {
-    /* A bare name that no fleet file lists would be taken for a unit's. */
     const struct service_spec *spec = &service->spec;
+    if (spec->placed.target)
+        return mem_strdup(spec->placed.target);
+    /* A bare name that no fleet file lists would be taken for a unit's. */
     if (spec->kind != SERVICE_DEFAULT && !manager_of(spec->kind)->has_own_commands)
         return mem_printf("%s/%s:%s", service->host->name, service_kind_names[spec->kind],
                           spec->source);

@@ -94,3 +94,15 @@ void *mem_grow(void *items, size_t count, size_t size)
     memset((char *)items + count * size, 0, size);
     return items;
 }
+
+size_t mem_remove(void *pointers, size_t count, const void *pointer)
+{
+    char *items = pointers;
+    for (size_t at = 0, size = sizeof pointer; at < count; at++) {
+        if (memcmp(items + at * size, &pointer, size) == 0) {
+            memmove(items + at * size, items + (at + 1) * size, (count - at - 1) * size);
+            return count - 1;
+        }
+    }
+    return count;
+}

@@ -24,5 +24,9 @@ void mem_free_strings(char **strings, size_t count);
     ((items) = mem_grow((items), (count), sizeof *(items)), &(items)[(count)++])
 __attribute__((returns_nonnull)) void *mem_grow(void *items, size_t count, size_t size);
 
+/* Takes a pointer out of an array of them, and keeps the order of the rest. */
+#define ARRAY_REMOVE(items, count, pointer) ((count) = mem_remove((items), (count), (pointer)))
+size_t mem_remove(void *pointers, size_t count, const void *pointer);
+
 _Noreturn void mem_exhausted(void);
 #endif

@@ -82,8 +82,9 @@ static const struct listed_process *find_server(const struct details *details,
          process++) {
         bool is_engine = !process_is_onlooker(process) &&
                          profiles_detect(service->host->profiles, process->command_line);
-        int own_merit =
-            is_engine ? 3 - process_is_shell(process) : process->pid == service->state.main_pid;
+        int own_merit = is_engine
+                            ? 3 - (process_is_shell(process) || text_equal(process->name, "srun"))
+                            : process->pid == service->state.main_pid;
         if (own_merit > *merit ||
             (best && own_merit == *merit && process->start_ticks < best->start_ticks)) {
             best = process;

@@ -22,6 +22,13 @@ void parts_connect(const struct parts *parts)
             parts->items[i].ops->connect(parts->items[i].state);
 }
 
+void parts_disconnect(const struct parts *parts, const struct link_status *status)
+{
+    for (size_t i = 0; i < parts->count; i++)
+        if (parts->items[i].ops->disconnect)
+            parts->items[i].ops->disconnect(parts->items[i].state, status);
+}
+
 void parts_advance(const struct parts *parts)
 {
     for (size_t i = 0; i < parts->count; i++)

@@ -4,6 +4,7 @@
 #ifndef CW_COLLECT_PARTS_H
 #define CW_COLLECT_PARTS_H
 #include "core/collect/line_pipeline.h"
+#include "core/event/link_state.h"
 
 struct watched_service;
 struct run_place;
@@ -42,6 +43,7 @@ struct port_route {
 struct part_ops {
     void (*free)(void *part);
     void (*connect)(void *part);
+    void (*disconnect)(void *part, const struct link_status *status); /* Only a host's parts. */
     void (*advance)(void *part);
     bool (*is_placing)(const void *part); /* It has yet to learn where its processes are. */
     bool (*publishes)(const void *part, int host_port);
@@ -61,6 +63,7 @@ struct parts {
 void parts_add(struct parts *parts, const struct part_ops *ops, void *state);
 void *parts_find(const struct parts *parts, const struct part_ops *ops); /* Its state, or NULL. */
 void parts_connect(const struct parts *parts);
+void parts_disconnect(const struct parts *parts, const struct link_status *status);
 void parts_advance(const struct parts *parts);
 void parts_free(struct parts *parts);
 

@@ -20,6 +20,8 @@ struct watched_host {
     size_t tail_lines;
     bool logs_only; /* As in struct collect_scope. */
     struct event_sink sink;
+    struct link *link;           /* For short commands. */
+    struct placement *placement; /* Where a scheduler's services go. May be NULL. */
 
     struct shell_mux mux;
     int64_t tick; /* Counts the ticks that were answered: seconds, but for those we missed. */

@@ -21,10 +21,25 @@ struct unit_state unit_state_blank(enum unit_activity activity)
                                .restarts = UNKNOWN};
 }
 
+struct watched_service service_blank(struct watched_host *host, size_t index,
+                                     const struct service_spec *spec)
+{
+    return (struct watched_service){.host = host,
+                                    .index = index,
+                                    .spec = service_spec_copy(spec),
+                                    .is_busy = true,
+                                    .state = unit_state_blank(UNIT_UNREADABLE),
+                                    .checked_ms = UNKNOWN,
+                                    .log_allowance_ms = UNKNOWN};
+}
+
 static void send(const struct watched_service *service, struct event event)
 {
     event.id.service = service->index;
-    host_send(service->host, event);
+    if (service->diverted.take)
+        event_send(service->diverted, &event);
+    else
+        host_send(service->host, event);
 }
 
 static void send_state(struct watched_service *service)
@@ -101,6 +116,20 @@ static bool set_moment(int64_t *slot, int64_t ms)
     return true;
 }
 
+static bool set_scheduling(struct unit_state *kept, const struct unit_state *state)
+{
+    bool changed = kept->stage != state->stage || kept->cause != state->cause ||
+                   kept->queue_ms != state->queue_ms || kept->pull_ms != state->pull_ms ||
+                   kept->limit_ms != state->limit_ms;
+    kept->stage = state->stage;
+    kept->cause = state->cause;
+    kept->queue_ms = state->queue_ms;
+    kept->pull_ms = state->pull_ms;
+    kept->limit_ms = state->limit_ms;
+    kept->skips_last_run = state->skips_last_run;
+    return changed;
+}
+
 void service_report(struct watched_service *service, const struct unit_state *state)
 {
     struct unit_state *kept = &service->state;
@@ -118,6 +147,7 @@ void service_report(struct watched_service *service, const struct unit_state *st
     kept->restarts = state->restarts;
     kept->needs_reload = state->needs_reload;
     kept->edited = state->edited;
+    changed |= set_scheduling(kept, state);
     if (is_known(state->started_ms))
         changed |= set_moment(&kept->started_ms, host_past(service->host, state->started_ms));
     changed |= set_moment(&kept->ended_ms, host_past(service->host, state->ended_ms));

@@ -31,6 +31,8 @@ struct watched_service {
     bool is_busy;
     bool is_removed; /* It only holds its place, since answers name services by their index. */
 
+    struct event_sink diverted; /* If set, it is not among the host's, and its events go here. */
+
     struct unit_state state; /* As last sent. Owns its strings; run_id is run.id. */
     bool is_state_sent;      /* This and the next: since the link came up. */
     bool is_access_sent;
@@ -57,6 +59,9 @@ struct watched_service {
     struct details *details;
 };
 
+/* Nothing is known of it yet, and it has no parts. */
+struct watched_service service_blank(struct watched_host *host, size_t index,
+                                     const struct service_spec *spec);
 struct unit_state unit_state_blank(enum unit_activity activity); /* All else unknown. */
 
 /* Sends the state if it is news. A NULL run_id stands for the current run. Its command line and

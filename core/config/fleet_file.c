@@ -9,7 +9,7 @@
 
 enum { MAX_WORDS = 64, MAX_WORD_BYTES = 4096, MAX_EXPANDED_BYTES = 64 << 20 };
 
-static const char *const file_keys[] = {"hosts", "defaults"};
+static const char *const file_keys[] = {"hosts", "defaults", "clusters"};
 static const char *const host_keys[] = {"name", "address", "user",      "port", "identity", "jump",
                                         "via",  "sudo",    "transport", "tags", "services"};
 
@@ -194,15 +194,21 @@ static bool read_root(struct reader *reader, const cJSON *root)
         !read_defaults(reader, fields_find(root, "defaults")))
         return false;
     const cJSON *hosts = fields_find(root, "hosts");
-    if (!cJSON_IsArray(hosts))
+    const cJSON *clusters = fields_find(root, "clusters");
+    if (clusters && !cJSON_IsArray(clusters))
+        return fields_fail(fields, clusters, "\"clusters\" must be a list; put it in [ ]");
+    if (!cJSON_IsArray(hosts) && (hosts || !clusters))
         return fields_fail(fields, hosts ? hosts : root,
                            "a fleet file needs a list of hosts: \"hosts\": [\"gpu01\", ...]");
     bool sound = true;
-    for (const cJSON *entry = hosts->child; sound && entry; entry = entry->next) {
+    for (const cJSON *entry = hosts ? hosts->child : NULL; sound && entry; entry = entry->next) {
         struct host_spec pattern = host_spec_copy(&reader->defaults);
         sound = read_entry(reader, entry, &pattern);
         host_spec_clear(&pattern);
     }
+    for (const cJSON *entry = clusters ? clusters->child : NULL; sound && entry;
+         entry = entry->next)
+        sound = cluster_entry_read(fields, entry, reader->fleet);
     return sound;
 }
 

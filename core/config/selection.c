@@ -95,6 +95,31 @@ static bool apply_process(struct fleet_spec *fleet, const char *text, struct err
                                        "such as gpu01/log:/srv/run.log");
 }
 
+static bool apply_cluster_options(struct fleet_spec *fleet, const struct selection *selection,
+                                  struct error *error)
+{
+    bool has_cluster = false;
+    for (struct host_spec *host = fleet->hosts; host < fleet->hosts + fleet->host_count; host++) {
+        if (!host->is_cluster)
+            continue;
+        has_cluster = true;
+        host->sudo = false;
+        mem_free_strings(host->via, host->via_count);
+        host->via = NULL;
+        host->via_count = 0;
+        host->kubeconfig = selection->kubeconfig ? files_expand_home(selection->kubeconfig) : NULL;
+        for (size_t i = 0; i < host->service_count; i++) {
+            if (selection->context)
+                mem_set_string(&host->services[i].context, selection->context);
+            if (selection->selector)
+                mem_set_string(&host->services[i].selector, selection->selector);
+        }
+    }
+    return has_cluster || !selection->selector ||
+           error_set(error,
+                     "--selector chooses among pods; name their namespace too, as in k8s:default");
+}
+
 static bool expects_no_secret(const struct profiles *profiles, const struct fleet_spec *fleet,
                               struct error *error)
 {
@@ -124,6 +149,7 @@ bool selection_resolve(const struct selection *selection, struct fleet_spec *fle
     sound = sound && (!selection->process || apply_process(fleet, selection->process, error));
     for (size_t i = 0; i < fleet->host_count; i++)
         fleet->hosts[i].sudo |= selection->sudo;
+    sound = sound && apply_cluster_options(fleet, selection, error);
     fleet_spec_clear(&listed);
     if (!sound)
         fleet_spec_clear(fleet);

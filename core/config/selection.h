@@ -12,8 +12,11 @@ struct selection {
     size_t target_count;
     char **expects; /* KEY=VALUE, from --expect. */
     size_t expect_count;
-    const char *via;     /* Shell-like words, from --via. */
-    const char *process; /* A pattern, from --process. */
+    const char *via;        /* Shell-like words, from --via. */
+    const char *process;    /* A pattern, from --process. */
+    const char *kubeconfig; /* These three are for the clusters among the targets. */
+    const char *context;
+    const char *selector;
     bool sudo;
     const struct profiles *profiles; /* If given, each "engine" must be one of them. */
 };

@@ -7,25 +7,19 @@
 #include "core/base/names.h"
 #include "core/base/pattern.h"
 #include "core/base/text.h"
+#include "core/config/cluster_host.h"
 #include "core/engines/settings/checks.h"
 #include "core/kinds/manager.h"
 
 enum { MAX_STALL_AFTER_S = 7 * 24 * 3600, MAX_EXPECTATIONS = 256 };
 
-static const char *const service_keys[] = {SERVICE_KINDS(KIND_NAME) "name",
-                                           "process",
-                                           "start",
-                                           "stop",
-                                           "engine",
-                                           "port",
-                                           "ready",
-                                           "group",
-                                           "expect",
-                                           "stall_after",
-                                           "probe",
-                                           "api_key_env",
-                                           "role",
-                                           "deployment"};
+#define SHARED_KEYS                                                                                \
+    "name", "engine", "port", "ready", "group", "expect", "stall_after", "probe", "api_key_env",   \
+        "role", "deployment"
+static const char *const service_keys[] = {SERVICE_KINDS(KIND_NAME) SHARED_KEYS, "process", "start",
+                                           "stop"};
+static const char *const cluster_keys[] = {SHARED_KEYS, "context", "namespace", "selector",
+                                           "workload"};
 
 static bool read_source(const struct fields *fields, const cJSON *entry,
                         struct service_spec *service)
@@ -35,6 +29,8 @@ static bool read_source(const struct fields *fields, const cJSON *entry,
         const cJSON *item = fields_find(entry, key);
         if (!item)
             continue;
+        if (manager_of(kind)->scheduler && manager_of(kind)->scheduler->open)
+            return fields_fail(fields, item, "pods have no host; list them under \"clusters\"");
         if (service->source)
             return fields_fail(fields, item, "a service has \"%s\" or \"%s\", not both; keep one",
                                service_kind_names[service->kind], key);
@@ -165,6 +161,28 @@ static bool read_key_variable(const struct fields *fields, const cJSON *entry, c
                        "key, and without $");
 }
 
+static bool read_shared_keys(const struct fields *fields, const cJSON *entry,
+                             struct service_spec *service)
+{
+    int probe = PROBE_AUTO, role = -1;
+    bool sound = fields_name(fields, entry, "name", &service->name) &&
+                 read_engine(fields, entry, &service->engine) &&
+                 fields_port(fields, entry, &service->port) &&
+                 read_pattern(fields, entry, "ready", &service->ready) &&
+                 fields_name(fields, entry, "group", &service->group) &&
+                 fields_name(fields, entry, "deployment", &service->deployment) &&
+                 fields_choice(fields, entry, "role", role_names + 1, ROLE_COUNT - 1, &role) &&
+                 read_expect(fields, entry, service) &&
+                 read_stall_after(fields, entry, &service->stall_after_ms) &&
+                 fields_choice(fields, entry, "probe", probe_mode_names, COUNT_OF(probe_mode_names),
+                               &probe) &&
+                 read_key_variable(fields, entry, &service->api_key_env);
+    service->probe = (enum probe_mode)probe;
+    service->role = (enum role)(role + 1);
+    return sound && (names_check(service->name, "the service's name", fields->error) ||
+                     fields_place_error(fields, entry));
+}
+
 static bool read_service(const struct fields *fields, const cJSON *entry,
                          struct service_spec *service)
 {
@@ -175,26 +193,52 @@ static bool read_service(const struct fields *fields, const cJSON *entry,
     }
     if (!cJSON_IsObject(entry))
         return fields_fail(fields, entry, "a service must be a unit's name or an object: {...}");
-    int probe = PROBE_AUTO, role = -1;
-    bool sound =
-        jsonfile_check_keys(fields->file, entry, "a service", service_keys, COUNT_OF(service_keys),
-                            fields->error) &&
-        read_source(fields, entry, service) && fields_name(fields, entry, "name", &service->name) &&
-        read_log_keys(fields, entry, service) && read_engine(fields, entry, &service->engine) &&
-        fields_port(fields, entry, &service->port) &&
-        read_pattern(fields, entry, "ready", &service->ready) &&
-        fields_name(fields, entry, "group", &service->group) &&
-        fields_name(fields, entry, "deployment", &service->deployment) &&
-        fields_choice(fields, entry, "role", role_names + 1, ROLE_COUNT - 1, &role) &&
-        read_expect(fields, entry, service) &&
-        read_stall_after(fields, entry, &service->stall_after_ms) &&
-        fields_choice(fields, entry, "probe", probe_mode_names, COUNT_OF(probe_mode_names),
-                      &probe) &&
-        read_key_variable(fields, entry, &service->api_key_env);
-    service->probe = (enum probe_mode)probe;
-    service->role = (enum role)(role + 1);
-    return sound && (names_check(service->name, "the service's name", fields->error) ||
-                     fields_place_error(fields, entry));
+    return jsonfile_check_keys(fields->file, entry, "a service", service_keys,
+                               COUNT_OF(service_keys), fields->error) &&
+           read_source(fields, entry, service) && read_log_keys(fields, entry, service) &&
+           read_shared_keys(fields, entry, service);
+}
+
+static bool add_cluster_service(const struct fields *fields, const cJSON *entry,
+                                enum service_kind kind, struct host_spec *host)
+{
+    struct service_spec *service = ARRAY_PUSH(host->services, host->service_count);
+    *service = service_spec_of(kind, "*");
+    if (!fields_name(fields, entry, "workload", &service->source))
+        return false;
+    free(service->name);
+    service->name = mem_printf("%s#%zu", service->source, host->service_count);
+    if (!fields_name(fields, entry, "context", &service->context) ||
+        !fields_name(fields, entry, "selector", &service->selector))
+        return false;
+    return read_shared_keys(fields, entry, service);
+}
+
+bool cluster_entry_read(const struct fields *fields, const cJSON *entry, struct fleet_spec *fleet)
+{
+    char *space = NULL;
+    if (!jsonfile_check_keys(fields->file, entry, "a cluster", cluster_keys, COUNT_OF(cluster_keys),
+                             fields->error) ||
+        !fields_text(fields, entry, "namespace", &space))
+        return false;
+    if (!space)
+        return fields_fail(fields, entry, "a cluster needs a \"namespace\"");
+    char *name = mem_printf("k8s:%s", space);
+    struct host_spec pattern = {0}, *host = fleet_spec_find(fleet, name);
+    enum service_kind kind;
+    bool sound = cluster_host_make(name, &kind, &pattern, fields->error) ||
+                 fields_place_error(fields, fields_find(entry, "namespace"));
+    if (sound && host && (!host->is_cluster || host->service_count == CONFIG_MAX_SERVICES_PER_HOST))
+        sound = fields_fail(fields, entry,
+                            host->is_cluster ? "%s has more than the limit of 256 entries"
+                                             : "a host is named %s too; give it another name",
+                            name);
+    sound = sound && add_cluster_service(fields, entry, kind,
+                                         host ? host : fleet_spec_add(fleet, &pattern, name));
+    host_spec_clear(&pattern);
+    free(name);
+    free(space);
+    return sound;
 }
 
 bool service_entries_read(const struct fields *fields, const cJSON *list, struct host_spec *host)

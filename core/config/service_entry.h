@@ -5,4 +5,7 @@
 
 /* Replaces the host's services by those in the list. */
 bool service_entries_read(const struct fields *fields, const cJSON *list, struct host_spec *host);
+/* Adds one object of "clusters" to the host that stands for its namespace. */
+bool cluster_entry_read(const struct fields *fields, const cJSON *entry, struct fleet_spec *fleet);
+
 #endif

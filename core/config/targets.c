@@ -6,6 +6,7 @@
 #include "core/base/mem.h"
 #include "core/base/names.h"
 #include "core/base/text.h"
+#include "core/config/cluster_host.h"
 #include "core/kinds/manager.h"
 
 struct search {
@@ -114,14 +115,31 @@ static void choose_named(struct search *search, const struct host_spec *host, co
     /* On a host whose services are listed, a bare name that is none of them is likely a slip. */
     bool spelled_out = source != word || text_ends_with(word, ".service");
     if (search->found == before) {
-        if (!manager_of(kind)->source_is_path && is_glob(source) && host->discover)
+        bool takes_globs = manager_of(kind)->source_is_path || manager_of(kind)->scheduler;
+        if (!takes_globs && is_glob(source) && host->discover)
             choose_discovery(search, host, named.name);
-        else if ((manager_of(kind)->source_is_path || !is_glob(source)) &&
-                 (spelled_out || !host->service_count))
+        else if ((takes_globs || !is_glob(source)) && (spelled_out || !host->service_count))
             choose_service(search, host, &named);
         else
             search->passed_over = host;
     }
+    service_spec_clear(&named);
+}
+
+/* A workload that is not listed takes the context and the other keys of the first entry. */
+static void choose_workload(struct search *search, const struct host_spec *cluster,
+                            const char *word)
+{
+    size_t before = search->found;
+    for (size_t i = 0; i < cluster->service_count; i++)
+        if (text_equal(word, cluster->services[i].source))
+            choose_service(search, cluster, &cluster->services[i]);
+    if (search->found > before)
+        return;
+    struct service_spec named = service_spec_copy(&cluster->services[0]);
+    mem_set_string(&named.name, word);
+    mem_set_string(&named.source, word);
+    choose_service(search, cluster, &named);
     service_spec_clear(&named);
 }
 
@@ -131,7 +149,8 @@ static void choose_on_host(struct search *search, const struct host_spec *host)
     if (search->service_total > CONFIG_MAX_SERVICES)
         return;
     for (size_t i = 0; i < search->services.count; i++)
-        choose_named(search, host, search->services.items[i]);
+        (host->is_cluster ? choose_workload : choose_named)(search, host,
+                                                            search->services.items[i]);
     if (search->services.count)
         return;
     choose_host(search, host);
@@ -225,6 +244,18 @@ static void choose_listed(struct search *search, const char *glob)
             choose_on_host(search, &search->listed->hosts[i]);
 }
 
+static bool choose_cluster(struct search *search, const char *name)
+{
+    struct host_spec cluster = {0};
+    enum service_kind kind;
+    if (!cluster_host_make(name, &kind, &cluster, search->error))
+        return false;
+    *ARRAY_PUSH(cluster.services, cluster.service_count) = service_spec_of(kind, "*");
+    choose_on_host(search, &cluster);
+    host_spec_clear(&cluster);
+    return true;
+}
+
 static bool choose_hosts(struct search *search, char *word)
 {
     size_t before = search->hosts_matched;
@@ -232,6 +263,9 @@ static bool choose_hosts(struct search *search, char *word)
         choose_labelled(search, word + 1);
         return search->hosts_matched > before || no_such_label(search, word + 1);
     }
+    enum service_kind kind;
+    if (cluster_name_split(word, &kind) && !is_glob(word) && !fleet_spec_find(search->listed, word))
+        return choose_cluster(search, word);
     if (!names_check_host(word, search->error))
         return false;
     choose_listed(search, word);
@@ -266,6 +300,9 @@ static bool read_services(struct search *search, const char *text)
         const char *source = split_kind(search->services.items[i], &kind);
         if (!names_check(source, "the service's name after /", search->error))
             return false;
+        if (cluster_name_split(search->services.items[i], &(enum service_kind){0}))
+            return error_set(search->error, "pods need no host; write %s as a target of its own",
+                             search->services.items[i]);
         if (!manager_of(kind)->source_is_path ? strchr(source, '/') != NULL
                                               : text_ends_with(source, "/"))
             return error_set(search->error,

@@ -60,7 +60,7 @@ static void read_output(struct host_check *host_check)
     const char *clock = NULL;
     char *rest = host_check->output.data;
     for (char *line; (line = strsep(&rest, "\n"));) {
-        static const char *const grades[] = {"ok", "note", "failed"};
+        static const char *const grades[] = {"ok", "note", "failed", "unreachable"};
         const char *step = strsep(&line, "\t");
         const char *state = strsep(&line, "\t");
         char *text = strsep(&line, "\t");
@@ -111,23 +111,41 @@ static void on_script_done(void *context, const struct command_result *result)
     finish(host_check);
 }
 
-static void run_script(struct host_check *host_check)
+static void add_host_checks(const struct host_spec *host, struct strbuf *script)
 {
-    const struct host_spec *host = host_check->host;
-    struct strbuf script = {0};
-    strbuf_printf(&script, "%sexamine_shell\n", embedded_text("host_check.sh"));
+    strbuf_puts(script, "examine_shell\n");
     for (enum service_kind kind = 0; kind < SERVICE_KIND_COUNT; kind++) {
+        const struct manager *manager = manager_of(kind);
         struct strbuf sources = {0};
         for (size_t i = 0; i < host->service_count; i++)
             if (host->services[i].kind == kind)
                 remote_word(&sources, host->services[i].source);
-        if (manager_of(kind)->doctor_script && (sources.length || host->discover))
-            strbuf_printf(&script, "%sexamine_%s%s\n",
-                          embedded_text(manager_of(kind)->doctor_script), service_kind_names[kind],
-                          strbuf_text(&sources));
+        bool is_cluster = manager->scheduler && manager->scheduler->open;
+        if (manager->doctor_script && !is_cluster && (sources.length || host->discover))
+            strbuf_printf(script, "%sexamine_%s%s\n", embedded_text(manager->doctor_script),
+                          service_kind_names[kind], strbuf_text(&sources));
         strbuf_free(&sources);
     }
-    strbuf_puts(&script, "examine_gpus\n");
+    strbuf_puts(script, "examine_gpus\n");
+}
+
+static void add_cluster_checks(const struct host_spec *host, struct strbuf *script)
+{
+    for (const struct service_spec *spec = host->services;
+         spec < host->services + host->service_count; spec++) {
+        const struct manager *manager = manager_of(spec->kind);
+        manager->scheduler->set_doctor_variables(host, spec, script);
+        strbuf_printf(script, "%sexamine_%s\n", embedded_text(manager->doctor_script),
+                      service_kind_names[spec->kind]);
+    }
+}
+
+static void run_script(struct host_check *host_check)
+{
+    struct strbuf script = {0};
+    strbuf_puts(&script, embedded_text("host_check.sh"));
+    (host_check->host->is_cluster ? add_cluster_checks : add_host_checks)(host_check->host,
+                                                                          &script);
     link_run(host_check->link, &(struct command_request){script.data, false, SCRIPT_DEADLINE_MS,
                                                          on_output, on_script_done, host_check});
     strbuf_free(&script);

@@ -6,7 +6,7 @@ XDG_RUNTIME_DIR=${XDG_RUNTIME_DIR:-/run/user/$(id -u)}
 export XDG_RUNTIME_DIR
 login=$(id -un || id -u)
 
-say() { # STEP ok|note|failed TEXT [FIX]
+say() { # STEP ok|note|failed|unreachable TEXT [FIX]
     printf '%s\t%s\t%s\t%s\n' "$1" "$2" "$(printf '%s\n' "$3" | head -n 2 | tr '\t\n' '  ')" "${4-}"
 }
 has() { command -v "$1" >/dev/null; }

@@ -15,8 +15,8 @@
 #include "core/event/service_events.h"
 #include "core/event/spec.h"
 
-/* Hosts are numbered from 0 as they are declared, and so are the services of each. A number is
- * never given twice, so after a removal it is not a position in any array. */
+/* Hosts are numbered from 0 as they are declared, and the services of each in rising order. A
+ * number is never given twice, so it is not a position in any array. */
 struct service_id {
     size_t host;
     size_t service;
@@ -49,6 +49,7 @@ enum event_kind {
     EVENT_PROBE,
     EVENT_PAST_START,
     EVENT_ACTION,
+    EVENT_SUCCESSION, /* It takes over the runs of another service, whose removal follows. */
     EVENT_KIND_COUNT,
 };
 
@@ -125,6 +126,11 @@ struct action_event {
     const char *text; /* "stopping", "restarted", or why it was refused. */
 };
 
+struct succession_event {
+    int host; /* The id of the service that is replaced. */
+    int service;
+};
+
 struct event {
     enum event_kind kind;
     int64_t at_ms; /* When we learnt of it. Never falls. */
@@ -149,6 +155,7 @@ struct event {
         struct probe_event probe;
         const struct past_start *past_start;
         struct action_event action;
+        struct succession_event succession;
     };
 };
 
@@ -165,6 +172,12 @@ static inline void event_send(struct event_sink sink, const struct event *event)
 static inline bool service_id_equal(struct service_id a, struct service_id b)
 {
     return a.host == b.host && a.service == b.service;
+}
+
+static inline struct service_id event_replaced(const struct event *succession)
+{
+    return (struct service_id){(size_t)succession->succession.host,
+                               (size_t)succession->succession.service};
 }
 
 static inline bool event_removes(const struct event *event, struct service_id id)

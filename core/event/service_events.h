@@ -6,6 +6,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "core/event/cause.h"
+#include "core/event/vocabulary.h"
+
 enum unit_activity {
     UNIT_UNREADABLE, /* Missing, masked, or we may not look: `problem` says which. */
     UNIT_INACTIVE,
@@ -15,6 +18,7 @@ enum unit_activity {
     UNIT_AWAITING_RESTART, /* It ended, and its manager will start it again. */
     UNIT_VANISHED,         /* A log-file service whose process is gone; only its log can say how. */
     UNIT_UNOBSERVED,       /* A log-file service with no `process`: there is only the log. */
+    UNIT_QUEUED,           /* A scheduler has not placed it: `problem` has the scheduler's words. */
 };
 
 /* A unit, container or process as its manager sees it. Sent at first and whenever it changes. */
@@ -39,9 +43,21 @@ struct unit_state {
      * readable. An expected one that is not set has a line with its name alone. */
     const char *environment;
     const char *network_mounts; /* "TYPE PATH" lines, or NULL. */
+
+    /* What only a scheduler tells. A span is 0 where there is none. */
+    enum phase stage; /* Its processes are yet to be started, and `problem` says what goes on. */
+    enum cause cause; /* Why the run ended or cannot begin. `problem` has the scheduler's words. */
+    int64_t queue_ms; /* For how long it waited to be placed. */
+    int64_t pull_ms;  /* For how long its image was pulled. */
+    int64_t limit_ms; /* It is killed if it is not ready this long after started_ms. */
+    bool skips_last_run; /* That run was only cut short, so the one before it stays the previous. */
 };
 
-enum log_origin { LOG_FROM_SERVICE, LOG_FROM_MANAGER };
+enum log_origin {
+    LOG_FROM_SERVICE,
+    LOG_FROM_MANAGER,
+    LOG_FROM_SETUP, /* What runs before the service, as an init container. It is only shown. */
+};
 
 enum {
     LOG_LINE_MAX_BYTES = 256 << 10

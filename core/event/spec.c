@@ -97,6 +97,12 @@ struct service_spec service_spec_copy(const struct service_spec *spec)
     copy.deployment = mem_strdup(spec->deployment);
     copy.expect = copy_expectations(spec->expect, spec->expect_count);
     copy.api_key_env = mem_strdup(spec->api_key_env);
+    copy.context = mem_strdup(spec->context);
+    copy.selector = mem_strdup(spec->selector);
+    copy.placed.home = mem_strdup(spec->placed.home);
+    copy.placed.target = mem_strdup(spec->placed.target);
+    copy.placed.history_name = mem_strdup(spec->placed.history_name);
+    copy.placed.restart_refusal = mem_strdup(spec->placed.restart_refusal);
     return copy;
 }
 
@@ -108,6 +114,7 @@ struct host_spec host_spec_copy(const struct host_spec *spec)
     copy.user = mem_strdup(spec->user);
     copy.identity = mem_strdup(spec->identity);
     copy.jump = mem_strdup(spec->jump);
+    copy.kubeconfig = mem_strdup(spec->kubeconfig);
     copy.via = mem_copy_strings(spec->via, spec->via_count);
     copy.tags = mem_copy_strings(spec->tags, spec->tag_count);
     copy.discover_only = mem_copy_strings(spec->discover_only, spec->discover_only_count);
@@ -132,6 +139,12 @@ void service_spec_clear(struct service_spec *spec)
     free(spec->deployment);
     free_expectations(spec->expect, spec->expect_count);
     free(spec->api_key_env);
+    free(spec->context);
+    free(spec->selector);
+    free(spec->placed.home);
+    free(spec->placed.target);
+    free(spec->placed.history_name);
+    free(spec->placed.restart_refusal);
     *spec = (struct service_spec){0};
 }
 
@@ -151,6 +164,7 @@ void host_spec_clear(struct host_spec *spec)
     free(spec->user);
     free(spec->identity);
     free(spec->jump);
+    free(spec->kubeconfig);
     mem_free_strings(spec->via, spec->via_count);
     mem_free_strings(spec->tags, spec->tag_count);
     mem_free_strings(spec->discover_only, spec->discover_only_count);
@@ -166,6 +180,13 @@ void fleet_spec_clear(struct fleet_spec *spec)
     free(spec->hosts);
     free(spec->slots);
     *spec = (struct fleet_spec){0};
+}
+
+struct history_key service_history_key(const struct service_spec *spec, const char *host)
+{
+    if (spec->placed.home && spec->placed.history_name)
+        return (struct history_key){spec->placed.home, spec->placed.history_name};
+    return (struct history_key){host, spec->name};
 }
 
 enum role role_named(const char *name)

@@ -11,7 +11,9 @@
     ROW(SERVICE_UNIT, "unit", unit_manager)                                                        \
     ROW(SERVICE_USER_UNIT, "user_unit", user_unit_manager)                                         \
     ROW(SERVICE_CONTAINER, "container", container_manager)                                         \
-    ROW(SERVICE_LOG, "log", log_file_manager)
+    ROW(SERVICE_LOG, "log", log_file_manager)                                                      \
+    ROW(SERVICE_JOB, "job", job_manager)                                                           \
+    ROW(SERVICE_POD, "k8s", pod_manager)
 
 #define KIND_CONSTANT(constant, name, manager) constant,
 #define KIND_NAME(constant, name, manager) name,
@@ -32,11 +34,21 @@ struct expectation {
     char *value; /* As text, with its operator if any: "bf16", ">=1000000", "true", "~^Qwen". */
 };
 
+/* What a scheduler says of a pod, or of a job on one node. */
+struct placed_spec {
+    char *home;            /* The host through which it is watched: "login", "k8s:llm". */
+    char *target;          /* Chooses it again on a command line. */
+    char *history_name;    /* Its starts are stored under `home` and this, wherever it runs. */
+    char *restart_refusal; /* Why it is only watched, or NULL. */
+    int node_rank;         /* Plus 1. These two count where the engine does not state its own. */
+    int node_count;
+};
+
 /* A string that was not given is NULL, a number 0. Arrays are grown with ARRAY_PUSH. */
 struct service_spec {
     char *name;
     enum service_kind kind;
-    char *source; /* The unit (with its suffix), the container, or the log's path or glob. */
+    char *source; /* The unit with its suffix, the container, the log, the job or the workload. */
     char *process;
     char *start;
     char *stop;
@@ -51,6 +63,9 @@ struct service_spec {
     int64_t stall_after_ms;
     enum probe_mode probe;
     char *api_key_env;
+    char *context; /* These two choose among the pods of a cluster. */
+    char *selector;
+    struct placed_spec placed;
     bool discovered; /* Found on the host and named by nobody: while stopped, it does not count. */
 };
 
@@ -65,6 +80,8 @@ struct host_spec {
     size_t via_count;
     bool sudo;
     enum transport_choice transport;
+    char *kubeconfig;
+    bool is_cluster; /* It stands for a namespace, and each of its services for some pods. */
     char **tags;
     size_t tag_count;
     struct service_spec *services;
@@ -91,6 +108,13 @@ struct host_spec *fleet_spec_find(const struct fleet_spec *fleet, const char *na
 /* Appends a copy of pattern under a name that the fleet does not have yet. */
 struct host_spec *fleet_spec_add(struct fleet_spec *fleet, const struct host_spec *pattern,
                                  const char *name);
+
+/* The names under which a service's starts are stored. */
+struct history_key {
+    const char *host;
+    const char *service;
+};
+struct history_key service_history_key(const struct service_spec *spec, const char *host);
 
 /* Sets one expectation, replacing any with the same key; - and _ are alike. */
 void expectations_set(struct expectation **items, size_t *count, const char *key,

@@ -1,11 +1,12 @@
 #include "core/event/vocabulary.h"
 
 const char *const phase_names[PHASE_COUNT] = {
-    [PHASE_LAUNCH] = "launch",       [PHASE_DOWNLOAD] = "download",
-    [PHASE_DIST_INIT] = "dist_init", [PHASE_WEIGHTS] = "weights",
-    [PHASE_DRAFT] = "draft",         [PHASE_KV_CACHE] = "kv_cache",
-    [PHASE_COMPILE] = "compile",     [PHASE_GRAPH_CAPTURE] = "graph_capture",
-    [PHASE_WARMUP] = "warmup",       [PHASE_SERVING] = "serving",
+    [PHASE_IMAGE_PULL] = "image_pull", [PHASE_INIT] = "init",
+    [PHASE_LAUNCH] = "launch",         [PHASE_DOWNLOAD] = "download",
+    [PHASE_DIST_INIT] = "dist_init",   [PHASE_WEIGHTS] = "weights",
+    [PHASE_DRAFT] = "draft",           [PHASE_KV_CACHE] = "kv_cache",
+    [PHASE_COMPILE] = "compile",       [PHASE_GRAPH_CAPTURE] = "graph_capture",
+    [PHASE_WARMUP] = "warmup",         [PHASE_SERVING] = "serving",
 };
 
 const char *const finding_names[FINDING_COUNT] = {
@@ -22,6 +23,8 @@ const char *const finding_names[FINDING_COUNT] = {
     [FINDING_KV_TRANSFER_FAILING] = "kv_transfer_failing",
     [FINDING_VRAM_HELD] = "vram_held",
     [FINDING_GPU_FAULT] = "gpu_fault",
+    [FINDING_PROBE_TOO_SHORT] = "probe_too_short",
+    [FINDING_TIME_LIMIT_TOO_SHORT] = "time_limit_too_short",
 };
 
 const char *const slowdown_names[SLOWDOWN_COUNT] = {

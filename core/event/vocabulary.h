@@ -9,6 +9,8 @@
 
 enum phase {
     PHASE_NONE,
+    PHASE_IMAGE_PULL, /* These two are a scheduler's, before the engine runs. */
+    PHASE_INIT,
     PHASE_LAUNCH,
     PHASE_DOWNLOAD,
     PHASE_DIST_INIT,
@@ -36,6 +38,8 @@ enum finding_id {
     FINDING_KV_TRANSFER_FAILING,
     FINDING_VRAM_HELD,
     FINDING_GPU_FAULT,
+    FINDING_PROBE_TOO_SHORT,
+    FINDING_TIME_LIMIT_TOO_SHORT,
     FINDING_COUNT,
 };
 

@@ -11,7 +11,7 @@ const char *const state_names[STATE_COUNT] = {
     [STATE_UNKNOWN] = "unknown",   [STATE_STOPPED] = "stopped",     [STATE_RUNNING] = "running",
     [STATE_STARTING] = "starting", [STATE_WAITING] = "waiting",     [STATE_STUCK] = "stuck",
     [STATE_READY] = "ready",       [STATE_UNHEALTHY] = "unhealthy", [STATE_FAILED] = "failed",
-    [STATE_STOPPING] = "stopping",
+    [STATE_STOPPING] = "stopping", [STATE_QUEUED] = "queued",
 };
 
 struct owned_judgement {
@@ -23,9 +23,9 @@ struct owned_judgement {
 int state_urgency(enum state state)
 {
     static const int urgencies[STATE_COUNT] = {
-        [STATE_READY] = 0,    [STATE_RUNNING] = 1, [STATE_STOPPED] = 2, [STATE_STOPPING] = 3,
-        [STATE_STARTING] = 4, [STATE_WAITING] = 5, [STATE_UNKNOWN] = 6, [STATE_UNHEALTHY] = 7,
-        [STATE_STUCK] = 8,    [STATE_FAILED] = 9,
+        [STATE_READY] = 0,     [STATE_RUNNING] = 1, [STATE_STOPPED] = 2, [STATE_STOPPING] = 3,
+        [STATE_STARTING] = 4,  [STATE_WAITING] = 5, [STATE_QUEUED] = 6,  [STATE_UNKNOWN] = 7,
+        [STATE_UNHEALTHY] = 8, [STATE_STUCK] = 9,   [STATE_FAILED] = 10,
     };
     return urgencies[state];
 }

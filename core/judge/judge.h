@@ -18,6 +18,7 @@ enum state {
     STATE_UNHEALTHY,
     STATE_FAILED,
     STATE_STOPPING,
+    STATE_QUEUED,
     STATE_COUNT,
 };
 extern const char *const state_names[STATE_COUNT];

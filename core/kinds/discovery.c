@@ -16,6 +16,7 @@ struct discovery {
     struct watched_host *host;
     struct shell_job job;
     bool is_cut;
+    bool has_round;       /* One has ended, and the list has yet to be declared. */
     bool is_full;         /* The round under way lists all that there is. */
     size_t adopted_count; /* Since the last such round. */
     int64_t round_tick;
@@ -97,9 +98,12 @@ static void adopt(struct watched_host *host, struct service_spec *spec)
     services_add(host, spec);
 }
 
-static void declare_listed(const struct discovery *discovery)
+static void declare_listed(struct discovery *discovery)
 {
     struct watched_host *host = discovery->host;
+    discovery->has_round = parts_are_placing(&host->parts);
+    if (discovery->has_round)
+        return; /* A scheduler has yet to name its jobs. */
     host->are_services_listed = true;
     host_send(host, (struct event){.kind = EVENT_SERVICES_LISTED, .listed = {discovery->is_cut}});
 }
@@ -132,8 +136,10 @@ void discovery_advance(struct discovery *discovery)
     static const struct job_handlers handlers = {.done = take_round};
     struct watched_host *host = discovery->host;
     bool is_first = !host->are_services_listed;
-    if (is_first && (!host->spec->discover || job_hangs(&discovery->job, 2 * HANG_TICKS)))
+    if (discovery->has_round ||
+        (is_first && (!host->spec->discover || job_hangs(&discovery->job, 2 * HANG_TICKS))))
         declare_listed(discovery);
+    is_first = !host->are_services_listed && !discovery->has_round;
     if (!host->spec->discover || job_runs(&discovery->job) ||
         (!is_first && host->tick < discovery->round_tick + ROUND_TICKS))
         return;

@@ -26,3 +26,15 @@ struct service_spec service_spec_of(enum service_kind kind, const char *source)
         .source = mem_printf("%s%s", source, is_whole ? "" : suffix),
     };
 }
+
+const char *cluster_name_split(const char *name, enum service_kind *kind)
+{
+    for (*kind = 0; *kind < SERVICE_KIND_COUNT; (*kind)++) {
+        const struct scheduler *scheduler = manager_of(*kind)->scheduler;
+        size_t length = strlen(service_kind_names[*kind]);
+        if (scheduler && scheduler->open && text_starts_with(name, service_kind_names[*kind]) &&
+            name[length] == ':')
+            return name + length + 1;
+    }
+    return NULL;
+}

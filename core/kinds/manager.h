@@ -7,6 +7,7 @@
 
 struct candidates;
 struct listed_process;
+struct placement;
 struct watched_host;
 struct watched_service;
 
@@ -21,6 +22,21 @@ struct control {
     const char *processes; /* Such as "pid 12 13, port 30000". */
 };
 
+/* Set for a kind whose services a scheduler places on nodes of its choice. See nodes/placement.h.
+ */
+struct scheduler {
+    enum finding_id limit_finding; /* For a limit_ms that is too short. */
+    const char *restart_warning;   /* If set, a restart always asks, and says this. */
+    bool names_members;            /* The members of a group have names of their own. */
+
+    /* For a kind that no ssh reaches. Its hosts are named KIND:NAME, and `open` takes them all. */
+    void *(*open)(struct placement *placement, const struct fleet_spec *fleet);
+    void (*close)(void *state);
+    /* Appends the shell that gives doctor_script what it needs beside the sources. */
+    void (*set_doctor_variables)(const struct host_spec *host, const struct service_spec *spec,
+                                 struct strbuf *script);
+};
+
 struct manager {
     const char *usual_suffix; /* A source without a known suffix gets this, and a name drops it. */
     bool (*has_known_suffix)(const char *source);
@@ -30,6 +46,7 @@ struct manager {
     bool logs_every_stop;  /* So a run that ends without such a line ended by itself. */
     bool source_is_cgroup; /* The kernel names the source when it kills for memory. */
     bool has_own_ports;    /* The host's list of ports may not hold the service's. */
+    const struct scheduler *scheduler;
 
     /* Watching. The scripts are embedded files, which the shell on every host is given. */
     const char *scripts;
@@ -58,6 +75,9 @@ struct manager {
 SERVICE_KINDS(KIND_MANAGER)
 
 const struct manager *manager_of(enum service_kind kind);
+
+/* The kind whose hosts have such names, as k8s:llm, and what follows the colon; else NULL. */
+const char *cluster_name_split(const char *name, enum service_kind *kind);
 
 /* A service with the name and the full source that follow from what a person wrote. */
 struct service_spec service_spec_of(enum service_kind kind, const char *source);

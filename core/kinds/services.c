@@ -5,19 +5,37 @@
 #include "core/collect/shell/remote.h"
 #include "core/kinds/manager.h"
 
+bool services_is_query(const struct watched_service *service)
+{
+    return !service->is_removed && manager_of(service->spec.kind)->scheduler &&
+           !service->spec.placed.home;
+}
+
+static struct watched_service placeholder(struct watched_host *host, size_t index)
+{
+    return (struct watched_service){.host = host,
+                                    .index = index,
+                                    .spec.kind = SERVICE_KIND_COUNT,
+                                    .is_removed = true,
+                                    .state = unit_state_blank(UNIT_INACTIVE)};
+}
+
+size_t services_reserve(struct watched_host *host)
+{
+    struct watched_service reserved = placeholder(host, host->service_count);
+    *ARRAY_PUSH(host->services, host->service_count) = mem_copy(&reserved, 1, sizeof reserved);
+    return reserved.index;
+}
+
 void services_add(struct watched_host *host, const struct service_spec *spec)
 {
     struct watched_service *service = mem_alloc(1, sizeof *service);
-    *service = (struct watched_service){.host = host,
-                                        .index = host->service_count,
-                                        .spec = service_spec_copy(spec),
-                                        .is_busy = true,
-                                        .state = unit_state_blank(UNIT_UNREADABLE),
-                                        .checked_ms = UNKNOWN,
-                                        .log_allowance_ms = UNKNOWN};
+    *service = service_blank(host, host->service_count, spec);
     *ARRAY_PUSH(host->services, host->service_count) = service;
     service->details = details_new(service);
     manager_of(spec->kind)->add_parts(service);
+    if (services_is_query(service))
+        return;
     host_send(host, (struct event){.kind = EVENT_SERVICE,
                                    .id.service = service->index,
                                    .service = &service->spec});
@@ -30,11 +48,7 @@ void services_remove(struct watched_service *service)
     parts_free(&service->parts);
     details_free(service->details);
     service_clear(service);
-    *service = (struct watched_service){.host = host,
-                                        .index = service->index,
-                                        .spec.kind = SERVICE_KIND_COUNT,
-                                        .is_removed = true,
-                                        .state = unit_state_blank(UNIT_INACTIVE)};
+    *service = placeholder(host, service->index);
 }
 
 void services_free(struct watched_host *host)
@@ -88,7 +102,7 @@ void services_advance(struct watched_host *host)
 {
     for (size_t i = 0; i < host->service_count; i++) {
         struct watched_service *service = host->services[i];
-        if (service->is_removed)
+        if (service->is_removed || services_is_query(service))
             continue;
         parts_advance(&service->parts);
         details_advance(service->details);

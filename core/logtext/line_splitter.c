@@ -47,7 +47,8 @@ static void end_line(struct line_splitter *splitter, const char *bytes, size_t l
         splitter->offset += (int64_t)length;
     }
     struct split_line line = {&splitter->clean, splitter->row_is_drawn,
-                              splitter->offset - (int64_t)(length + splitter->overflow)};
+                              splitter->offset - (int64_t)(length + splitter->overflow),
+                              length + splitter->overflow};
     text_clean(line.text, bytes, length);
     if (splitter->overflow || line.text->length > LOG_LINE_MAX_BYTES)
         cut(line.text, splitter->overflow);

@@ -10,6 +10,7 @@ struct split_line {
     struct strbuf *text; /* Clean, not yet masked. The taker may change it. */
     bool redraw;         /* It overwrites the line before. */
     int64_t offset;      /* Of its first byte in the stream. */
+    size_t raw_length;
 };
 
 /* Start it as {.take = ..., .context = ...}; `offset` may be set between lines. */

@@ -364,9 +364,11 @@ static void observe_unit(struct activity *activity, const struct unit_state *uni
     bool unharmed = !unit->result || !*unit->result || text_equal(unit->result, "success");
     if (unit->activity == UNIT_STOPPING && unharmed)
         note_once(&activity->vitals.stop_asked_ms, at_ms);
-    if (unit->activity == UNIT_ACTIVE || (unit->activity == UNIT_STOPPING && unharmed))
+    if ((unit->activity == UNIT_ACTIVE && !unit->stage) ||
+        (unit->activity == UNIT_STOPPING && unharmed))
         activity->seen_running = true;
-    else if (activity->seen_running && unit->activity != UNIT_UNREADABLE)
+    else if (activity->seen_running && unit->activity != UNIT_UNREADABLE &&
+             unit->activity != UNIT_QUEUED)
         note_once(&activity->vitals.end_seen_ms, at_ms);
 }
 

@@ -1,5 +1,6 @@
 #include "core/model/fleet.h"
 
+#include <limits.h>
 #include <string.h>
 
 #include "core/base/mem.h"
@@ -50,8 +51,9 @@ static bool comes_from_host(enum event_kind kind)
 static void apply_to_service(struct fleet *fleet, struct host *host, const struct event *event)
 {
     size_t at = host_service_position(host, event->id.service);
-    if (event->kind == EVENT_SERVICE && event->id.service == host->next_service_id) {
-        host->next_service_id++;
+    if (event->kind == EVENT_SERVICE && event->id.service >= host->next_service_id &&
+        event->id.service < INT_MAX) {
+        host->next_service_id = event->id.service + 1;
         *ARRAY_PUSH(host->services, host->service_count) = service_new(fleet, event);
         fleet->service_count++;
     } else if (at < host->service_count && event->kind == EVENT_SERVICE_REMOVED) {
@@ -60,6 +62,10 @@ static void apply_to_service(struct fleet *fleet, struct host *host, const struc
                 (--host->service_count - at) * sizeof *host->services);
         fleet->service_count--;
         fleet->removals++;
+    } else if (at < host->service_count && event->kind == EVENT_SUCCESSION) {
+        struct service_id former = event_replaced(event);
+        if (fleet_service(fleet, former) && !service_id_equal(former, event->id))
+            service_succeed(host->services[at], (struct service *)fleet_service(fleet, former));
     } else if (at < host->service_count) {
         struct service *service = host->services[at];
         uint64_t serial = service->run->serial;
@@ -130,4 +136,19 @@ const struct service *fleet_service(const struct fleet *fleet, struct service_id
     const struct host *host = fleet_host(fleet, id.host);
     size_t at = host ? host_service_position(host, id.service) : 0;
     return host && at < host->service_count ? host->services[at] : NULL;
+}
+
+struct service_id fleet_follow(const struct fleet *fleet, struct service_id id)
+{
+    if (fleet_service(fleet, id))
+        return id;
+    for (size_t h = 0; h < fleet->host_count; h++) {
+        for (size_t s = 0; s < fleet->hosts[h]->service_count; s++) {
+            const struct service *service = fleet->hosts[h]->services[s];
+            for (size_t i = 0; i < service->former_id_count; i++)
+                if (service_id_equal(service->former_ids[i], id))
+                    return service->id;
+        }
+    }
+    return id;
 }

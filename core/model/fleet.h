@@ -8,7 +8,7 @@
 #include "core/model/logring.h"
 #include "core/model/series.h"
 
-enum { THROUGHPUT_POINTS = 32, KERNEL_LINES_MAX = 64, PAST_STARTS_MAX = 10 };
+enum { THROUGHPUT_POINTS = 32, KERNEL_LINES_MAX = 64, PAST_STARTS_MAX = 10, FORMER_IDS_MAX = 4 };
 
 struct throughput_point {
     int64_t at_ms;
@@ -32,7 +32,8 @@ struct run {
      * is then the serial of the run that its manager began. */
     uint64_t invocation;
     int64_t started_ms;
-    int64_t first_seen_ms;  /* When we learnt of it. */
+    int64_t first_seen_ms; /* When we learnt of it. */
+    char *place;           /* "node2/llm-1", if it ran as a service that has since been replaced. */
     struct unit_state unit; /* The last that was said while it was current. Owns its strings. */
     struct log_parser *parser;
     const struct summary *summary;
@@ -64,7 +65,10 @@ struct service {
     struct service_id id;
     const struct host *host;
     struct service_spec spec;
-    bool unit_seen; /* These two: since the link last came up. */
+    struct service_id former_ids[FORMER_IDS_MAX]; /* Of those that it replaced, newest first. */
+    size_t former_id_count;
+    bool is_replaced; /* Another has taken over its runs, and it is about to be removed. */
+    bool unit_seen;   /* These two: since the link last came up. */
     bool log_seen;
     char *log_problem;
     bool is_log_behind;
@@ -147,6 +151,9 @@ size_t host_service_position(const struct host *host, size_t service_id);
 
 const struct host *fleet_host(const struct fleet *fleet, size_t host_id);             /* Or NULL. */
 const struct service *fleet_service(const struct fleet *fleet, struct service_id id); /* Or NULL. */
+
+/* The id of the service that has replaced this one, as a pod's successor does; else the same id. */
+struct service_id fleet_follow(const struct fleet *fleet, struct service_id id);
 
 bool service_is_current_run(const struct service *service, const char *run_id); /* NULL is. */
 

@@ -19,7 +19,7 @@ struct log_entry log_entry_of_line(const struct log_line *line)
     return (struct log_entry){
         .text = line->text,
         .length = line->length,
-        .kind = line->origin == LOG_FROM_MANAGER ? ENTRY_MANAGER : ENTRY_SERVICE,
+        .kind = line->origin == LOG_FROM_SERVICE ? ENTRY_SERVICE : ENTRY_MANAGER,
         .redraw = line->redraw,
         .written_ms = line->written_ms,
         .wall_ms = line->wall_ms,

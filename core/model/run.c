@@ -44,6 +44,7 @@ void run_free(struct run *run)
     if (!run)
         return;
     free(run->id);
+    free(run->place);
     free_unit_strings(&run->unit);
     log_parser_free(run->parser);
     logring_free(run->log);
@@ -88,7 +89,8 @@ static void track_throughput(struct run *run)
 
 void run_add_line(struct run *run, const struct log_line *line, size_t log_budget)
 {
-    log_parser_feed(run->parser, line);
+    if (line->origin != LOG_FROM_SETUP)
+        log_parser_feed(run->parser, line);
     run->last_position = line->position;
     if (run->unit.is_saved)
         return; /* Nobody pages through its lines. */

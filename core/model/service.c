@@ -57,6 +57,35 @@ void service_free(struct service *service, struct settings_pool *pool)
     free(service);
 }
 
+static void note_place(struct run *run, const struct service *service)
+{
+    if (run && !run->place && run->unit.activity != UNIT_QUEUED)
+        run->place = mem_printf("%s/%s", service->host->name, service->spec.name);
+}
+
+static void move_past(struct service *to, const struct service *from)
+{
+    to->run = from->run;
+    to->previous_run = from->previous_run;
+    to->past_starts = from->past_starts;
+    to->past_start_count = from->past_start_count;
+    to->action = from->action;
+}
+
+/* The two swap, so that the former stays whole until it is removed. */
+void service_succeed(struct service *service, struct service *former)
+{
+    const struct service fresh = *service;
+    note_place(former->run, former);
+    note_place(former->previous_run, former);
+    move_past(service, former);
+    move_past(former, &fresh);
+    service->former_ids[0] = former->id;
+    memcpy(service->former_ids + 1, former->former_ids, (FORMER_IDS_MAX - 1) * sizeof former->id);
+    service->former_id_count = former->former_id_count + (former->former_id_count < FORMER_IDS_MAX);
+    former->is_replaced = true;
+}
+
 bool service_is_current_run(const struct service *service, const char *run_id)
 {
     return !run_id || text_equal(run_id, service->run->id);
@@ -77,7 +106,7 @@ static struct run *run_named(const struct service *service, const char *id)
 }
 
 static void begin_run(struct service *service, const struct fleet *fleet, const char *id,
-                      int64_t at_ms)
+                      int64_t at_ms, bool skips_last_run)
 {
     struct run *ended = service->run;
     service->run = run_new(fleet->profiles, &service->spec);
@@ -87,10 +116,13 @@ static void begin_run(struct service *service, const struct fleet *fleet, const 
     service->run->first_seen_ms = at_ms;
     if (ended->summary->engine)
         log_parser_assume(service->run->parser, ended->summary->engine);
-    run_free(service->previous_run);
-    service->previous_run = ended->id ? ended : NULL;
-    if (!ended->id)
+    if (!ended->id || ended->unit.activity == UNIT_QUEUED ||
+        (skips_last_run && service->previous_run)) {
         run_free(ended);
+        return;
+    }
+    run_free(service->previous_run);
+    service->previous_run = ended;
 }
 
 static void set_unit(struct service *service, const struct fleet *fleet, const struct event *event)
@@ -100,7 +132,7 @@ static void set_unit(struct service *service, const struct fleet *fleet, const s
         return;
     }
     if (!service_is_current_run(service, event->unit.run_id))
-        begin_run(service, fleet, event->unit.run_id, event->at_ms);
+        begin_run(service, fleet, event->unit.run_id, event->at_ms, event->unit.skips_last_run);
     run_set_unit(service->run, &event->unit);
     service->unit_seen = true;
 }
@@ -110,9 +142,10 @@ static void add_line(struct service *service, const struct fleet *fleet, const s
     struct run *run = run_named(service, event->log.run_id);
     if (!run)
         return;
-    if (run == service->run && run->id && log_parser_is_next_run(run->parser, &event->log)) {
+    if (run == service->run && run->id && event->log.origin != LOG_FROM_SETUP &&
+        log_parser_is_next_run(run->parser, &event->log)) {
         const struct run *ended = run;
-        begin_run(service, fleet, ended->id, event->at_ms);
+        begin_run(service, fleet, ended->id, event->at_ms, false);
         run = service->run;
         run->invocation = ended->invocation;
         if (ended->unit.is_saved)

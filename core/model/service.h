@@ -6,4 +6,7 @@
 struct service *service_new(const struct fleet *fleet, const struct event *declaration);
 void service_free(struct service *service, struct settings_pool *pool);
 void service_apply(struct service *service, const struct fleet *fleet, const struct event *event);
+/* Gives the service the runs, the starts and the action of the one that it replaces. */
+void service_succeed(struct service *service, struct service *former);
+
 #endif

@@ -36,10 +36,10 @@ static const char *const link_failures[LINK_FAILURE_LOST + 1] = {
     "none", "config", "name", "connect", "host_key", "login", "shell", "lost"};
 static const char *const roles[PROCESS_DOWNLOADER + 1] = {"other", "compiler", "downloader"};
 static const char *const socket_states[SOCKET_CONNECTING + 1] = {"listening", "connecting"};
-static const char *const activities[UNIT_UNOBSERVED + 1] = {
-    "unreadable", "inactive",         "active",   "stopping",
-    "failed",     "awaiting_restart", "vanished", "unobserved"};
-static const char *const origins[LOG_FROM_MANAGER + 1] = {"service", "manager"};
+static const char *const activities[UNIT_QUEUED + 1] = {
+    "unreadable",       "inactive", "active",     "stopping", "failed",
+    "awaiting_restart", "vanished", "unobserved", "queued"};
+static const char *const origins[LOG_FROM_SETUP + 1] = {"service", "manager", "setup"};
 static const char *const gap_kinds[GAP_LOST + 1] = {"not_fetched", "suppressed", "lost"};
 static const char *const outcomes[PROBE_UNAVAILABLE + 1] = {"passed", "not_ready", "failed",
                                                             "unavailable"};
@@ -183,6 +183,10 @@ static const struct field service_fields[] = {
     {ENUM("probe", probe, probe_mode_names)},
     {STRING("api_key_env", api_key_env)},
     {FLAG("discovered", discovered)},
+    {STRING("home", placed.home)},
+    {STRING("history_name", placed.history_name)},
+    {INT("node_rank", placed.node_rank, 0)},
+    {INT("node_count", placed.node_count, 0)},
 };
 #undef OF
 
@@ -204,6 +208,12 @@ static const struct field unit_fields[] = {
     {STRING("command_line", command_line)},
     {LINES("environment", environment)},
     {LINES("mounts", network_mounts)},
+    {ENUM("stage", stage, phase_names)},
+    {ENUM("cause", cause, cause_names), .fallback = CAUSE_OTHER},
+    {LARGE("queue_ms", queue_ms), .required = true},
+    {LARGE("pull_ms", pull_ms), .required = true},
+    {LARGE("limit_ms", limit_ms), .required = true},
+    {FLAG("skips_last_run", skips_last_run)},
 };
 #undef OF
 
@@ -300,6 +310,11 @@ static const struct field action_fields[] = {
 };
 #undef OF
 
+#define OF struct succession_event
+static const struct field succession_fields[] = {{INT("of_host", host, 0)},
+                                                 {INT("of_service", service, 0)}};
+#undef OF
+
 #define OF struct listed_event
 static const struct field listed_fields[] = {{FLAG("cut", is_cut)}};
 #undef OF
@@ -335,6 +350,8 @@ const struct event_shape event_shapes[EVENT_KIND_COUNT] = {
                           {SHAPE(struct past_start, past_start_fields)},
                           .indirect = true},
     [EVENT_ACTION] = {"action", .shape = {SHAPE(struct action_event, action_fields)}},
+    [EVENT_SUCCESSION] = {"succession",
+                          .shape = {SHAPE(struct succession_event, succession_fields)}},
 };
 
 /* Every member of the union begins where `clock` does. */

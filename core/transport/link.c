@@ -100,6 +100,12 @@ static void on_down(void *context, enum link_failure failure, const char *error)
 struct link *link_open(struct transport *transport, const struct host_spec *host,
                        link_status_fn *changed, void *context)
 {
+    return link_open_over(transport, host, NULL, changed, context);
+}
+
+struct link *link_open_over(struct transport *transport, const struct host_spec *host,
+                            struct connection *connection, link_status_fn *changed, void *context)
+{
     struct link *link = mem_alloc(1, sizeof *link);
     *link = (struct link){
         .transport = transport,
@@ -113,7 +119,10 @@ struct link *link_open(struct transport *transport, const struct host_spec *host
     };
     TAILQ_INIT(&link->commands.all);
     transport->link_count++;
-    attempt(link, false);
+    if (connection)
+        route_adopt(link->route, connection);
+    else
+        attempt(link, false);
     return link;
 }
 

@@ -305,6 +305,12 @@ void route_connect(struct route *route, bool user_asked)
         route->lookup = ssh_lookup_start(route->transport, route->host, on_settings, route);
 }
 
+void route_adopt(struct route *route, struct connection *connection)
+{
+    route->connection = connection;
+    timer_call(route->timer, on_up, 0);
+}
+
 void route_disconnect(struct route *route)
 {
     timer_stop(route->timer);

@@ -19,6 +19,7 @@ void route_free(struct route *route);
 
 /* One attempt. When the user asked for it, refusals that were remembered are tried again. */
 void route_connect(struct route *route, bool user_asked);
+void route_adopt(struct route *route, struct connection *connection); /* In place of an attempt. */
 void route_disconnect(struct route *route); /* Ends the attempt or the connection. */
 
 bool route_uses_system_ssh(const struct route *route);

@@ -74,3 +74,8 @@ void transport_close(struct transport *transport)
     free(transport->ssh_config);
     uv_close((uv_handle_t *)&transport->before_poll, on_closed);
 }
+
+struct children *transport_children(const struct transport *transport)
+{
+    return transport->children;
+}

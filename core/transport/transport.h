@@ -11,6 +11,7 @@
 struct transport; /* What links share: pacing, ssh config, keys, known hosts, bastions. */
 struct link;      /* The connection to one host. It reconnects by itself. */
 struct command;   /* One script that runs there. */
+struct connection;
 
 struct transport_options {
     const char *ssh_config;   /* -F, or NULL. */
@@ -27,6 +28,8 @@ struct transport *transport_new(uv_loop_t *loop, const struct transport_options 
 /* Close every link first. Memory is freed as the loop runs out. */
 void transport_close(struct transport *transport);
 
+struct children *transport_children(const struct transport *transport); /* For child_start. */
+
 typedef void link_status_fn(void *context, const struct link_status *status);
 
 /* Borrows host until link_close. A link begins as connecting, which is not reported. Then each
@@ -34,6 +37,10 @@ typedef void link_status_fn(void *context, const struct link_status *status);
  * reported before its commands end. Any callback may close its link. */
 struct link *link_open(struct transport *transport, const struct host_spec *host,
                        link_status_fn *changed, void *context);
+/* The same over a connection that the caller has made, unless that is NULL. The link takes it over,
+ * and has to be closed once it is reported down. */
+struct link *link_open_over(struct transport *transport, const struct host_spec *host,
+                            struct connection *connection, link_status_fn *changed, void *context);
 void link_close(struct link *link); /* Cancels its commands. No callback follows. */
 
 /* For the layer above, which can tell a dead peer or a useless shell: drops the connection, reports

@@ -140,7 +140,7 @@ static void on_event(void *context, const struct event *event)
     if (event->kind != EVENT_ACTION && event->kind != EVENT_SERVICE_REMOVED)
         return;
     const struct service *service = fleet_service(watch_fleet(changes->watch), event->id);
-    if (!service)
+    if (!service || service->is_replaced)
         return;
     struct seen *seen = per_service_get(&changes->seen, service->id, sizeof *seen);
     if (event->kind == EVENT_SERVICE_REMOVED) {

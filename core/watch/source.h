@@ -5,6 +5,7 @@
 #include <uv.h>
 
 #include "core/base/names.h"
+#include "core/event/requests.h"
 #include "core/judge/judge.h"
 
 struct source;
@@ -22,31 +23,12 @@ struct source_context {
     const struct fleet *(*model)(void *sink_context);   /* What the events have built so far. */
 };
 
-enum control_end {
-    CONTROL_DONE,
-    CONTROL_FAILED,
-    CONTROL_UNSENT,   /* It did not reach the host, so it can be sent again. */
-    CONTROL_UNCERTAIN /* The link broke meanwhile. */
-};
-
-struct control_result {
-    enum control_end end;
-    const char *text; /* Why, with the fix. If done: NULL, or why it may yet have no effect. */
-};
-typedef void control_fn(void *context, const struct control_result *result);
-
 /* The stacks of one service's processes, as `py-spy dump` prints them, or what /proc offers. */
 struct stack_text {
     const char *text;
     const char *error;
 };
 typedef void stack_text_fn(void *context, const struct stack_text *stacks);
-
-/* How the source drops its work on one request. */
-struct cancellation {
-    void (*cancel)(void *work);
-    void *work;
-};
 
 /* Where a replay stands. */
 struct playback {

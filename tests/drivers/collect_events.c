@@ -10,7 +10,7 @@
 #include "core/base/text.h"
 #include "core/collect/shell/tokens.h"
 #include "core/config/selection.h"
-#include "core/sources/live/collector.h"
+#include "core/kinds/collector.h"
 
 struct driver {
     struct collector *collector;

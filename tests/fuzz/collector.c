@@ -7,7 +7,7 @@
  *   !          a second passes
  *   !!         the link drops and comes back
  */
-#include "core/sources/live/collector.h"
+#include "core/kinds/collector.h"
 
 #include <inttypes.h>
 #include <string.h>

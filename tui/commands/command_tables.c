@@ -120,6 +120,11 @@ const struct flag flags[] = {
      "put these before every command on the hosts, such as 'pct exec 129 --'"},
     {"process", 0, FLAG_TEXT, AT(selection.process), "PATTERN", true,
      "which of the processes that write a log file is its server"},
+    {"kubeconfig", 0, FLAG_FILE, AT(selection.kubeconfig), "FILE", true,
+     "the kubeconfig for k8s: targets, as for kubectl"},
+    {"context", 0, FLAG_TEXT, AT(selection.context), "NAME", true, "its context, as for kubectl"},
+    {"selector", 'l', FLAG_TEXT, AT(selection.selector), "LABELS", true,
+     "only the pods with these labels, such as app=llm"},
     {"sudo", 0, FLAG_SWITCH, AT(selection.sudo), NULL, true, "run commands there under sudo -n"},
     {"readonly", 0, FLAG_SWITCH, AT(readonly), NULL, true, "turn every action off"},
     {"record", 0, FLAG_FILE, AT(record), "FILE", true, "write what is seen to a new file"},
@@ -171,7 +176,9 @@ const char targets_help[] =
     "'gpu[01-04]' work. A "
     "host that is in no fleet file is an ssh destination: SERVICE names its unit, and without one "
     "its services are discovered. Other kinds are named as HOST/container:NAME, "
-    "HOST/user_unit:NAME and HOST/log:/PATH. With no target, all of the fleet file is meant.";
+    "HOST/user_unit:NAME and HOST/log:/PATH. A Slurm job is LOGIN/job:NAME or LOGIN/job:ID, and "
+    "pods are k8s:NAMESPACE or k8s:NAMESPACE/WORKLOAD. With no target, all of the fleet file is "
+    "meant.";
 
 bool subcommand_owns_flag(const struct subcommand *subcommand, const struct flag *flag)
 {

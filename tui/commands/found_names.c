@@ -25,7 +25,11 @@ static bool add_named(const struct judgement *judgement, const char *name, struc
     for (size_t h = 0; h < judgement->host_count; h++) {
         for (size_t s = 0; s < judgement->hosts[h].service_count; s++) {
             const struct service *service = judgement->hosts[h].services[s].service;
-            if (has_name(&judgement->hosts[h].services[s], name))
+            if (!has_name(&judgement->hosts[h].services[s], name))
+                continue;
+            if (service->spec.placed.target)
+                names_add(targets, service->spec.placed.target);
+            else
                 names_take(targets, mem_printf("%s/%s:%s", service->host->name,
                                                service_kind_names[service->spec.kind],
                                                service->spec.source));

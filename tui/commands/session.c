@@ -27,6 +27,8 @@ struct watch *session_watch_source(const struct options *options, const struct p
     add_path_flag(&words, "-c", options->selection.fleet_file);
     add_path_flag(&words, "-F", options->ssh_config);
     add_flag(&words, "--via", options->selection.via);
+    add_path_flag(&words, "--kubeconfig", options->selection.kubeconfig);
+    add_flag(&words, "--context", options->selection.context);
     strbuf_puts(&words, options->selection.sudo ? " --sudo" : "");
     struct watch_options watch_options = {
         .loop = uv_default_loop(),
@@ -54,6 +56,7 @@ struct watch *session_watch_fleet(const struct options *options, const struct pr
         .selection = &options->selection,
         .transport = {.ssh_config = options->ssh_config, .prompter = prompter},
         .scope = scope,
+        .readonly = options->readonly,
     };
     return session_watch_source(options, profiles, live_open, &live);
 }

@@ -15,7 +15,7 @@ enum style_role {
     STYLE_GOOD,
     STYLE_WARNING,
     STYLE_BAD,
-    STYLE_UNKNOWN, /* From here, one for each enum state, in its order. */
+    STYLE_UNKNOWN, /* From here, one for each enum state but queued, in its order. */
     STYLE_STOPPED,
     STYLE_RUNNING,
     STYLE_STARTING,

@@ -40,6 +40,7 @@ static void write_states(struct page *page)
         [STATE_UNHEALTHY] = "It was ready, and no longer works",
         [STATE_FAILED] = "A fatal error, or an exit",
         [STATE_STOPPING] = "Shutting down",
+        [STATE_QUEUED] = "A scheduler has not placed it yet",
     };
     page_section(page, "States");
     for (enum state state = 0; state < STATE_COUNT; state++) {

@@ -19,6 +19,9 @@ struct ui *ui_new(const struct ui_listener *listener)
 static void on_event(void *context, const struct event *event)
 {
     struct ui *ui = context;
+    for (size_t i = 0; event->kind == EVENT_SUCCESSION && i < ui->view_count; i++)
+        if (service_id_equal(ui->views[i]->subject, event_replaced(event)))
+            ui->views[i]->subject = event->id;
     if (!event_removes(event, ui_top(ui)->subject))
         return;
     const struct service *service = fleet_service(watch_fleet(ui->watch), ui_top(ui)->subject);

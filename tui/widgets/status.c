@@ -28,7 +28,7 @@ static const struct {
 
 unsigned state_style(enum state state)
 {
-    return STYLE_UNKNOWN + (unsigned)state;
+    return state == STATE_QUEUED ? STYLE_WAITING : STYLE_UNKNOWN + (unsigned)state;
 }
 
 const char *state_glyph(enum state state)
@@ -37,7 +37,7 @@ const char *state_glyph(enum state state)
         [STATE_UNKNOWN] = "?",  [STATE_STOPPED] = "□",   [STATE_RUNNING] = "▸",
         [STATE_STARTING] = "◐", [STATE_WAITING] = "◌",   [STATE_STUCK] = "⊘",
         [STATE_READY] = "✔",    [STATE_UNHEALTHY] = "▲", [STATE_FAILED] = "✖",
-        [STATE_STOPPING] = "▼",
+        [STATE_STOPPING] = "▼", [STATE_QUEUED] = "○",
     };
     return glyphs[state];
 }

@@ -96,6 +96,8 @@ unsigned phase_style(enum phase phase)
 {
     static const unsigned styles[PHASE_COUNT] = {
         [PHASE_NONE] = STYLE_GAUGE,
+        [PHASE_IMAGE_PULL] = STYLE_MUTED,
+        [PHASE_INIT] = STYLE_MUTED,
         [PHASE_LAUNCH] = STYLE_MUTED,
         [PHASE_DOWNLOAD] = STYLE_SERIES + 6,
         [PHASE_DIST_INIT] = STYLE_SERIES + 1,

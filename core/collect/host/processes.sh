@@ -3,6 +3,7 @@
 #   SERVICE cgroup PID:PATH       in that cgroup; if it cannot be seen, under PID
 #   SERVICE container PID:ID      in PID's cgroup if that is the container's own, else under PID
 #   SERVICE root PID:START_TICKS  under PID, if it is still that process
+#   SERVICE roots PID,PID...      under any of these
 
 list_cgroup() { # SERVICE PATH
     for base in /sys/fs/cgroup /sys/fs/cgroup/unified /sys/fs/cgroup/systemd; do
@@ -30,10 +31,11 @@ list_scopes() { # SCOPE...
         cgroup) list_cgroup "$1" "${3#*:}" ;;
         container) list_container "$1" "$pid" "${3#*:}" ;;
         root) start=${3#*:} && false ;;
+        *) false ;;
         esac || {
             [ -n "$listed" ] || echo all /proc/[0-9]*
             listed=1
-            echo "root $1 $pid $start"
+            while echo "root $1 ${pid%%,*} $start" && [ "$pid" != "${pid#*,}" ]; do pid=${pid#*,}; done
         }
         shift 3
     done

@@ -97,6 +97,7 @@ static struct table gather_figures(const struct log_parser *parser,
     set_text(&figures, "unchanged", clues->is_unchanged ? "true" : NULL);
     set_figure(&figures, "major_faults_per_s", scaled(clues->major_faults_per_s, 1));
     set_figure(&figures, "late_s", scaled(clues->late_ms, 1000));
+    set_figure(&figures, "queue_s", scaled(clues->queue_ms, 1000));
     for (size_t i = 0; i < measures->count; i++)
         set_text(&figures, table_row(measures, i).key, table_row(measures, i).value);
     /* torch.compile runs compilers too, and has a slowdown of its own. */

@@ -15,6 +15,7 @@ struct slowdown_clues {
     const char *change;             /* The first since the last good start. */
     bool is_unchanged;              /* There was such a start, with the same settings. */
     int64_t late_ms;                /* How much longer than its peers it took for its weights. */
+    int64_t queue_ms;               /* For how long it waited to be placed. */
 };
 
 struct slowdown {

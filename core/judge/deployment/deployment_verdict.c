@@ -9,6 +9,7 @@ enum { NAMED_MAX = 2 };
 static const char *describe_start(const struct service_analysis *member)
 {
     static const char *const doings[PHASE_COUNT] = {
+        [PHASE_IMAGE_PULL] = "is pulling its image",   [PHASE_INIT] = "is being set up",
         [PHASE_DOWNLOAD] = "is downloading",           [PHASE_DIST_INIT] = "is joining its ranks",
         [PHASE_WEIGHTS] = "is loading weights",        [PHASE_DRAFT] = "is loading its draft model",
         [PHASE_KV_CACHE] = "is sizing its KV cache",   [PHASE_COMPILE] = "is compiling",

@@ -16,6 +16,7 @@ static const struct {
     {rule_failure, false},             /* A member has failed. */
     {rule_broken, true},               /* A member has lost a GPU, or is suspended. */
     {rule_stuck_before_failure, true}, /* A member was stuck before another failed. */
+    {rule_held, false},                /* A scheduler holds a member back. */
     {rule_absence, false},             /* A member is stopped or unreachable. */
     {rule_ray_too_few_nodes, false},   /* Its Ray cluster is too small. */
     {rule_split, false},               /* Only some members were restarted. */
@@ -319,6 +320,8 @@ struct verdict group_judge(const struct group *named, struct service_analysis **
     verdict_blame(&verdict, found.culprits);
     if (!found.mentions_drift)
         mention_drift(&group, &verdict);
+    if (verdict.state != STATE_FAILED)
+        verdict.text = arena_join(arena, verdict.text, " ", describe_first_death(&group));
     if (verdict.state != STATE_READY || verdict.trouble)
         verdict_add_evidence(&verdict, all);
 

@@ -57,7 +57,7 @@ struct diagnosis {
 /* Fills in the result, or returns false if the rule does not apply. */
 typedef bool group_rule(const struct group_analysis *group, struct diagnosis *result);
 group_rule rule_rank_taken, rule_wrong_address, rule_stuck_before_failure, rule_failure,
-    rule_broken, rule_absence, rule_split, rule_start, rule_serving;
+    rule_broken, rule_held, rule_absence, rule_split, rule_start, rule_serving;
 
 void diagnose(struct diagnosis *result, enum state state, const struct service_analysis *subject,
               const char *sentence, const char *sequel);
@@ -73,6 +73,9 @@ struct service_analysis *diagnosis_revise(struct diagnosis *result,
 const char *diagnose_waiting(const struct group_analysis *group, struct diagnosis *result,
                              struct member_set others, struct member_set awaited, const char *why,
                              bool dead);
+
+/* For a group that its scheduler has made anew: which member died first, and why. Or NULL. */
+const char *describe_first_death(const struct group_analysis *group);
 
 /* The members that show something that one which only waits would not, and what that is. */
 struct outliers {

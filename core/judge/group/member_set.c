@@ -1,4 +1,5 @@
 #include "core/judge/group/group_analysis.h"
+#include "core/kinds/manager.h"
 
 enum { NAMED_MAX = 4 };
 
@@ -58,6 +59,9 @@ struct motion members_motion(struct member_set set)
 /* Its host's name, unless the group has several members there. */
 static const char *member_name(const struct service_analysis *member)
 {
+    const struct scheduler *scheduler = manager_of(member->service->spec.kind)->scheduler;
+    if (scheduler && scheduler->names_members)
+        return arena_join(member->arena, member->host->name, "/", member->service->spec.name);
     for (size_t i = 0; i < member->host_status->service_count; i++) {
         const struct service_status *other = &member->host_status->services[i];
         if (other->service != member->service && other->group == member->status->group)

@@ -89,6 +89,12 @@ static int64_t count_restarts(const struct service_analysis *analysis)
     return automatic ? previous->unit.restarts + 1 : UNKNOWN;
 }
 
+/* It lost its place, which says nothing of whether its next start will work. */
+static bool was_displaced(const struct run *run)
+{
+    return run && (run->unit.cause == CAUSE_PREEMPTED || run->unit.cause == CAUSE_NODE_LOST);
+}
+
 static const char *describe_loop(const struct service_analysis *analysis, const char *last_failure)
 {
     return arena_join(analysis->arena,
@@ -109,7 +115,7 @@ static void fail(struct service_analysis *analysis)
     else if (failure.cause >= CAUSE_GPU_OOM && failure.cause <= CAUSE_GPU_BUSY)
         reason = arena_join(arena, reason, "; ", analysis->vram_held.text);
     reason = arena_join(arena, analysis->gpu_fault.text, "; ", reason);
-    if (count_restarts(analysis) >= LOOP_RESTARTS &&
+    if (count_restarts(analysis) >= LOOP_RESTARTS && !was_displaced(analysis->run) &&
         analysis->status->elapsed_ms < 3 * SHORT_LIFE_MS)
         reason = analysis->crash_loop = describe_loop(analysis, reason);
     else if (unit->activity == UNIT_AWAITING_RESTART)
@@ -220,6 +226,10 @@ bool ending_judge(struct service_analysis *analysis)
     const struct summary *summary = analysis->summary;
     enum unit_activity activity = analysis->run->unit.activity;
     bool log_failed = summary->outcome == OUTCOME_FAILED && !error_came_with_stop(analysis);
+    if (analysis->run->unit.cause) {
+        fail(analysis);
+        return true;
+    }
     if (activity != UNIT_ACTIVE && activity != UNIT_STOPPING && activity != UNIT_UNOBSERVED) {
         if (summary->outcome == OUTCOME_FAILED && !log_failed) {
             conclude_stopped(analysis);
@@ -302,9 +312,10 @@ static int64_t previous_life(const struct service_analysis *analysis, bool *was_
     return UNKNOWN;
 }
 
-static bool was_stopped(const struct run *run)
+bool ending_was_stop(const struct run *run)
 {
-    return is_known(activity_vitals(run->activity)->stop_asked_ms) || log_says_stop(run->summary);
+    return !run->unit.cause &&
+           (is_known(activity_vitals(run->activity)->stop_asked_ms) || log_says_stop(run->summary));
 }
 
 void ending_recall(struct service_analysis *analysis)
@@ -312,7 +323,8 @@ void ending_recall(struct service_analysis *analysis)
     const struct run *previous = analysis->service->previous_run;
     struct service_status *status = analysis->status;
     int64_t restarts = count_restarts(analysis);
-    if (restarts < 1 || (previous && was_stopped(previous)))
+    /* A job counts the requeues that were asked for too. */
+    if (restarts < 1 || (previous ? ending_was_stop(previous) : scheduled_is_placed(analysis)))
         return;
     struct failure failure = {.run = analysis->run, .cause = CAUSE_OTHER, .unexplained = true};
     if (previous)
@@ -322,11 +334,14 @@ void ending_recall(struct service_analysis *analysis)
     /* The count goes back to the last start by hand, which may be months ago. */
     bool was_ready = false;
     int64_t life_ms = previous_life(analysis, &was_ready);
-    bool looping = restarts >= LOOP_RESTARTS && (!was_ready || life_ms < SHORT_LIFE_MS);
+    bool looping = restarts >= LOOP_RESTARTS && !was_displaced(previous) &&
+                   (!was_ready || life_ms < SHORT_LIFE_MS);
     int64_t proven_ms = is_known(life_ms) ? life_ms + life_ms / 2 + LINGER_MS : MINUTE_MS;
     if (looping && status->elapsed_ms < later_of(proven_ms, SHORT_LIFE_MS))
         analysis->crash_loop = describe_loop(analysis, failure.text);
     bool unproven = analysis->starting || status->state == STATE_RUNNING;
+    if (scheduled_is_held(analysis))
+        return;
     if (analysis->crash_loop && unproven && status->elapsed_ms < proven_ms)
         conclude_failed(analysis, &failure, analysis->crash_loop);
     else if (analysis->starting && !status->reason)

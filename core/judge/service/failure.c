@@ -93,6 +93,17 @@ static bool is_plain_kill(const struct host *host, const struct failure *failure
            !strcasestr(failure->line, "alloc");
 }
 
+/* A scheduler knows why it ended a run. But an engine that had failed by itself, and only hung on
+ * until then, keeps its own cause. */
+static bool scheduler_explains(const struct run *run, enum cause logged)
+{
+    bool is_own = cause_kinds[logged].rank == CAUSE_RANK_SPECIFIC && logged != CAUSE_HOST_OOM &&
+                  logged < CAUSE_IMAGE_PULL;
+    if (run->unit.cause == CAUSE_PEER_LOST)
+        is_own |= cause_kinds[logged].is_fallout;
+    return run->unit.cause && !(is_own && run->summary->outcome == OUTCOME_FAILED);
+}
+
 struct failure failure_read(const struct service_analysis *analysis, const struct run *run,
                             struct clue oom_kill, struct clue port_taken)
 {
@@ -101,6 +112,15 @@ struct failure failure_read(const struct service_analysis *analysis, const struc
     if (log_explains(run)) {
         failure.cause = run->summary->cause ? run->summary->cause : CAUSE_OTHER;
         failure.line = run->summary->cause_line.text;
+    }
+    if (scheduler_explains(run, failure.cause)) {
+        const char *text =
+            arena_join(arena, cause_kinds[run->unit.cause].words, ": ", run->unit.problem);
+        bool agrees = failure.cause == run->unit.cause;
+        return (struct failure){.run = run,
+                                .cause = run->unit.cause,
+                                .line = agrees ? failure.line : NULL,
+                                .text = text ? text : "its scheduler ended it"};
     }
     const char *words = cause_kinds[failure.cause].words;
     failure.unexplained = !words && (!failure.line || is_managers_line(failure.line));
@@ -146,6 +166,8 @@ const char *failure_advise(const struct service_analysis *analysis, const struct
 {
     if (analysis->gpu_fault.text && analysis->gpu_remedy)
         return analysis->gpu_remedy;
+    if (failure->run->unit.cause == CAUSE_OTHER && !failure->line)
+        return "Its engine never ran: mend what the scheduler complains of.";
     if (failure->killed)
         return "Look for who killed it, and for the OOM killer in `journalctl -k` as root.";
     if (failure->cause == CAUSE_OTHER && failure->unexplained)

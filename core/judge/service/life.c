@@ -179,6 +179,8 @@ static const char *describe_doubt(const struct service_analysis *analysis)
         return is_known(analysis->vitals->compared_ms)
                    ? "little to go by: the samples of its processes are late"
                    : "its processes have not been measured yet";
+    if (analysis->unseen && scheduled_is_placed(analysis))
+        return "silence is weak evidence, as its processes cannot be seen";
     if (analysis->unseen)
         return "little to go by: its processes cannot be seen";
     return analysis->vitals->io_hidden ? "this login cannot see its reads" : NULL;

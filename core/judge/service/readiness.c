@@ -39,7 +39,8 @@ static int64_t sockets_needed_since(const struct service_analysis *analysis)
 bool readiness_awaits_sockets(const struct service_analysis *analysis)
 {
     int64_t since_ms = sockets_needed_since(analysis);
-    return analysis->memo->port && analysis->host->sockets_ms < since_ms &&
+    return analysis->memo->port && !scheduled_is_placed(analysis) &&
+           analysis->host->sockets_ms < since_ms &&
            analysis_is_recent(analysis, since_ms, FIRST_SOCKETS_MS);
 }
 
@@ -85,7 +86,9 @@ void readiness_find_port_taken(struct service_analysis *analysis)
 {
     int port = analysis->summary->headless ? 0 : analysis->memo->port;
     struct port_use use = find_port_use(analysis, port);
-    bool shared = use.own && use.other && text_equal(use.own->address, use.other->address);
+    /* The pods of one node each have a network of their own. */
+    bool shared = use.own && use.other && !scheduled_is_placed(analysis) &&
+                  text_equal(use.own->address, use.other->address);
     if (!use.other || (use.holder != HOLDER_OTHER && !shared))
         return;
     const struct socket_sample *other = use.other;

@@ -74,7 +74,7 @@ static bool is_out_of_sight(struct service_analysis *analysis)
             !is_new && !service_long_patience_lasts(analysis->host, analysis->now_ms);
     } else if (unit->is_saved) {
         reason = saved_describe_nothing(analysis);
-    } else if (is_up(unit)) {
+    } else if (is_up(unit) && !unit->stage) {
         reason = service->log_problem;
     }
     analysis_conclude(analysis, STATE_UNKNOWN, reason);
@@ -91,7 +91,7 @@ static void report_run(struct service_analysis *analysis)
     status->elapsed_ms = span_between(began_ms, is_up(&run->unit) ? analysis->now_ms : ended_ms);
     /* Every reading begins in launch, even that of a unit that never ran or is no engine. */
     bool has_phases = summary->outcome != OUTCOME_NONE && (run->id || summary->line_count);
-    status->phase = has_phases ? summary->phase : PHASE_NONE;
+    status->phase = run->unit.stage ? run->unit.stage : has_phases ? summary->phase : PHASE_NONE;
     int64_t own_restarts = (int64_t)(run->serial - run->invocation);
     status->restarts = is_known(run->unit.restarts) ? run->unit.restarts + own_restarts
                        : own_restarts               ? own_restarts
@@ -146,6 +146,10 @@ void service_judge(struct service_analysis *analysis)
     if (is_out_of_sight(analysis))
         return;
     report_run(analysis);
+    if (scheduled_judge_held(analysis)) {
+        status->counts = true;
+        return;
+    }
     hardware_examine(analysis);
     readiness_find_port_taken(analysis);
     if (ending_judge(analysis)) {
@@ -183,6 +187,7 @@ static void report_findings(struct service_analysis *analysis)
         {FINDING_KV_TRANSFER_FAILING, analysis->transfers_failing.text,
          analysis->transfers_failing.evidence},
         {FINDING_UNIT_CHANGED, edit, NULL},
+        scheduled_check_limit(analysis),
     };
     size_t count = summary->finding_count, own_count = sizeof own / sizeof *own;
     for (size_t i = 0; i < own_count; i++)

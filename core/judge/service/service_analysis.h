@@ -146,6 +146,7 @@ bool ending_judge(struct service_analysis *analysis);
 
 /* For a run that goes on, whose state is set: looks back at the failures that led to it. */
 void ending_recall(struct service_analysis *analysis);
+bool ending_was_stop(const struct run *run); /* For a run that is over: it was asked to end. */
 
 /* For a stopped run: whether it is known to have ended by itself. By itself that is no failure,
  * but ending_fail_unasked makes it one for a member whose group went on. */
@@ -190,6 +191,15 @@ void readiness_accept(struct service_analysis *analysis, int64_t ready_ms);
 
 bool readiness_is_worker(
     const struct service_analysis *analysis); /* It takes no requests itself. */
+
+/* scheduled.c: what only a pod or a job knows. */
+
+bool scheduled_is_placed(const struct service_analysis *analysis); /* A scheduler runs it. */
+bool scheduled_is_held(const struct service_analysis *analysis); /* Its engine has yet to be run. */
+bool scheduled_judge_held(
+    struct service_analysis *analysis); /* If so, concludes queued or starting. */
+/* Whether a probe or a time limit will kill it before it is likely to be ready. */
+struct finding scheduled_check_limit(const struct service_analysis *analysis);
 
 /* requests.c: finds failing responses and KV transfers. Gives the reason if nearly all fail. */
 const char *requests_judge(struct service_analysis *analysis);

@@ -88,6 +88,11 @@ static void read_shape(struct memo *memo, const struct service *service)
     memo->local_ranks =
         is_known(tp_size) ? tp_size * pp_size / later_of(memo->node_count, 1) : UNKNOWN;
     memo->ranks = read_ranks(memo, summary);
+    const struct placed_spec *placed = &service->spec.placed;
+    if (!is_known(memo->node_count) && placed->node_count > 1)
+        memo->node_count = placed->node_count;
+    if (!is_known(memo->node_rank) && memo->node_count > 1 && placed->node_rank)
+        memo->node_rank = placed->node_rank - 1;
     memo->pipelined = pp_size > 1;
     memo->rendezvous = fact_text(summary, "rendezvous");
     memo->engine_version = fact_text(summary, "engine_version");

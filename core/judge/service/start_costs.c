@@ -73,9 +73,11 @@ static struct slowdown_clues gather_clues(const struct service_analysis *analysi
                       ? arena_join(analysis->arena, "of a change:", " ", memo->changes[0])
                       : NULL,
         .is_unchanged = analysis->status->previous_start && !memo->change_count,
-        .late_ms = analysis->late_ms};
+        .late_ms = analysis->late_ms,
+        .queue_ms = analysis->run->unit.queue_ms};
     for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
         clues.phase_ms[phase] = start_costs_time_in(analysis, phase);
+    clues.phase_ms[PHASE_IMAGE_PULL] = analysis->run->unit.pull_ms;
     return clues;
 }
 
@@ -84,10 +86,11 @@ void start_costs_report(struct service_analysis *analysis)
     struct memo *memo = analysis->memo;
     const struct summary *summary = analysis->summary;
     int64_t end_ms = start_end_ms(analysis);
+    int64_t held_ms = analysis->run->unit.queue_ms + analysis->run->unit.pull_ms;
     /* A start that hangs is not slow, and what would speed it up would not mend it. */
     if (!summary->engine || analysis->status->state == STATE_STUCK ||
         (span_between(start_begin_ms(analysis), end_ms) < SHORTEST_MS &&
-         !summary->measures_revision))
+         !summary->measures_revision && !held_ms))
         return;
     uint64_t inputs = hash_mix(hash_mix(hash_mix(0, summary->measures_revision), (uint64_t)end_ms),
                                hash_mix(summary->span_count, (uint64_t)analysis->late_ms));
@@ -95,6 +98,7 @@ void start_costs_report(struct service_analysis *analysis)
                                        (uint64_t)analysis->vitals->most_major_faults));
     inputs = hash_mix(hash_mix(inputs, analysis->run->unit.network_mounts != NULL),
                       (uint64_t)analysis->vitals->first_free_ram_mib);
+    inputs = hash_mix(inputs, (uint64_t)held_ms);
     if (memo->slowdown_inputs != inputs) {
         struct slowdown_clues clues = gather_clues(analysis);
         memo->slowdown_inputs = inputs;

@@ -128,8 +128,10 @@ static void queue_job(struct record *record, struct history *to_store)
     job->work.data = job;
     job->history_keeper = record->history_keeper;
     job->id = record->service->id;
-    job->host = mem_strdup(record->service->host->name);
-    job->service = mem_strdup(record->service->spec.name);
+    struct history_key key =
+        service_history_key(&record->service->spec, record->service->host->name);
+    job->host = mem_strdup(key.host);
+    job->service = mem_strdup(key.service);
     job->is_load = !to_store;
     if (to_store) {
         job->history = *to_store;
@@ -185,7 +187,7 @@ static void consider_study(struct record *record, struct collector *collector,
     struct history_keeper *history_keeper = record->history_keeper;
     bool lacks_basis =
         history_keeper->studies_all || (status->state == STATE_STARTING && !status->previous_start);
-    if (record->studied || record->load != LOAD_DONE ||
+    if (!collector || record->studied || record->load != LOAD_DONE ||
         !(status->counts || history_keeper->studies_all) || !status->settled ||
         status->state == STATE_UNKNOWN || !(lacks_basis || record->first_sight) ||
         (history_keeper->studies >= STUDIES_AT_ONCE && !lacks_basis))

@@ -1,7 +1,7 @@
 /* Loads each service's past starts, learns more from its journal, and stores the starts it sees. */
 #ifndef CW_SOURCES_LIVE_HISTORY_KEEPER_H
 #define CW_SOURCES_LIVE_HISTORY_KEEPER_H
-#include "core/sources/live/collector.h"
+#include "core/kinds/collector.h"
 #include "core/watch/source.h"
 
 struct history_keeper;

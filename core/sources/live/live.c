@@ -5,6 +5,8 @@
 #include "core/base/files.h"
 #include "core/base/mem.h"
 #include "core/base/timer.h"
+#include "core/kinds/manager.h"
+#include "core/kinds/nodes/agent.h"
 #include "core/model/per_service.h"
 #include "core/sources/live/history_keeper.h"
 #include "core/sources/live/prober.h"
@@ -25,6 +27,8 @@ struct live {
     char *ssh_config;
     struct transport *transport;
     struct per_service collectors; /* A struct collector * for each host. */
+    struct placement *placement;
+    void *clusters[SERVICE_KIND_COUNT]; /* What each scheduler's `open` gave. */
     struct history_keeper *history_keeper;
     struct prober *prober;
     struct unfinished unfinished;
@@ -103,34 +107,50 @@ static bool needs_close_look(const struct service_status *status, int64_t now_ms
     }
 }
 
+static struct remote remote_of(struct source *source, const struct service *service)
+{
+    const struct live *live = (const struct live *)source;
+    struct service_id id = service->id;
+    if (!service->spec.placed.home)
+        return (struct remote){live->context, collector_of(source, id.host), service, id.service,
+                               NULL};
+    struct member *member = node_member(placement_node(live->placement, id.host), id.service);
+    bool has_agent = member && member->agent->stage == AGENT_UP;
+    return (struct remote){live->context, has_agent ? member->agent->collector : NULL, service, 0,
+                           member};
+}
+
+static void follow_service(struct live *live, const struct judgement *judgement,
+                           const struct host_status *host, const struct service_status *status)
+{
+    struct remote remote = remote_of(&live->source, status->service);
+    if (!remote.collector && !remote.member)
+        return;
+    history_keeper_consider(live->history_keeper, remote.member ? NULL : remote.collector,
+                            judgement, status);
+    if (!host->current)
+        return;
+    if (remote.collector)
+        collector_set_busy(remote.collector, remote.index,
+                           needs_close_look(status, judgement->now_ms));
+    unfinished_tell(&live->unfinished, live->context, judgement, status);
+    if (remote.member && remote.member->agent->route.is_costly)
+        remote.collector = NULL;
+    if (!remote.member || remote.member->agent->stage != AGENT_CONNECTING)
+        prober_consider(live->prober, remote, status, judgement->now_ms);
+}
+
 static void live_judged(struct source *source, const struct judgement *judgement)
 {
     struct live *live = (struct live *)source;
-    for (size_t h = 0; !live->logs_only && h < judgement->host_count; h++) {
-        const struct host_status *host = &judgement->hosts[h];
-        struct collector *collector = collector_of(source, host->host->id);
-        for (size_t s = 0; collector && s < host->service_count; s++) {
-            const struct service_status *status = &host->services[s];
-            history_keeper_consider(live->history_keeper, collector, judgement, status);
-            if (!host->current)
-                continue;
-            collector_set_busy(collector, status->service->id.service,
-                               needs_close_look(status, judgement->now_ms));
-            unfinished_tell(&live->unfinished, live->context, judgement, status);
-            prober_consider(live->prober, collector, status, judgement->now_ms);
-        }
-    }
+    for (size_t h = 0; !live->logs_only && h < judgement->host_count; h++)
+        for (size_t s = 0; s < judgement->hosts[h].service_count; s++)
+            follow_service(live, judgement, &judgement->hosts[h], &judgement->hosts[h].services[s]);
 }
 
 static bool live_is_learning(const struct source *source)
 {
     return history_keeper_is_learning(((const struct live *)source)->history_keeper);
-}
-
-static struct remote remote_of(struct source *source, const struct service *service)
-{
-    const struct live *live = (const struct live *)source;
-    return (struct remote){live->context, collector_of(source, service->id.host), service};
 }
 
 static struct cancellation live_control(struct source *source, const struct service *service,
@@ -149,6 +169,11 @@ static struct cancellation live_fetch_log(struct source *source, const struct se
                                           const struct log_request *request, log_page_fn *done,
                                           void *context)
 {
+    struct member *member = remote_of(source, service).member;
+    if (member && !member->owner)
+        return member_refuse_page(member, "there is no such job", done, context);
+    if (member)
+        return member->ops->fetch_log(member->owner, request, done, context);
     return (struct cancellation){fetch_cancel,
                                  collector_fetch_log(collector_of(source, service->id.host),
                                                      service->id.service, request, done, context)};
@@ -159,13 +184,28 @@ static bool live_terminal_command(struct source *source, size_t host, const stru
 {
     const struct live *live = (const struct live *)source;
     const char *name = fleet_host(live->context->model(live->context->sink.context), host)->name;
-    return terminal_command_make(fleet_spec_find(&live->fleet, name), live->ssh_config,
-                                 edited ? &edited->spec : NULL, words, error);
+    const struct node *node =
+        collector_of(source, host) ? NULL : placement_node(live->placement, host);
+    if (!node)
+        return terminal_command_make(fleet_spec_find(&live->fleet, name), live->ssh_config,
+                                     edited ? &edited->spec : NULL, words, error);
+    if (!node->member_count || node->members[0]->service.state.activity != UNIT_ACTIVE)
+        return error_set(error, "Nothing runs on %s in which to open a shell.", name);
+    struct host_spec spec = {0};
+    node->members[0]->ops->shell_host(node->members[0]->owner, &spec);
+    bool is_made =
+        terminal_command_make(&spec, live->ssh_config, edited ? &edited->spec : NULL, words, error);
+    host_spec_clear(&spec);
+    return is_made;
 }
 
 static void live_reconnect(struct source *source, size_t host)
 {
-    link_retry(collector_link(collector_of(source, host)));
+    const struct node *node = placement_node(((struct live *)source)->placement, host);
+    if (collector_of(source, host))
+        link_retry(collector_link(collector_of(source, host)));
+    else if (node)
+        node->site->retry(node->site->context);
 }
 
 static void live_close(struct source *source)
@@ -173,7 +213,12 @@ static void live_close(struct source *source)
     struct live *live = (struct live *)source;
     prober_free(live->prober);
     history_keeper_close(live->history_keeper);
+    placement_silence(live->placement);
+    for (enum service_kind kind = 0; kind < SERVICE_KIND_COUNT; kind++)
+        if (live->clusters[kind])
+            manager_of(kind)->scheduler->close(live->clusters[kind]);
     per_service_free(&live->collectors, close_collector);
+    placement_free(live->placement);
     transport_close(live->transport);
     timer_free(live->clock);
     mem_free_strings(live->unfinished.paths, live->unfinished.count);
@@ -202,6 +247,7 @@ static bool say_how_to_begin(struct error *error)
                 "  coldwatch demo                see it work on a simulated fleet\n"
                 "  coldwatch HOST...             find the servers on hosts that ssh reaches\n"
                 "  coldwatch HOST/UNIT...        watch these systemd units\n"
+                "  coldwatch k8s:NAMESPACE       watch the servers of a Kubernetes namespace\n"
                 "  coldwatch -c FILE             watch a fleet file (see hosts.example.json)\n"
                 "  coldwatch init HOST...        print a fleet file; plain `coldwatch` reads it\n"
                 "                                from %s",
@@ -236,7 +282,12 @@ struct source *live_open(const struct source_context *context, const void *optio
     live->transport = transport_new(context->loop, &wanted->transport);
     live->history_keeper = history_keeper_new(context, sink, wanted->scope.studies_history);
     live->prober = prober_new(context, sink);
+    live->placement = placement_new(&(struct placement_options){
+        context->loop, live->transport, context->profiles, wanted->scope, wanted->readonly, sink,
+        context->next_host_id, context->warn, context->sink.context});
     for (size_t i = 0; i < fleet.host_count; i++) {
+        if (fleet.hosts[i].is_cluster)
+            continue;
         struct service_id id = {context->next_host_id(context->sink.context), NO_SERVICE};
         struct collector **slot = per_service_get(&live->collectors, id, sizeof *slot);
         *slot = collector_open(&(struct collector_options){
@@ -247,7 +298,11 @@ struct source *live_open(const struct source_context *context, const void *optio
             .host_index = id.host,
             .scope = wanted->scope,
             .sink = sink,
+            .placement = live->placement,
         });
     }
+    for (enum service_kind kind = 0; kind < SERVICE_KIND_COUNT; kind++)
+        if (manager_of(kind)->scheduler && manager_of(kind)->scheduler->open)
+            live->clusters[kind] = manager_of(kind)->scheduler->open(live->placement, &live->fleet);
     return &live->source;
 }

@@ -10,6 +10,7 @@ struct live_options {
     const struct selection *selection;
     struct transport_options transport;
     struct collect_scope scope;
+    bool readonly;
 };
 
 source_open_fn live_open; /* Takes a struct live_options. */

@@ -181,12 +181,12 @@ static void add_completion_body(struct strbuf *body, const struct service_status
     cJSON_Delete(model);
 }
 
-static void send_request(struct request *request, struct collector *collector,
+static void send_request(struct request *request, struct remote remote,
                          const struct service_status *status)
 {
     const struct service *service = status->service;
     const char *key_name = service->spec.api_key_env;
-    struct port_route route = parts_route(&collector_service(collector, service->id.service)->parts,
+    struct port_route route = parts_route(&collector_service(remote.collector, remote.index)->parts,
                                           service_port(service));
     struct strbuf url = {0};
     struct strbuf body = {0};
@@ -206,23 +206,21 @@ static void send_request(struct request *request, struct collector *collector,
     remote_set(&settings, "container_address", route.address);
     remote_set(&settings, "gateway", route.gateway);
     strbuf_printf(&settings, "seconds=%d\n", ANSWER_WITHIN_MS / 1000);
-    const struct prober *prober = request->prober;
     request->record->in_flight =
-        remote_script_run((struct remote){prober->context, collector, service},
-                          &(struct remote_script){
-                              .script = "probe.sh",
-                              .settings = settings.data,
-                              .needs_pids = key_name != NULL,
-                              .timeout_ms = ANSWER_WITHIN_MS + SCRIPT_MARGIN_MS,
-                              .done = on_answer,
-                              .state = request,
-                          });
+        remote_script_run(remote, &(struct remote_script){
+                                      .script = "probe.sh",
+                                      .settings = settings.data,
+                                      .needs_pids = key_name != NULL,
+                                      .timeout_ms = ANSWER_WITHIN_MS + SCRIPT_MARGIN_MS,
+                                      .done = on_answer,
+                                      .state = request,
+                                  });
     strbuf_free(&settings);
     strbuf_free(&body);
     strbuf_free(&url);
 }
 
-void prober_consider(struct prober *prober, struct collector *collector,
+void prober_consider(struct prober *prober, struct remote remote,
                      const struct service_status *status, int64_t now_ms)
 {
     const struct service *service = status->service;
@@ -235,7 +233,17 @@ void prober_consider(struct prober *prober, struct collector *collector,
         return;
     record->mode = status->probe_wanted;
     record->run_serial = service->run->serial;
+    if (!remote.collector) {
+        record->next_ms = now_ms + PAUSE_WHILE_UNAVAILABLE_MS;
+        event_send(prober->sink,
+                   &(struct event){.kind = EVENT_PROBE,
+                                   .at_ms = now_ms,
+                                   .id = service->id,
+                                   .probe = {service->run->id, record->mode, PROBE_UNAVAILABLE,
+                                             "no command can be run beside it"}});
+        return;
+    }
     struct request *request = mem_alloc(1, sizeof *request);
     *request = (struct request){prober, record, service, status->probe_wanted, ""};
-    send_request(request, collector, status);
+    send_request(request, remote, status);
 }

@@ -11,6 +11,6 @@ void prober_free(struct prober *prober); /* Before the collectors are closed. */
 void prober_follow(struct prober *prober, const struct event *event); /* Forgets what it removes. */
 
 /* Call it for each service of each fresh judgement. The answer comes later, as EVENT_PROBE. */
-void prober_consider(struct prober *prober, struct collector *collector,
+void prober_consider(struct prober *prober, struct remote remote,
                      const struct service_status *status, int64_t now_ms);
 #endif

@@ -4,14 +4,22 @@
 #include "core/actions/wording.h"
 #include "core/base/mem.h"
 #include "core/collect/shell/remote.h"
+#include "core/kinds/nodes/member.h"
+#include <stdlib.h>
 
 enum { CONTROL_TIMEOUT_MS = 180000 };
+
+static const char *const results[] = {[CONTROL_DONE] = "accepted",
+                                      [CONTROL_FAILED] = "failed",
+                                      [CONTROL_UNSENT] = "failed",
+                                      [CONTROL_UNCERTAIN] = "uncertain"};
 
 struct request {
     struct remote remote;
     enum action_verb verb;
     control_fn *done;
     void *context;
+    struct cancellation asked; /* Of a scheduler. */
 };
 
 static void audit(const struct request *request, const char *result, const char *detail)
@@ -45,10 +53,6 @@ static enum control_end interpret(const struct service *service,
 
 static void on_done(void *state, const struct remote_script_result *result)
 {
-    static const char *const results[] = {[CONTROL_DONE] = "accepted",
-                                          [CONTROL_FAILED] = "failed",
-                                          [CONTROL_UNSENT] = "failed",
-                                          [CONTROL_UNCERTAIN] = "uncertain"};
     const struct request *request = state;
     struct strbuf why = {0};
     enum control_end end = interpret(request->remote.service, result, &why);
@@ -58,18 +62,38 @@ static void on_done(void *state, const struct remote_script_result *result)
     strbuf_free(&why);
 }
 
+static void on_scheduler_answer(void *context, const struct control_result *result)
+{
+    struct request request = *(struct request *)context;
+    free(context);
+    audit(&request, results[result->end], result->text);
+    request.done(request.context, result);
+}
+
+static void cancel_with_scheduler(void *work)
+{
+    struct request *request = work;
+    request->asked.cancel(request->asked.work);
+    free(request);
+}
+
 struct cancellation remote_control(struct remote remote, enum action_verb verb, control_fn *done,
                                    void *context)
 {
     const struct service_spec *spec = &remote.service->spec;
     struct request *request = mem_alloc(1, sizeof *request);
-    *request = (struct request){remote, verb, done, context};
+    *request = (struct request){.remote = remote, .verb = verb, .done = done, .context = context};
 
     struct strbuf commands = {0};
     wording_commands(remote.context->profiles, remote.service, verb, &commands);
     audit(request, "sent", commands.data);
     strbuf_free(&commands);
 
+    if (remote.member) {
+        request->asked =
+            remote.member->ops->restart(remote.member->owner, on_scheduler_answer, request);
+        return (struct cancellation){cancel_with_scheduler, request};
+    }
     const struct manager *manager = manager_of(spec->kind);
     struct strbuf settings = {0};
     remote_include(&settings, "");

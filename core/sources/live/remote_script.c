@@ -73,7 +73,7 @@ struct cancellation remote_script_run(struct remote remote, const struct remote_
 {
     struct strbuf script = {0};
     if (request->needs_pids)
-        collector_pids_script(remote.collector, remote.service->id.service, &script);
+        collector_pids_script(remote.collector, remote.index, &script);
     strbuf_printf(&script, "\n%s%s", request->settings, embedded_text(request->script));
 
     struct running *running = mem_alloc(1, sizeof *running);

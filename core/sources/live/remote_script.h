@@ -1,14 +1,16 @@
 /* Short scripts run on a service's host, with their output gathered. */
 #ifndef CW_SOURCES_LIVE_REMOTE_SCRIPT_H
 #define CW_SOURCES_LIVE_REMOTE_SCRIPT_H
-#include "core/sources/live/collector.h"
+#include "core/kinds/collector.h"
 #include "core/watch/source.h"
 
 /* A service, and the way to it. */
 struct remote {
     const struct source_context *context;
-    struct collector *collector;
+    struct collector *collector; /* For a member, its agent's; NULL while it has none. */
     const struct service *service;
+    size_t index;          /* Of the service in that collector. */
+    struct member *member; /* If a scheduler runs it. */
 };
 
 struct remote_script_result {

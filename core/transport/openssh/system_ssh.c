@@ -184,7 +184,7 @@ static bool start_master(struct system_ssh *ssh, const struct system_ssh_request
     struct names words = {0};
     names_add(&words, "/bin/sh");
     names_add(&words, "-c");
-    names_add(&words, embedded_text("ssh_master.sh"));
+    names_add(&words, embedded_text("socket_server.sh"));
     names_add(&words, ssh->own_socket);
     ssh_settings_arguments(request->host, ssh->transport->ssh_config, !request->bastion, &words);
     add_master_options(ssh, request, &words);

@@ -104,6 +104,7 @@ static size_t print_badge(const struct page *page, enum state state)
         [STATE_WAITING] = {"o", yellow}, [STATE_STUCK] = {"!", red},
         [STATE_READY] = {"+", green},    [STATE_UNHEALTHY] = {"!", yellow},
         [STATE_FAILED] = {"x", red},     [STATE_STOPPING] = {"v", bold},
+        [STATE_QUEUED] = {"o", yellow},
     };
     set_style(page, looks[state].style);
     printf("%s ", page->unicode ? state_glyph(state) : looks[state].ascii);

@@ -1,6 +1,7 @@
 #include "tui/commands/history/stored_starts.h"
 
 #include "core/base/mem.h"
+#include "core/base/text.h"
 #include "tui/commands/runner.h"
 
 enum { STUDY_WITHIN_MS = 30000 };
@@ -9,6 +10,17 @@ struct search {
     struct stored_starts *stored;
     int64_t answered_ms;
 };
+
+/* The replicas of one workload share their history. */
+static void add_service(struct stored_starts *stored, struct history_key key)
+{
+    for (size_t i = stored->count; i-- > 0;)
+        if (text_equal(stored->items[i].service, key.service) &&
+            text_equal(stored->items[i].host, key.host))
+            return;
+    *ARRAY_PUSH(stored->items, stored->count) =
+        (struct stored_service){.host = mem_strdup(key.host), .service = mem_strdup(key.service)};
+}
 
 static void changed(struct runner *runner, void *context)
 {
@@ -27,9 +39,7 @@ static void changed(struct runner *runner, void *context)
             command_fail(EXIT_DONE, "%s is unreachable, so its newest starts may be missing: %s",
                          host->name, judgement->hosts[h].error);
         for (size_t s = 0; s < host->service_count; s++)
-            *ARRAY_PUSH(search->stored->items, search->stored->count) =
-                (struct stored_service){.host = mem_strdup(host->name),
-                                        .service = mem_strdup(host->services[s]->spec.name)};
+            add_service(search->stored, service_history_key(&host->services[s]->spec, host->name));
     }
     runner_finish(runner, EXIT_DONE);
 }

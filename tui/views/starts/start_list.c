@@ -44,11 +44,12 @@ void start_list_update(struct start_list *list, struct ui *ui, const struct serv
     struct watch *watch = ui_watch(ui);
     if (!list->was_loaded && !watch_fleet(watch)->simulated &&
         !watch_source(watch)->ops->playback) {
+        struct history_key key = service_history_key(&service->spec, service->host->name);
         list->load = mem_alloc(1, sizeof *list->load);
         *list->load = (struct start_load){.list = list,
                                           .ui = ui,
-                                          .host = mem_strdup(service->host->name),
-                                          .service = mem_strdup(service->spec.name)};
+                                          .host = mem_strdup(key.host),
+                                          .service = mem_strdup(key.service)};
         list->load->task = thread_task_start(watch_loop(watch), read_file, on_loaded, list->load);
     }
     list->was_loaded = true;

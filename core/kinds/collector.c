@@ -1,4 +1,4 @@
-#include "core/sources/live/collector.h"
+#include "core/kinds/collector.h"
 
 #include "core/base/clamp.h"
 #include "core/base/clock.h"
@@ -23,7 +23,6 @@ enum shell_stage { SHELL_NONE, SHELL_STARTING, SHELL_GREETED, SHELL_UP };
 struct collector {
     struct watched_host host;
     uv_loop_t *loop;
-    struct link *link;
     struct command *shell;
     enum shell_stage stage;
     struct timer *timer;
@@ -141,7 +140,7 @@ static void take_end(void *context, const struct command_result *result)
         : result->end == COMMAND_NOT_STARTED && *said
             ? mem_strdup(said)
             : mem_printf("the shell cannot watch this host: %s", *said ? said : "it ended at once");
-    link_fail(collector->link,
+    link_fail(collector->host.link,
               was_up || result->end == COMMAND_LOST ? LINK_FAILURE_LOST : LINK_FAILURE_SHELL,
               error);
     free(error);
@@ -156,7 +155,7 @@ static bool has_overslept(struct collector *collector)
         return false;
     char *error = mem_printf("coldwatch was asleep or stopped for %s", format_span(away_ms).text);
     drop_shell(collector);
-    link_fail(collector->link, LINK_FAILURE_LOST, error);
+    link_fail(collector->host.link, LINK_FAILURE_LOST, error);
     free(error);
     return true;
 }
@@ -181,7 +180,7 @@ static void tick(void *context)
     bool is_starting = collector->stage == SHELL_STARTING;
     if (++collector->silent_ticks > (is_starting ? STARTING_TICKS : SILENT_TICKS)) {
         drop_shell(collector);
-        link_fail(collector->link, is_starting ? LINK_FAILURE_SHELL : LINK_FAILURE_LOST,
+        link_fail(collector->host.link, is_starting ? LINK_FAILURE_SHELL : LINK_FAILURE_LOST,
                   is_starting
                       ? "logged in, but the shell does not answer"
                       : "the host has stopped answering: it, its sshd or the network is down");
@@ -205,15 +204,16 @@ static void take_link_status(void *context, const struct link_status *status)
         collector->silent_ticks = 0;
         collector->ticked_ms = host_now(&collector->host);
         collector->shell =
-            link_run(collector->link, &(struct command_request){.script = script.data,
-                                                                .keep_input = true,
-                                                                .output = take_output,
-                                                                .done = take_end,
-                                                                .context = collector});
+            link_run(collector->host.link, &(struct command_request){.script = script.data,
+                                                                     .keep_input = true,
+                                                                     .output = take_output,
+                                                                     .done = take_end,
+                                                                     .context = collector});
         strbuf_free(&script);
         timer_set(collector->timer, TICK_MS, 0);
     } else {
         host_send(&collector->host, (struct event){.kind = EVENT_LINK, .link = *status});
+        parts_disconnect(&collector->host.parts, status);
     }
     leave(collector);
 }
@@ -249,6 +249,7 @@ struct collector *collector_open(const struct collector_options *options)
         .tail_lines = tail_lines ? tail_lines : DEFAULT_TAIL_LINES,
         .logs_only = options->scope.logs_only,
         .sink = options->sink,
+        .placement = options->placement,
         .mux = {.control = take_control,
                 .context = collector,
                 .now_ms = clock_now_ms(options->loop)},
@@ -262,7 +263,8 @@ struct collector *collector_open(const struct collector_options *options)
     collector->timer = timer_new(options->loop, tick, collector);
     declare_host(host);
     services_open(host);
-    collector->link = link_open(options->transport, options->host, take_link_status, collector);
+    host->link = link_open_over(options->transport, options->host, options->connection,
+                                take_link_status, collector);
     return collector;
 }
 
@@ -273,7 +275,7 @@ void collector_close(struct collector *collector)
     while (collector->fetches)
         fetch_cancel(collector->fetches);
     drop_shell(collector);
-    link_close(collector->link);
+    link_close(collector->host.link);
     timer_free(collector->timer);
     if (!collector->is_in_use)
         release(collector);
@@ -281,7 +283,7 @@ void collector_close(struct collector *collector)
 
 struct link *collector_link(const struct collector *collector)
 {
-    return collector->link;
+    return collector->host.link;
 }
 
 void collector_set_busy(struct collector *collector, size_t service, bool busy)
@@ -303,7 +305,7 @@ struct fetch *collector_fetch_log(struct collector *collector, size_t service,
                                   const struct log_request *request, log_page_fn *done,
                                   void *context)
 {
-    return fetch_log(&collector->fetches, collector->link, collector->host.services[service],
+    return fetch_log(&collector->fetches, collector->host.link, collector->host.services[service],
                      request, done, context);
 }
 
@@ -312,7 +314,7 @@ collector_fetch_earlier_runs(struct collector *collector, size_t service, size_t
                              void (*each)(void *context, const struct earlier_run *run),
                              void *context)
 {
-    return fetch_earlier_runs(&collector->fetches, collector->link,
+    return fetch_earlier_runs(&collector->fetches, collector->host.link,
                               collector->host.services[service], max_runs, each, context);
 }
 

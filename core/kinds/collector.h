@@ -1,6 +1,6 @@
 /* Watches one host over its link, and turns what comes back into events. */
-#ifndef CW_SOURCES_LIVE_COLLECTOR_H
-#define CW_SOURCES_LIVE_COLLECTOR_H
+#ifndef CW_KINDS_COLLECTOR_H
+#define CW_KINDS_COLLECTOR_H
 #include "core/base/strbuf.h"
 #include "core/collect/collect_scope.h"
 #include "core/collect/fetch.h"
@@ -17,6 +17,8 @@ struct collector_options {
     size_t host_index;
     struct collect_scope scope;
     struct event_sink sink;
+    struct placement *placement;   /* May be NULL. */
+    struct connection *connection; /* As for link_open_over. */
 };
 
 /* Sends EVENT_HOST and an EVENT_SERVICE for each listed service before it returns, and opens the

@@ -1,0 +1,24 @@
+/* How a request to a source ends. See "Lifetimes" in docs/architecture.md. */
+#ifndef CW_EVENT_REQUESTS_H
+#define CW_EVENT_REQUESTS_H
+
+enum control_end {
+    CONTROL_DONE,
+    CONTROL_FAILED,
+    CONTROL_UNSENT,   /* It did not reach the host, so it can be sent again. */
+    CONTROL_UNCERTAIN /* The link broke meanwhile. */
+};
+
+struct control_result {
+    enum control_end end;
+    const char *text; /* Why, with the fix. If done: NULL, or why it may yet have no effect. */
+};
+typedef void control_fn(void *context, const struct control_result *result);
+
+/* How the source drops its work on one request. */
+struct cancellation {
+    void (*cancel)(void *work);
+    void *work;
+};
+
+#endif

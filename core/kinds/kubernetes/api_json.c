@@ -1,0 +1,98 @@
+#include "core/kinds/kubernetes/api_json.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "core/base/mem.h"
+#include "core/base/text.h"
+#include "core/base/unknown.h"
+
+const cJSON *api_find(const cJSON *object, const char *path)
+{
+    while (*path && cJSON_IsObject(object)) {
+        size_t length = strcspn(path, ".");
+        object = object->child;
+        while (object && (strncmp(object->string, path, length) != 0 || object->string[length]))
+            object = object->next;
+        path += length + (path[length] == '.');
+    }
+    return *path || cJSON_IsNull(object) ? NULL : object;
+}
+
+const char *api_text(const cJSON *object, const char *path)
+{
+    return cJSON_GetStringValue(api_find(object, path));
+}
+
+int64_t api_number(const cJSON *object, const char *path, int64_t otherwise)
+{
+    const cJSON *item = api_find(object, path);
+    return cJSON_IsNumber(item) && fabs(item->valuedouble) < INT32_MAX ? (int64_t)item->valuedouble
+                                                                       : otherwise;
+}
+
+const char *api_read_time(const char *text, int64_t *wall_ns)
+{
+    enum { FIRST_YEAR = 1971 - 1900, LAST_YEAR = 2200 - 1900 };
+    struct tm parts = {0};
+    int64_t fraction_ns = 0, zone_s = 0;
+    const char *at = strptime(text, "%Y-%m-%dT%H:%M:%S", &parts);
+    if (!at || parts.tm_year < FIRST_YEAR || parts.tm_year > LAST_YEAR)
+        return NULL;
+    at += *at == '.';
+    for (int64_t unit = 100000000; isdigit((unsigned char)*at); at++, unit /= 10)
+        fraction_ns += (*at - '0') * unit;
+    if (*at == '+' || *at == '-') {
+        struct tm zone = {0};
+        int sign = *at == '-' ? -1 : 1;
+        at = strptime(at + 1, "%H:%M", &zone);
+        zone_s = sign * (zone.tm_hour * 3600 + zone.tm_min * 60);
+    } else {
+        at = *at == 'Z' ? at + 1 : NULL;
+    }
+    *wall_ns = ((int64_t)timegm(&parts) - zone_s) * 1000000000 + fraction_ns;
+    return at;
+}
+
+int64_t api_time(const cJSON *object, const char *path)
+{
+    const char *text = api_text(object, path);
+    int64_t wall_ns = 0;
+    return text && api_read_time(text, &wall_ns) ? wall_ns / 1000000 : UNKNOWN;
+}
+
+const char *api_label(const cJSON *object, const char *key)
+{
+    const cJSON *found = cJSON_GetObjectItemCaseSensitive(api_find(object, "metadata.labels"), key);
+    if (!found)
+        found = cJSON_GetObjectItemCaseSensitive(api_find(object, "metadata.annotations"), key);
+    return cJSON_GetStringValue(found);
+}
+
+const cJSON *api_item(const cJSON *list, const char *key, const char *value)
+{
+    FOR_EACH_ITEM(item, list)
+    {
+        if (value && text_equal(api_text(item, key), value))
+            return item;
+    }
+    return NULL;
+}
+
+char *api_refusal(const struct http_result *result)
+{
+    cJSON *status = cJSON_Parse(result->body);
+    const char *message = api_text(status, "message");
+    struct strbuf words = {0};
+    if (message)
+        text_clean(&words, message, strnlen(message, 600));
+    else if (result->status)
+        strbuf_printf(&words, "the API server answered with HTTP status %d", result->status);
+    else
+        strbuf_puts(&words, "the API server did not answer");
+    cJSON_Delete(status);
+    return strbuf_take(&words);
+}

@@ -1,0 +1,29 @@
+/* Values out of the API's objects. A path is keys with dots between them. Any object may be NULL.
+ */
+#ifndef CW_KINDS_KUBERNETES_API_JSON_H
+#define CW_KINDS_KUBERNETES_API_JSON_H
+#include <cjson/cJSON.h>
+#include <stdint.h>
+
+#include "core/kinds/kubernetes/http.h"
+
+const cJSON *api_find(const cJSON *object, const char *path);
+const char *api_text(const cJSON *object, const char *path);                  /* Or NULL. */
+int64_t api_number(const cJSON *object, const char *path, int64_t otherwise); /* Within 31 bits. */
+int64_t api_time(const cJSON *object, const char *path);     /* Wall milliseconds, or UNKNOWN. */
+const char *api_label(const cJSON *object, const char *key); /* A label, else an annotation. */
+
+/* The item of a list whose `key` has this value, or NULL. */
+const cJSON *api_item(const cJSON *list, const char *key, const char *value);
+
+/* Reads a time such as 2026-03-06T14:02:11.5Z, in nanoseconds. Gives its end, or NULL. */
+const char *api_read_time(const char *text, int64_t *wall_ns);
+
+char *
+api_refusal(const struct http_result *result); /* The server's own words. The caller frees it. */
+
+#define FOR_EACH_ITEM(item, list)                                                                  \
+    for (const cJSON *item = cJSON_IsArray(list) ? (list)->child : NULL; item;                     \
+         (item) = (item)->next)
+
+#endif

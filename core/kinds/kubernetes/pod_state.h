@@ -1,0 +1,43 @@
+/* A pod's status and events -> the state of its server. Times are the cluster's wall milliseconds.
+ */
+#ifndef CW_KINDS_KUBERNETES_POD_STATE_H
+#define CW_KINDS_KUBERNETES_POD_STATE_H
+#include <cjson/cJSON.h>
+
+#include "core/event/service_events.h"
+
+/* What only the pod's events tell. Start it as {0}. */
+struct pod_events {
+    struct pod_event {
+        int64_t wall_ms; /* 0 if there was none. */
+        char message[400];
+    } probe_kill, pulling, pulled, setup_trouble;
+    int64_t pull_ms;
+};
+
+void pod_events_add(struct pod_events *events, const cJSON *event, const char *container);
+
+struct pod_run {
+    struct unit_state unit; /* It has no run id, and no problem: that is the next. */
+    char problem[700];
+};
+
+struct pod_state {
+    int64_t restart_count; /* With the pod's uid, it names the run. */
+    struct pod_run run;
+    bool has_last_run;
+    struct pod_run last_run;
+    bool is_leaving;       /* It is being deleted, or has ended for good. */
+    bool passes_readiness; /* By an HTTP probe. */
+
+    /* Whose log there is to read now: the server's, an init container's, or with NULL none. */
+    const char *log_container;
+    int64_t log_restart_count;
+    bool is_log_over;
+};
+
+/* seen_dead is the restart count of a run that was seen to die before the pod was deleted. */
+struct pod_state pod_state_read(const cJSON *pod, const char *container,
+                                const struct pod_events *events, int64_t seen_dead);
+
+#endif
