@@ -2,6 +2,7 @@
 
 #include "core/base/format.h"
 #include "core/base/mem.h"
+#include "core/base/text.h"
 #include "core/judge/deployment/deployment_analysis.h"
 
 /* A host sends a sample every second. */
@@ -75,6 +76,20 @@ static struct host_status judge_host(struct arena *arena, const struct host *hos
                          (host->services_listed || !service_long_patience_lasts(host, now_ms));
     }
     return status;
+}
+
+static void find_logins(struct host_status *hosts, size_t count)
+{
+    const char *last = NULL;
+    for (size_t h = 0; h < count; h++) {
+        for (size_t s = 0; s < hosts[h].service_count; s++) {
+            const char *home = hosts[h].host->services[s]->spec.placed.home;
+            for (size_t i = 0; home && !text_equal(home, last) && i < count; i++)
+                hosts[i].is_only_login |= hosts[i].current && !hosts[i].service_count &&
+                                          text_equal(hosts[i].host->name, home);
+            last = home ? home : last;
+        }
+    }
 }
 
 static int compare_verdicts(const void *left, const void *right)
@@ -159,6 +174,7 @@ struct judgement *judge_cached(const struct fleet *fleet, int64_t now_ms, struct
             service_judge(&analyses[count]);
         }
     }
+    find_logins(hosts, fleet->host_count);
     judgement->clock_caveat = saved_align_clocks(analyses, count);
     reach_verdicts(judgement, arena, analyses);
     for (size_t i = 0; i < count; i++) {

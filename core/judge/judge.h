@@ -88,6 +88,7 @@ struct host_status {
     bool current; /* Its link is up and it was heard lately. If not, show none of its figures. */
     bool gpus_current;
     bool settled;          /* As for a service, with its GPUs and all its services. */
+    bool is_only_login;    /* It is current, and has no service but the jobs that it tells of. */
     const char *error;     /* Why it is not current. */
     const char *gpu_error; /* Also when nvidia-smi has stopped answering. */
     const struct service_status *services; /* As many as the host has, in its order. */

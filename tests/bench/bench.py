@@ -10,10 +10,12 @@ from measure import Table
 from row_explain import explain
 from row_follow import follow
 from row_host import attach, load, status
+from row_pods import pods
 from row_screen import first_frame, fleet, flood, idle, line
 
 ROWS = {row.__name__.replace("_", "-"): row
-        for row in (first_frame, line, flood, status, follow, fleet, idle, explain, attach, load)}
+        for row in (first_frame, line, flood, status, follow, fleet, idle, explain, attach, load,
+                    pods)}
 
 
 def main(names: list[str]) -> int:

@@ -34,6 +34,17 @@ def lab(idle_lab):
     return idle_lab
 
 
+@pytest.fixture(scope="module")
+def module_lab():
+    """For a cluster, which takes too long to boot for each test."""
+    if os.geteuid() != 0:
+        pytest.skip("test hosts need root: run `sudo ./dev test`")
+    with tempfile.TemporaryDirectory(prefix="cw-") as path:
+        lab = Lab(Path(path) / "lab")
+        yield lab
+        lab.down()
+
+
 @pytest.fixture
 def coldwatch(folder, idle_lab):
     program = Coldwatch(folder, idle_lab)

@@ -96,7 +96,18 @@ class Lab:
         self.testhost("up", *names)
         return [Host(self, name) for name in names]
 
+    def cluster(self, program, verb, *args, stdin=""):
+        """Run bin/testkube or bin/testslurm on this lab."""
+        done = subprocess.run([HERE / "bin" / program, verb, self.folder, *map(str, args)],
+                              input=stdin, capture_output=True, text=True, timeout=300)
+        assert done.returncode == 0, (args, done.stdout, done.stderr)
+        return done.stdout
+
     def down(self):
+        if (self.folder / "kube").exists():
+            self.cluster("testkube", "down")
+        elif (self.folder / "cgroups").exists():
+            self.cluster("testslurm", "down")
         if (self.folder / ".id").exists():
             self.testhost("down")
 
@@ -123,7 +134,14 @@ class Process:
         return [json.loads(line) for line in self.stdout.split("\n")[:-1]]
 
     def until(self, probe, timeout=PATIENCE):
-        return eventually(probe, timeout, lambda: f"{self.stdout[-3000:]}\n{self.stderr[-3000:]}")
+        return eventually(probe, timeout, lambda: f"{self._last_output()}\n{self.stderr[-3000:]}")
+
+    def _last_output(self):
+        if not self.stdout.startswith('{"version":1,"verdicts"'):
+            return self.stdout[-3000:]
+        last = self.documents()[-1]
+        return (verdicts(last), {name: (service["state"], service["cause"], service["reason"])
+                                 for name, service in services(last).items()})
 
     def until_latest(self, holds, timeout=PATIENCE):
         """Wait until the newest JSON document satisfies holds, and return it."""
@@ -244,3 +262,12 @@ def services(document):
     """The services of a status document, by "HOST/SERVICE"."""
     return {f"{host['name']}/{service['name']}": service
             for host in document["hosts"] for service in host["services"]}
+
+
+def states(document):
+    return {name: service["state"] for name, service in services(document).items()}
+
+
+def verdicts(document):
+    """Each verdict's text, with its culprits."""
+    return {verdict["text"]: verdict["culprits"] for verdict in document["verdicts"]}

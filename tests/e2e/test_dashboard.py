@@ -74,7 +74,7 @@ def test_every_view_opens_and_a_stuck_box_restarts_with_one_key(coldwatch):
     terminal.shows("simulated", "gpu03 is stuck", "STUCK", "WAITING")
     terminal.press("n")
     for key, text in [("Enter", "Log gpu03/"), ("L", "merged"), ("d", "Checks"), ("e", "Evidence"),
-                      ("w", "previous"), ("P", "unlike the rest"),
+                      ("w", "earlier"), ("P", "unlike the rest"),
                       ("?", "Restart its whole group")]:
         terminal.press(key)
         terminal.shows(text)

@@ -156,8 +156,9 @@ def test_says_when_it_recognises_nothing(coldwatch, data):
 def test_what_cannot_be_read_exits_2(coldwatch):
     packed = coldwatch.home / "old.log.gz"
     packed.write_bytes(gzip.compress(b"text\n"))
+    (coldwatch.home / "empty").mkdir()
     for args, message in [([coldwatch.home / "none.log"], "No such file"),
-                          ([coldwatch.home], "Is a directory"), ([packed], "zcat"),
+                          ([coldwatch.home / "empty"], "folder with no file"), ([packed], "zcat"),
                           (["--engine", "slang", "-"], 'did you mean "sglang"')]:
         done = coldwatch.run("explain", *args)
         assert done.returncode == 2 and message in done.stderr

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from rig import PATIENCE, services
+from rig import PATIENCE, eventually, services
 
 TARGET = "gpu01/llama"
 
@@ -74,7 +74,9 @@ def test_a_router_keeps_its_state_while_its_models_come_fail_and_go(coldwatch, h
     assert_ready()
     assert "spawning server" not in host.sh("journalctl -u llama"), "the probe loaded a model"
     assert post("/v1/completions", "tiny") == post("/models/unload", "tiny") == "200"
-    assert post("/v1/completions", "cut") == "500"
+    # A completion would hang whenever the load fails before the router has begun to wait for it.
+    assert post("/models/load", "cut") == "200"
+    eventually(lambda: "exited with status 1" in host.sh("journalctl -u llama"))
     assert_ready()
 
 

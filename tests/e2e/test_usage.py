@@ -36,7 +36,7 @@ def test_each_command_has_help_with_an_example(coldwatch, command):
     (["restart", "--yes"], "restart needs TARGET"),
     (["restart", "a/b"], "add --yes"),
     (["restart", "--yes", "--readonly", "a/b"], "--readonly"),
-    (["explain", "a", "b"], 'no use for "b"'),
+    (["replay", "a", "b"], 'no use for "b"'),
     (["logs", "--grep", "(", "a"], "missing closing parenthesis"),
     (["status", "-c", "missing.json"], "missing.json"),
 ])

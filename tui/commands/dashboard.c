@@ -179,8 +179,10 @@ static enum exit_code show(struct dashboard *dashboard, const struct options *op
     dashboard->terminal = terminal_open(
         loop, &(struct terminal_listener){on_input, on_draw, on_shown, on_ended, dashboard},
         &error);
-    if (!dashboard->terminal)
+    if (!dashboard->terminal) {
+        ui_detach(dashboard->ui);
         return command_fail(EXIT_USAGE, "%s", error.text);
+    }
     watch_listen(dashboard->watch, &(struct watch_listener){.changed = on_changed,
                                                             .event = on_event,
                                                             .warned = on_warned,

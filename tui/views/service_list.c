@@ -307,7 +307,8 @@ void service_list_update(struct service_list *service_list, const struct judgeme
     service_list->count = service_list->unfiltered_count = service_list->marked_count = 0;
     per_service_prune(&service_list->memories, judgement->fleet, NULL);
     for (size_t h = 0; h < judgement->host_count; h++)
-        gather(service_list, &judgement->hosts[h], how);
+        if (!judgement->hosts[h].is_only_login)
+            gather(service_list, &judgement->hosts[h], how);
     rank_groups(judgement, service_list->items, service_list->count, how.by_host);
     rank_deployments(judgement, service_list->items, service_list->count, how.by_host);
     sort(service_list);

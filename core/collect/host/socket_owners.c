@@ -69,7 +69,7 @@ static int owner_of_cgroup(const struct watched_host *host, const char *cgroup)
     for (size_t i = 0; i < host->service_count; i++) {
         for (size_t slot = 0; slot < SCOPE_COUNT; slot++) {
             const struct process_scope *scope = &host->services[i]->scopes[slot];
-            if (!scope->kind || text_equal(scope->kind, "root"))
+            if (!text_equal(scope->kind, "cgroup") && !text_equal(scope->kind, "container"))
                 continue;
             const char *name = strchr(scope->value, ':') + 1;
             const char *found = strstr(cgroup, name);

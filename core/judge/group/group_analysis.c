@@ -151,7 +151,9 @@ static void find_shape(struct group_analysis *group)
 static void follow_head(const struct service_analysis *head, struct service_analysis *worker)
 {
     bool mute =
-        worker->summary->headless || worker->run->has_gap || worker->status->phase == PHASE_LAUNCH;
+        worker->summary->headless || worker->run->has_gap ||
+        worker->status->phase == PHASE_LAUNCH ||
+        scheduled_is_placed(worker); /* Its last lines may have gone to a file that it shares. */
     bool same_start = !is_known(head->ready_ms) || worker->run->started_ms <= head->ready_ms;
     /* One that shows no engine at all is a Ray worker, which logs on its head. */
     bool pending = worker->status->state == STATE_RUNNING || (worker->starting && mute);

@@ -24,13 +24,27 @@ bool rule_held(const struct group_analysis *group, struct diagnosis *result)
     return true;
 }
 
+/* A scheduler's own times have whole seconds, so the log's are better. */
+static int64_t death_time(const struct run *run)
+{
+    return run->summary->outcome == OUTCOME_FAILED && is_known(run->summary->failed_ms)
+               ? run->summary->failed_ms
+               : ending_began_at(run);
+}
+
+/* Its operator may have deleted it between its fatal line and its exit. */
 static bool died_before(const struct service_analysis *member)
 {
     const struct run *run = member->service->previous_run;
-    return run && scheduled_is_placed(member) &&
-           (run->unit.activity == UNIT_FAILED || run->unit.activity == UNIT_AWAITING_RESTART ||
+    if (!run || !scheduled_is_placed(member) ||
+        !analysis_is_recent(member, death_time(run), RECALLED_MS))
+        return false;
+    if (run->summary->outcome == OUTCOME_FAILED &&
+        death_time(run) < activity_vitals(run->activity)->stop_asked_ms)
+        return true;
+    return (run->unit.activity == UNIT_FAILED || run->unit.activity == UNIT_AWAITING_RESTART ||
             run->summary->outcome == OUTCOME_FAILED) &&
-           !ending_was_stop(run) && analysis_is_recent(member, ending_began_at(run), RECALLED_MS);
+           !ending_was_stop(run);
 }
 
 const char *describe_first_death(const struct group_analysis *group)
@@ -40,12 +54,12 @@ const char *describe_first_death(const struct group_analysis *group)
     struct member_set dead = members_where(group->all, died_before);
     int64_t last_ms = UNKNOWN;
     for (size_t i = 0; i < dead.count; i++)
-        last_ms = later_of(last_ms, ending_began_at(dead.members[i]->service->previous_run));
+        last_ms = later_of(last_ms, death_time(dead.members[i]->service->previous_run));
     for (size_t i = 0; i < dead.count; i++) {
         const struct run *run = dead.members[i]->service->previous_run;
         struct failure own = failure_read(dead.members[i], run, (struct clue){0}, (struct clue){0});
-        if (failure_is_secondhand(own.cause) || ending_began_at(run) < last_ms - SAME_DEATH_MS ||
-            (first && ending_began_at(run) >= ending_began_at(failure.run)))
+        if (failure_is_secondhand(own.cause) || death_time(run) < last_ms - SAME_DEATH_MS ||
+            (first && death_time(run) >= death_time(failure.run)))
             continue;
         first = dead.members[i];
         failure = own;
@@ -58,6 +72,6 @@ const char *describe_first_death(const struct group_analysis *group)
     return verdict_sentence(
         group->arena,
         arena_printf(group->arena, "Before this start, %s died first, %s ago: %s", place,
-                     format_span(span_between(ending_began_at(failure.run), first->now_ms)).text,
+                     format_span(span_between(death_time(failure.run), first->now_ms)).text,
                      failure.text));
 }

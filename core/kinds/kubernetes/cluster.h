@@ -56,6 +56,7 @@ struct pod {
     struct membership membership;
     struct pod_command command;
     struct pod_events events;
+    struct pod_memory memory;
     struct pod_state state;
     bool is_stale;     /* The list that is under way has not had it so far. */
     int64_t gone_ms;   /* UNKNOWN while it exists. */
@@ -67,7 +68,7 @@ struct pod {
     int64_t sniffed_ms;
 
     struct member *member;
-    int64_t seen_dead;        /* As for pod_state_read. */
+
     int64_t earlier_restarts; /* Those of the pods that it replaced after their failures. */
     bool skips_last_run;
     bool has_told_readiness;

@@ -67,7 +67,7 @@ struct pod *pod_new(struct pod_set *set, const cJSON *object)
                         .gone_ms = UNKNOWN,
                         .left_ms = UNKNOWN,
                         .sniffed_ms = UNKNOWN,
-                        .seen_dead = UNKNOWN};
+                        .memory = {UNKNOWN, UNKNOWN}};
     pod->wanted = find_wanted(pod);
     pod->command = pod_command_read(set->cluster->placement->options.profiles, object,
                                     pod->wanted ? pod->wanted : set->wanted[0]);
@@ -83,9 +83,7 @@ struct pod *pod_new(struct pod_set *set, const cJSON *object)
 
 void pod_read_state(struct pod *pod)
 {
-    pod->state = pod_state_read(pod->object, pod->command.container, &pod->events, pod->seen_dead);
-    if (pod->state.run.unit.activity == UNIT_AWAITING_RESTART)
-        pod->seen_dead = pod->state.restart_count;
+    pod->state = pod_state_read(pod->object, pod->command.container, &pod->events, &pod->memory);
 }
 
 void pod_update(struct pod *pod, const cJSON *object)

@@ -204,11 +204,8 @@ static bool can_follow(const struct pod *pod, const struct pod *former)
         return false;
     if (text_equal(pod->name, former->name))
         return true;
-    int64_t left_ms = api_time(former->object, "metadata.deletionTimestamp");
-    if (is_known(left_ms))
-        left_ms -= api_number(former->object, "metadata.deletionGracePeriodSeconds", 0) * 1000;
-    else
-        left_ms = former->state.run.unit.ended_ms;
+    int64_t left_ms = is_known(former->memory.deleted_ms) ? former->memory.deleted_ms
+                                                          : former->state.run.unit.ended_ms;
     return text_equal(pod->membership.history_name, former->membership.history_name) &&
            text_equal(pod->membership.group, former->membership.group) &&
            created_ms(pod) >= created_ms(former) && created_ms(pod) + STAMP_SLACK_MS >= left_ms;

@@ -251,16 +251,20 @@ static bool is_node_lost(const cJSON *pod)
     return unready && !api_text(unready, "reason") && condition_of(pod, "ContainersReady", "True");
 }
 
-static void read_deletion(struct pod_state *state, const cJSON *pod, int64_t seen_dead)
+static void read_deletion(struct pod_state *state, const cJSON *pod, struct pod_memory *memory)
 {
     struct unit_state *unit = &state->run.unit;
-    int64_t asked_ms = api_time(pod, "metadata.deletionTimestamp");
-    if (!is_known(asked_ms) || (unit->cause && !unit->stage))
+    int64_t deadline_ms = api_time(pod, "metadata.deletionTimestamp");
+    if (is_known(deadline_ms) && !is_known(memory->deleted_ms))
+        memory->deleted_ms =
+            deadline_ms - api_number(pod, "metadata.deletionGracePeriodSeconds", 0) * 1000;
+    if (unit->activity == UNIT_AWAITING_RESTART)
+        memory->dead_run = state->restart_count;
+    if (!is_known(deadline_ms) || (unit->cause && !unit->stage))
         return;
-    asked_ms -= api_number(pod, "metadata.deletionGracePeriodSeconds", 0) * 1000;
     if (unit->activity == UNIT_ACTIVE || unit->activity == UNIT_QUEUED || unit->stage) {
         unit->activity = UNIT_STOPPING;
-    } else if (unit->ended_ms >= asked_ms && seen_dead != state->restart_count) {
+    } else if (unit->ended_ms >= memory->deleted_ms && memory->dead_run != state->restart_count) {
         unit->activity = UNIT_INACTIVE;
         unit->exit_status = UNKNOWN;
     }
@@ -268,7 +272,7 @@ static void read_deletion(struct pod_state *state, const cJSON *pod, int64_t see
 }
 
 struct pod_state pod_state_read(const cJSON *pod, const char *container,
-                                const struct pod_events *events, int64_t seen_dead)
+                                const struct pod_events *events, struct pod_memory *memory)
 {
     const cJSON *spec = api_item(api_find(pod, "spec.containers"), "name", container);
     const cJSON *status = api_item(api_find(pod, "status.containerStatuses"), "name", container);
@@ -309,6 +313,6 @@ struct pod_state pod_state_read(const cJSON *pod, const char *container,
     }
     if (unit->cause == CAUSE_NODE_LOST)
         state.log_container = NULL;
-    read_deletion(&state, pod, seen_dead);
+    read_deletion(&state, pod, memory);
     return state;
 }

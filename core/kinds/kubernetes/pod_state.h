@@ -36,8 +36,13 @@ struct pod_state {
     bool is_log_over;
 };
 
-/* seen_dead is the restart count of a run that was seen to die before the pod was deleted. */
+/* What a pod's later statuses no longer tell. Start both as UNKNOWN. */
+struct pod_memory {
+    int64_t deleted_ms; /* When that was first asked for. */
+    int64_t dead_run;   /* The restart count of a run that died before that. */
+};
+
 struct pod_state pod_state_read(const cJSON *pod, const char *container,
-                                const struct pod_events *events, int64_t seen_dead);
+                                const struct pod_events *events, struct pod_memory *memory);
 
 #endif

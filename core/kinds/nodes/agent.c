@@ -36,9 +36,10 @@ static void close_collector(struct agent *agent)
     host_spec_clear(&agent->route.host);
 }
 
+/* The advice that follows a link's error is for a host in the fleet file, and is left out. */
 static void say_unseen(const struct agent *agent, const char *why)
 {
-    char *problem = mem_printf("its processes cannot be seen: %s", why);
+    char *problem = mem_printf("its processes cannot be seen: %.*s", (int)strcspn(why, ";"), why);
     node_send(agent->member->node, (struct event){.kind = EVENT_PROCESSES,
                                                   .id.service = agent->member->service.index,
                                                   .processes = {.problem = problem}});

@@ -63,7 +63,8 @@ static int64_t find_node(struct line_router *router, const char *text, const cha
     int64_t node = number_after(text, nodes), rank = number_after(prefix, ranks);
     if (is_known(node))
         return node % (int64_t)router->node_count;
-    if (strstr(text, "headless mode"))
+    if (strstr(text, "headless mode") ||
+        strstr(text, "Dummy health check")) /* Only a worker says these. */
         return 1 % (int64_t)router->node_count;
     rank = is_known(rank) ? rank : number_after(text, first_ranks);
     return is_known(rank)                 ? (int64_t)node_of_rank(router, rank)

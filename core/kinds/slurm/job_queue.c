@@ -80,6 +80,8 @@ static void take_row(struct job_queue *queue, const char *line)
         return;
     struct job *job = find_job(queue, row.id);
     const struct service_spec *wanted = job ? NULL : find_wanted(queue, &row);
+    if (wanted && is_pattern(wanted->source) && job_row_ended_well(&row))
+        wanted = NULL;
     if (wanted && (queue->job_count < JOBS_MAX || !is_pattern(wanted->source)))
         job = *ARRAY_PUSH(queue->jobs, queue->job_count) = job_new(queue, wanted);
     else if (wanted)
@@ -117,7 +119,7 @@ static void take_failure(struct job_queue *queue, char *output, int status)
                          "PATH of a shell that is not interactive")
             : mem_printf("Slurm does not answer (%.200s): check that `squeue` works there",
                          tokens_until(&output, '\n'));
-    queue->has_answer = true;
+    queue->has_answer = queue->is_examining = true;
 }
 
 static void take_poll(void *context, char *output, int status)
@@ -130,6 +132,7 @@ static void take_poll(void *context, char *output, int status)
     mem_set_string(&queue->problem, NULL);
     queue->failures = 0;
     queue->has_answer = !queue->has_new_query;
+    queue->is_examining = true;
     queue->answered_tick = queue->polled_tick;
     for (size_t i = 0; i < queue->job_count; i++)
         queue->jobs[i]->is_listed = false;

@@ -129,8 +129,7 @@ static void read_end(const struct job *job, struct unit_state *unit, struct strb
 {
     const struct job_row *row = &job->row;
     const struct job_node *dead = first_dead(job);
-    bool has_failed = row->stage == JOB_OVER && !text_equal(row->state, "COMPLETED") &&
-                      !text_equal(row->state, "CANCELLED");
+    bool has_failed = row->stage == JOB_OVER && !job_row_ended_well(row);
     unit->cause = cause_of_job(job);
     unit->activity = has_failed || unit->cause ? UNIT_FAILED : UNIT_INACTIVE;
     if (dead && (unit->cause == CAUSE_NODE_LOST || (has_failed && !unit->cause))) {

@@ -106,6 +106,11 @@ bool job_row_parse(const char *line, struct job_row *row)
     return is_known(row->id);
 }
 
+bool job_row_ended_well(const struct job_row *row)
+{
+    return text_equal(row->state, "COMPLETED") || text_equal(row->state, "CANCELLED");
+}
+
 void node_list_expand(const char *list, struct names *nodes)
 {
     struct names all = {0};

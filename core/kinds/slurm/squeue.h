@@ -44,6 +44,7 @@ struct job_row {
 };
 
 bool job_row_parse(const char *line, struct job_row *row); /* If true, free row->text. */
+bool job_row_ended_well(const struct job_row *row);        /* It completed, or was cancelled. */
 
 /* Appends the nodes of a list such as gpu[1-2,4],cpu7, up to JOB_NODES_MAX. */
 void node_list_expand(const char *list, struct names *nodes);

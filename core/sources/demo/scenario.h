@@ -49,6 +49,8 @@ struct fault {
     const char *kernel;
     bool loses_gpu;
     bool oom_killed;
+    const char *scheduler_says; /* Why it is queued, or why it was killed. */
+    enum cause scheduler_cause;
 };
 
 /* How one node differs from the others, in ways that no restart changes. */
@@ -84,6 +86,7 @@ struct deployment_plan {
     const char *routing;  /* A router's mode, with its workers. */
     int previous_context; /* If the last good start had another. */
     bool restarts_itself;
+    int limit_s;                 /* Of a pod's probe, or of a job. */
     const struct fault *fault;   /* In the first run. */
     const struct fault *relapse; /* In each later one: what a restart does not cure. */
     struct oddity oddity;

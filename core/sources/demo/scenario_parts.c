@@ -163,3 +163,13 @@ const char traffic_decode_failing[] = SGLANG_RANK
     "Decode transfer failed for request rank=0 decode_req.req.bootstrap_room=${request} with "
     "exception "
     "KVTransferError: Failed to get kvcache from prefill instance, it might be dead\n" SERVER_ERROR;
+
+const struct fault fault_probe_kill = {
+    .kind = FAULT_CRASH,
+    .phase = PHASE_WEIGHTS,
+    .percent = 70,
+    .scheduler_says = "Container server failed startup probe, will be restarted",
+    .scheduler_cause = CAUSE_PROBE_KILLED};
+
+const struct fault fault_queued = {.kind = FAULT_STOPPED,
+                                   .scheduler_says = "job 48217 is pending: Resources"};

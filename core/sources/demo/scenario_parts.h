@@ -10,8 +10,9 @@ extern const struct sim_hardware hardware_rtx, hardware_h100, hardware_h200, har
 
 extern const struct fault fault_blocked_read, fault_slow_disk, fault_hung_rank, fault_hung_capture,
     fault_hung_nccl, fault_hung_queue, fault_stopped, fault_unreachable, fault_restarted,
-    fault_firewall, fault_corrupt_shard, fault_gpu_oom, fault_xid, fault_gpu_lost, fault_no_device,
-    fault_oom_kill, fault_gpu_busy, fault_port_in_use, fault_import_error, fault_weights_oom;
+    fault_probe_kill, fault_queued, fault_firewall, fault_corrupt_shard, fault_gpu_oom, fault_xid,
+    fault_gpu_lost, fault_no_device, fault_oom_kill, fault_gpu_busy, fault_port_in_use,
+    fault_import_error, fault_weights_oom;
 
 extern const char traffic_prefill[], traffic_errors[], traffic_prefill_failing[],
     traffic_decode_failing[];

@@ -27,6 +27,16 @@ static struct service_spec make_spec(const struct sim_node *node)
         spec.source =
             mem_printf("%s%s", plan->service, plan->kind == SERVICE_UNIT ? ".service" : "");
     }
+    if (plan->kind == SERVICE_POD) {
+        free(spec.name);
+        spec.name = mem_printf("%s-%d", plan->service, node->rank);
+        spec.placed = (struct placed_spec){.home = mem_strdup("k8s:llm"),
+                                           .target = mem_printf("k8s:llm/%s", spec.name)};
+    } else if (plan->kind == SERVICE_JOB) {
+        spec.placed = (struct placed_spec){
+            .home = mem_strdup("login"),
+            .target = mem_printf("login/job:%zu", 48213 + deployment->nodes[0].host)};
+    }
     if (plan->group && deployment->filler)
         spec.group = mem_printf("%s-%zu", plan->group, deployment->nodes[0].host + 1);
     else
@@ -71,6 +81,20 @@ static void describe_exit(const struct sim_node *node, struct unit_state *unit)
     }
 }
 
+static void describe_scheduling(const struct sim_node *node, struct unit_state *unit)
+{
+    const struct deployment_plan *plan = &node->deployment->plan;
+    const struct fault *fault = node->run.number > 1 ? plan->relapse : plan->fault;
+    unit->limit_ms = plan->limit_s * INT64_C(1000);
+    if (!fault || !fault->scheduler_says || sim_is_running(node) ||
+        (node->run.number && !node->progress.crashed))
+        return;
+    unit->problem = fault->scheduler_says;
+    unit->cause = fault->scheduler_cause;
+    if (!node->run.number)
+        unit->activity = UNIT_QUEUED;
+}
+
 static void send_unit(const struct simulation *simulation, struct sim_node *node)
 {
     const struct sim_run *run = &node->run;
@@ -90,6 +114,7 @@ static void send_unit(const struct simulation *simulation, struct sim_node *node
                                                  : "NCCL_SOCKET_IFNAME=bond0\n"};
     if (run->number && !sim_is_running(node))
         describe_exit(node, &unit);
+    describe_scheduling(node, &unit);
     sim_send(simulation, node, (struct event){.kind = EVENT_UNIT, .unit = unit});
     free(command);
     node->told_run = run->number;

@@ -67,6 +67,11 @@ static const struct expected {
      "ready ready ready ready",
      {"pair-b (pair-b:30000), which is not the head", "chat01 serves, but no router"},
      true},
+    {"kubernetes",
+     "failed starting starting\nfailed [node1]",
+     {"qwen-0", "failed startup probe"},
+     false},
+    {"slurm", "failed failed failed failed queued\nfailed [gpu03]", {"corrupt"}, false},
 };
 
 static void every_scenario_has_its_expectation(void **state)

@@ -7,6 +7,7 @@
 #include "core/actions/wording.h"
 #include "core/base/mem.h"
 #include "core/base/text.h"
+#include "tui/commands/actions/meant.h"
 #include "tui/commands/actions/rolling_restart.h"
 #include "tui/commands/status/waiter.h"
 
@@ -104,61 +105,14 @@ static void ask(struct restart *restart)
     }
 }
 
-/* The hosts that a target names with no service, group or tag. */
-static struct fleet_spec bare_hosts(const struct selection *selection)
-{
-    struct selection bare = {.fleet_file = selection->fleet_file};
-    for (size_t i = 0; i < selection->target_count; i++)
-        if (selection->targets[i][0] != '@' && !strchr(selection->targets[i], '/'))
-            *ARRAY_PUSH(bare.targets, bare.target_count) = selection->targets[i];
-    struct fleet_spec hosts = {0};
-    if (bare.target_count)
-        selection_resolve(&bare, &hosts, &(struct error){""});
-    free(bare.targets);
-    return hosts;
-}
-
-/* A service that was found stopped does not count, but it is what `start` means if it is alone. */
-static bool is_meant(const struct host_status *host, size_t service, enum action_verb verb)
-{
-    return host->services[service].counts || (verb == ACTION_START && host->service_count == 1);
-}
-
-/* Appends the host's candidates unless there is just one thing that can be meant. */
-static void note_if_ambiguous(const struct host_status *host, enum action_verb verb,
-                              struct strbuf *out)
-{
-    size_t counted = 0;
-    for (size_t i = 0; i < host->service_count; i++)
-        counted += is_meant(host, i, verb);
-    if (counted == 1 || !host->current)
-        return;
-    const char *name = host->host->name;
-    strbuf_puts(out, out->length ? "\n" : "");
-    if (!host->service_count)
-        strbuf_printf(out, "no inference server was found on %s; name one as %s/UNIT", name, name);
-    else
-        strbuf_printf(out, "%s on %s, so nothing was changed; name one of these:",
-                      counted ? "there are several services" : "no service runs", name);
-    for (size_t i = 0; i < host->service_count; i++)
-        strbuf_printf(out, "\n  %s/%s (%s)", name, host->services[i].service->spec.name,
-                      state_names[host->services[i].state]);
-}
-
 static bool refuse_if_ambiguous(struct restart *restart, const struct judgement *judgement)
 {
-    struct fleet_spec bare = bare_hosts(&restart->options->selection);
-    struct strbuf why = {0};
-    for (size_t h = 0; h < judgement->host_count; h++)
-        for (size_t b = 0; b < bare.host_count; b++)
-            if (text_equal(bare.hosts[b].name, judgement->hosts[h].host->name))
-                note_if_ambiguous(&judgement->hosts[h], restart->verb, &why);
-    bool ambiguous = why.length > 0;
-    if (ambiguous)
-        refuse(restart, EXIT_USAGE, why.data);
-    strbuf_free(&why);
-    fleet_spec_clear(&bare);
-    return ambiguous;
+    char *doubt = meant_describe_doubt(&restart->options->selection, judgement, restart->verb);
+    bool has_doubt = doubt != NULL;
+    if (has_doubt)
+        refuse(restart, EXIT_USAGE, doubt);
+    free(doubt);
+    return has_doubt;
 }
 
 static bool refuse_if_unreachable(struct restart *restart, const struct judgement *judgement)

@@ -69,6 +69,8 @@ static enum exit_code check_host(const struct host_status *host, bool print)
         if (print)
             print_service(status);
     }
+    if (host->is_only_login)
+        return code;
     if (!counted && print)
         printf("%s  no inference server runs there, so nothing was checked\n", host->host->name);
     return counted ? code : EXIT_CHECK;

@@ -122,6 +122,8 @@ static void print_empty_host(const struct host_status *status, int label_width)
 static void print_host(const struct host_status *status, int label_width)
 {
     const struct host *host = status->host;
+    if (status->is_only_login)
+        return;
     if (!status->service_count)
         print_empty_host(status, label_width);
     for (size_t i = 0; i < status->service_count; i++)
@@ -270,7 +272,8 @@ static void print_removals(struct status_feed *feed, const struct judgement *jud
     const struct fleet *fleet = judgement->fleet;
     for (size_t i = 0; feed->told.removals != fleet->removals && i < feed->told.count; i++) {
         struct service_id id = feed->told.entries[i].id;
-        if (id.service == NO_SERVICE ? !fleet_host(fleet, id.host) : !fleet_service(fleet, id)) {
+        if (id.service == NO_SERVICE ? !fleet_host(fleet, id.host)
+                                     : !fleet_service(fleet, fleet_follow(fleet, id))) {
             print_time(judgement);
             printf("%-*s  removed\n", width, ((struct told *)feed->told.entries[i].record)->label);
         }
@@ -284,7 +287,7 @@ void status_feed_print(struct status_feed *feed, const struct judgement *judgeme
     print_removals(feed, judgement, label_width);
     for (size_t h = 0; h < judgement->host_count; h++) {
         const struct host_status *host = &judgement->hosts[h];
-        if (!host->service_count && host->settled &&
+        if (!host->service_count && host->settled && !host->is_only_login &&
             is_news(feed, host->host, NULL, 1U + host->current)) {
             print_time(judgement);
             print_empty_host(host, label_width);
