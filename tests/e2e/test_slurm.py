@@ -121,8 +121,15 @@ def test_unlabelled_lines_go_by_rank_and_steps_reach_nodes_that_ssh_does_not(slu
         assert "srun -o" in coldwatch.run("doctor", f"{LOGIN}/job:plain").stdout
         watcher.close()
         eventually(lambda: "coldwatch" not in slurm.sh("squeue -s"))
+
+        # There, a step of ours would block the job's next one.
+        slurm.login.write("/usr/local/bin/squeue", '#!/bin/sh\n[ "$1" != --version ] || '
+                          'exec echo slurm 20.11.4\nexec /usr/bin/squeue "$@"\n', "755")
+        document = coldwatch.json("status", f"{LOGIN}/job:plain")
+        assert states(document) == both("plain", "ready") and not has_gpus(document)
+        assert slurm.sh(f"sacct -nPj {job} -o JobName").split().count("coldwatch") <= 2
     finally:
-        slurm.login.sh("mv /home/ops/key /home/ops/.ssh/id_ed25519")
+        slurm.login.sh("mv /home/ops/key /home/ops/.ssh/id_ed25519; rm -f /usr/local/bin/squeue")
 
 
 def test_a_restart_is_a_requeue_and_a_preemption_is_named(slurm, coldwatch):

@@ -46,13 +46,15 @@ char gpus_owner_letter(size_t service)
 
 const char *gpus_absence(const struct host_status *host)
 {
-    if (!host->current)
+    bool is_placed = host->service_count && host->services[0].service->spec.placed.home;
+    if (!host->current ||
+        (is_placed && !host->host->gpu_count && host->services[0].state == STATE_QUEUED))
         return "";
     if (host->gpu_error)
         return host->gpu_error;
     if (!host->gpus_current)
         return "reading the GPUs...";
-    return host->host->gpu_count ? NULL : "no GPU";
+    return host->host->gpu_count ? NULL : is_placed ? "no GPU can be seen" : "no GPU";
 }
 
 static unsigned gauge_style(const struct host_status *host, size_t gpu)

@@ -236,7 +236,7 @@ void status_draw_track(struct pen *pen, const struct service_status *status, boo
 /* Says in words what the track's marks count. */
 static void draw_step(struct pen *pen, const struct service_status *status)
 {
-    if (!status->engine || status->engine->track_length < 3 || !status->phase)
+    if (!status->engine || status->engine->track_length < 3 || status->phase < PHASE_LAUNCH)
         return;
     size_t step = track_position(status->engine, status->phase) + 1,
            steps = status->engine->track_length;
@@ -249,7 +249,7 @@ void status_draw_phase(struct pen *pen, const struct service_status *status)
     const struct progress_bar *bar = &status->service->run->summary->bar;
     if (status->state == STATE_FAILED && status->cause && status->cause != CAUSE_OTHER) {
         pen_text(pen, STYLE_BAD | STYLE_BOLD, cause_names[status->cause]);
-        if (status->phase)
+        if (status->phase && !text_equal(phase_names[status->phase], cause_names[status->cause]))
             pen_item(pen, STYLE_MUTED, " in %s", phase_names[status->phase]);
         return;
     }

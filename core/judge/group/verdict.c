@@ -19,7 +19,7 @@ static const char *describe_failure(const struct service_analysis *analysis)
     const char *text = "failed";
     if (status->phase == PHASE_SERVING)
         text = "failed while serving";
-    else if (status->phase && !analysis->crash_loop)
+    else if (status->phase && !analysis->crash_loop && status->cause != CAUSE_IMAGE_PULL)
         text = arena_join(arena, "failed", " in ", phase_names[status->phase]);
     return arena_join(arena, text, ": ", status->reason);
 }

@@ -215,6 +215,7 @@ static void place(struct job *job, struct job *former)
     do {
         struct job_node *node = mem_alloc(1, sizeof *node);
         *node = (struct job_node){.job = job,
+                                  .index = count,
                                   .name = names.count ? mem_strdup(names.items[count]) : NULL};
         struct service_spec spec = spec_of(job, count, names.count);
         struct node *host = node->name ? site_hold_node(&queue->site, node->name)

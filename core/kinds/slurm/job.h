@@ -40,6 +40,7 @@ struct job_queue {
 struct job_node {
     struct job *job;
     char *name;
+    size_t index;
     struct member *member;
     struct slurm_line death; /* Its news is SLURM_NONE while its tasks live. */
     int64_t died_ms;

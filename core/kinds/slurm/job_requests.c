@@ -11,7 +11,10 @@
 #include "core/kinds/logfile/log_file.h"
 #include "core/kinds/slurm/job_log.h"
 
-enum { REQUEUE_WITHIN_MS = 60000 };
+enum {
+    REQUEUE_WITHIN_MS = 60000,
+    REACHED_NODES_MAX = 64, /* Of a job. Each costs the login host a session. */
+};
 
 /* Each node of a job is asked to restart, and they share one command. */
 struct requeue_request {
@@ -150,18 +153,20 @@ static bool route(void *owner, size_t attempt, struct agent_route *found)
 {
     const struct job_node *node = owner;
     const struct job_queue *queue = node->job->queue;
-    if (attempt > (queue->can_overlap ? 1U : 0U) || queue->site.link.state != LINK_UP)
+    if (attempt > (queue->can_overlap ? 1U : 0U) || queue->site.link.state != LINK_UP ||
+        node->index >= REACHED_NODES_MAX)
         return false;
     found->host = host_spec_copy(queue->host->spec);
     found->is_costly = attempt == 1;
     char *job_id = mem_printf("--jobid=%" PRId64, node->job->row.id);
     if (attempt == 0)
         add_via(&found->host, (const char *[]){"ssh", "-oBatchMode=yes", "-oConnectTimeout=5",
-                                               "-oControlPath=none", "--", node->name, NULL});
+                                               "-oControlPath=none", "--", node->name, "env",
+                                               "COLDWATCH_AGENT=1", NULL});
     else
         add_via(&found->host,
                 (const char *[]){"srun", "--overlap", "--immediate=10", job_id, "-N1", "-n1", "-w",
-                                 node->name, "-J", "coldwatch", "env", "COLDWATCH_STEP=1", NULL});
+                                 node->name, "-J", "coldwatch", "env", "COLDWATCH_AGENT=1", NULL});
     free(job_id);
     return true;
 }

@@ -44,11 +44,11 @@ job_log_head() { # PATTERN
     file_read "$file" 0 131072
 }
 
-# On a node: the job's processes. Its cgroup's path does not always hold its id.
+# On a node: the job's processes, less ours. Its cgroup's path does not always hold its id.
 job_processes() { # ID
     # shellcheck disable=SC2046
     set -- $(grep -lsxz "SLURM_JOB_ID=$1" /proc/[0-9]*/environ)
-    [ $# = 0 ] || grep -Lsz '^COLDWATCH\(_STEP\)\?=' "$@" | cut -d/ -f3 | sort -n | head -n 256 | paste -sd,
+    [ $# = 0 ] || grep -Lsz '^COLDWATCH_AGENT=' "$@" | cut -d/ -f3 | sort -n | head -n 256 | paste -sd,
 }
 
 # A compute node has squeue too, but there the servers themselves are found.
