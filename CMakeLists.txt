@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(coldwatch VERSION 0.1.0 LANGUAGES C
+project(coldwatch VERSION 0.2.0 LANGUAGES C
         DESCRIPTION "Watch LLM servers start on a fleet of GPU hosts")
 
 option(BUILD_TESTING "Build the tests" ON)

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from rig import PATIENCE, Coldwatch, eventually, services, states, verdicts
+from rig import CASES, PATIENCE, Coldwatch, eventually, services, states, verdicts
 from slurm import GROUP, PLAY, Slurm
 
 pytestmark = pytest.mark.xdist_group("slurm")
@@ -130,6 +130,21 @@ def test_unlabelled_lines_go_by_rank_and_steps_reach_nodes_that_ssh_does_not(slu
         assert slurm.sh(f"sacct -nPj {job} -o JobName").split().count("coldwatch") <= 2
     finally:
         slurm.login.sh("mv /home/ops/key /home/ops/.ssh/id_ed25519; rm -f /usr/local/bin/squeue")
+
+
+def test_a_headless_node_that_exits_with_0_has_failed(slurm, coldwatch):
+    head = (CASES / "logs/vllm-real-dp-peer-lost.log").read_text().partition("startup complete.\n")
+    worker = (CASES / "logs/vllm-real-headless-shutdown.log").read_text().splitlines(True)
+    slurm.login.write("/shared/node0.log", "".join(head[:2]))
+    slurm.login.write("/shared/node1.log", "".join(worker[:-3]))
+    slurm.login.write("/shared/last.log", "".join(worker[-3:]))
+    slurm.submit("dp", "srun -l sh -c 'cat node$SLURM_NODEID.log;"
+                 "until [ -e /run/play/die ]; do sleep 0.1; done; cat last.log'", "-N2")
+    watcher = follow(coldwatch, "dp")
+    until_states(watcher, both("dp", "ready"))
+    slurm.steer("touch die", ["gpu2"])
+    document = until_states(watcher, {"gpu1/dp": "waiting", "gpu2/dp": "failed"})
+    assert list(verdicts(document).values()) == [["gpu2"]]
 
 
 def test_a_restart_is_a_requeue_and_a_preemption_is_named(slurm, coldwatch):

@@ -221,6 +221,16 @@ static bool judge_over(struct service_analysis *analysis, bool log_failed)
     return true;
 }
 
+/* A headless node whose engine died says that it shuts down, and srun says nothing of an exit with
+ * 0. A scheduler that had asked for the stop would have told by now. */
+static bool left_unasked(const struct service_analysis *analysis)
+{
+    const struct summary *summary = analysis->summary;
+    return scheduled_is_placed(analysis) && analysis->run->unit.activity == UNIT_ACTIVE &&
+           summary->headless && log_says_stop(summary) &&
+           !analysis_is_recent(analysis, summary->last_line_ms, TOGETHER_MS);
+}
+
 bool ending_judge(struct service_analysis *analysis)
 {
     const struct summary *summary = analysis->summary;
@@ -228,6 +238,10 @@ bool ending_judge(struct service_analysis *analysis)
     bool log_failed = summary->outcome == OUTCOME_FAILED && !error_came_with_stop(analysis);
     if (analysis->run->unit.cause) {
         fail(analysis);
+        return true;
+    }
+    if (left_unasked(analysis)) {
+        ending_fail_unasked(analysis);
         return true;
     }
     if (activity != UNIT_ACTIVE && activity != UNIT_STOPPING && activity != UNIT_UNOBSERVED) {

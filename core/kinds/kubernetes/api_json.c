@@ -12,7 +12,7 @@
 
 const cJSON *api_find(const cJSON *object, const char *path)
 {
-    while (*path && cJSON_IsObject(object)) {
+    while (*path && object && cJSON_IsObject(object)) {
         size_t length = strcspn(path, ".");
         object = object->child;
         while (object && (strncmp(object->string, path, length) != 0 || object->string[length]))
@@ -70,6 +70,11 @@ const char *api_label(const cJSON *object, const char *key)
     if (!found)
         found = cJSON_GetObjectItemCaseSensitive(api_find(object, "metadata.annotations"), key);
     return cJSON_GetStringValue(found);
+}
+
+const cJSON *api_first(const cJSON *list)
+{
+    return list && cJSON_IsArray(list) ? list->child : NULL;
 }
 
 const cJSON *api_item(const cJSON *list, const char *key, const char *value)

@@ -22,8 +22,9 @@ const char *api_read_time(const char *text, int64_t *wall_ns);
 char *
 api_refusal(const struct http_result *result); /* The server's own words. The caller frees it. */
 
-#define FOR_EACH_ITEM(item, list)                                                                  \
-    for (const cJSON *item = cJSON_IsArray(list) ? (list)->child : NULL; item;                     \
-         (item) = (item)->next)
+const cJSON *api_first(const cJSON *list); /* NULL unless it is a list with an item. */
+
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): item is declared here. */
+#define FOR_EACH_ITEM(item, list) for (const cJSON *item = api_first(list); item; item = item->next)
 
 #endif

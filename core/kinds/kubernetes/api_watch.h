@@ -20,6 +20,6 @@ struct api_watch_events {
 /* The path has a query already, to which more is added. */
 struct api_watch *api_watch_start(struct http *http, uv_loop_t *loop, const char *path,
                                   struct api_watch_events events);
-void api_watch_stop(struct api_watch **watch); /* Accepts a NULL watch, and leaves one. */
+void api_watch_stop(struct api_watch **slot); /* Accepts a NULL watch, and leaves one. */
 
 #endif

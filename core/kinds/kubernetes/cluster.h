@@ -79,7 +79,7 @@ struct pod {
 /* cluster.c: these two are the scheduler's `open` and `close`. */
 void *clusters_open(struct placement *placement, const struct fleet_spec *fleet);
 void clusters_close(void *state);
-void cluster_hurry(void *cluster); /* Something has changed: its sets advance soon. */
+void cluster_hurry(void *context); /* Takes a cluster in which something has changed. */
 
 /* pod_set.c */
 struct pod_set *pod_set_new(struct cluster *cluster, const struct host_spec *host,

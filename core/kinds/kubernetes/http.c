@@ -87,9 +87,10 @@ static void tell(struct http_call *call)
 
 static void tell_news(struct http *http)
 {
+    /* NOLINTBEGIN(clang-analyzer-unix.Malloc): it misses that TAILQ_REMOVE moves the head. */
     while (!TAILQ_EMPTY(&http->news))
-        tell(
-            TAILQ_FIRST(&http->news)); /* NOLINT(clang-analyzer-unix.Malloc): it leaves the list. */
+        tell(TAILQ_FIRST(&http->news));
+    /* NOLINTEND(clang-analyzer-unix.Malloc) */
 }
 
 static void act(struct http *http, curl_socket_t socket, int events)

@@ -34,7 +34,7 @@ void http_set_socket(struct http *http, const char *path);
 const char *http_socket(const struct http *http);
 
 struct http_call *http_start(struct http *http, const struct http_request *request);
-void http_cancel(struct http_call **call); /* Accepts a NULL call, and leaves one. */
+void http_cancel(struct http_call **slot); /* Accepts a NULL call, and leaves one. */
 
 void http_add_escaped(struct strbuf *path, const char *before, const char *text);
 

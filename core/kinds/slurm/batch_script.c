@@ -49,7 +49,7 @@ static const char *option_value(const struct names *words, size_t *index, const 
     const char *word = words->items[*index];
     if ((text_equal(word, letter) || text_equal(word, name)) && *index + 1 < words->count)
         return words->items[++*index];
-    if (text_starts_with(word, name) && word[strlen(name)] == '=')
+    if (text_starts_with(word, name) && text_starts_with(word + strlen(name), "="))
         return word + strlen(name) + 1;
     return letter && text_starts_with(word, letter) ? word + strlen(letter) : NULL;
 }
@@ -64,6 +64,12 @@ static void add_output(struct batch_script *script, const char *word)
     free(pattern);
 }
 
+/* It may only be a switch, and then the program is taken for its value. */
+static bool takes_value(const char *word)
+{
+    return word && word[0] == '-' && !strchr(word, '=');
+}
+
 /* srun's options end at its program: the first word that follows neither srun nor an option. */
 static void read_srun(struct batch_script *script, const char *command)
 {
@@ -71,7 +77,7 @@ static void read_srun(struct batch_script *script, const char *command)
     names_split_words(command, &words, &(struct error){""});
     for (size_t i = 1; i < words.count; i++) {
         const char *before = words.items[i - 1], *value;
-        if (words.items[i][0] != '-' && (before[0] != '-' || strchr(before, '=')))
+        if (!text_starts_with(words.items[i], "-") && !takes_value(before))
             break;
         if ((value = option_value(&words, &i, "-o", "--output")) ||
             (value = option_value(&words, &i, "-e", "--error")))

@@ -9,7 +9,6 @@
 #include "core/base/text.h"
 #include "core/collect/shell/remote.h"
 #include "core/engines/run/log_parser.h"
-#include "core/kinds/slurm/job.h"
 
 enum {
     END_SHOWN_TICKS =

@@ -110,13 +110,13 @@ static void take_gap(void *context, const struct event *event)
                              event->log_gap.lines);
 }
 
-struct job_log *job_log_new(struct job *job, struct job_node *owner, char *pattern)
+struct job_log *job_log_new(struct job *job, struct job_node *owner, const char *pattern)
 {
     struct job_log *log = mem_alloc(1, sizeof *log);
     *log = (struct job_log){
         .job = job,
         .owner = owner,
-        .pattern = pattern,
+        .pattern = mem_strdup(pattern),
         .begin = UNKNOWN,
         .service = service_blank(job->queue->host, 0, job->wanted),
         .router = {.node_count = job->node_count, .tasks_per_node = job_tasks_per_node(job)}};

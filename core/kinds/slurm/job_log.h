@@ -33,8 +33,7 @@ struct job_log {
     size_t task_count;
 };
 
-struct job_log *job_log_new(struct job *job, struct job_node *owner,
-                            char *pattern); /* Takes it over. */
+struct job_log *job_log_new(struct job *job, struct job_node *owner, const char *pattern);
 void job_log_free(struct job_log *log);
 void job_log_advance(struct job_log *log);
 bool job_log_is_read(const struct job_log *log);

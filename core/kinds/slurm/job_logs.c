@@ -26,6 +26,7 @@ static void add_log(struct job *job, const char *pattern, struct job_node *owner
         return;
     }
     struct job_log *log = job_log_new(job, owner, path);
+    free(path);
     *ARRAY_PUSH(job->logs, job->log_count) = log;
     log->is_optional = is_optional;
     for (size_t i = 0; i < job->node_count; i++)

@@ -124,6 +124,18 @@ static void nobody_is_blamed_on_the_way_to_ready(void **state)
     }
 }
 
+static void a_short_probe_is_known_from_history(void **state)
+{
+    (void)state;
+    struct show *show = show_open("kubernetes", 0, NULL);
+    show_play(show, 0);
+    const struct service_status *pod = show_service(show, "node1");
+    assert_int_equal(pod->findings[pod->finding_count - 1].id, FINDING_PROBE_TOO_SHORT);
+    assert_contains(pod->findings[pod->finding_count - 1].text,
+                    "allows 0:30, but this start usually takes");
+    show_close(show);
+}
+
 static void those_who_wait_are_never_stuck(void **state)
 {
     (void)state;
@@ -221,6 +233,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_scenario_has_its_expectation),
         cmocka_unit_test(nobody_is_blamed_on_the_way_to_ready),
+        cmocka_unit_test(a_short_probe_is_known_from_history),
         cmocka_unit_test(those_who_wait_are_never_stuck),
         cmocka_unit_test(the_tour_shows_it_all_in_half_a_minute),
         cmocka_unit_test(the_time_left_holds),
