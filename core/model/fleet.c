@@ -140,7 +140,7 @@ const struct service *fleet_service(const struct fleet *fleet, struct service_id
 
 struct service_id fleet_follow(const struct fleet *fleet, struct service_id id)
 {
-    if (fleet_service(fleet, id))
+    if (id.service == NO_SERVICE || fleet_service(fleet, id))
         return id;
     for (size_t h = 0; h < fleet->host_count; h++) {
         for (size_t s = 0; s < fleet->hosts[h]->service_count; s++) {

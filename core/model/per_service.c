@@ -81,3 +81,13 @@ void per_service_free(struct per_service *table, void (*clear)(void *record))
     free(table->entries);
     *table = (struct per_service){0};
 }
+
+void per_service_succeed(struct per_service *table, const struct event *event, size_t size)
+{
+    void *former =
+        event->kind == EVENT_SUCCESSION ? per_service_find(table, event_replaced(event)) : NULL;
+    if (!former || service_id_equal(event_replaced(event), event->id))
+        return;
+    memcpy(per_service_get(table, event->id, size), former, size);
+    memset(former, 0, size);
+}

@@ -24,5 +24,7 @@ void per_service_follow(struct per_service *table, const struct event *event,
                         void (*clear)(void *record));
 void per_service_prune(struct per_service *table, const struct fleet *fleet,
                        void (*clear)(void *record));
+/* At a succession, gives the record of the replaced service to the new one, which has none yet. */
+void per_service_succeed(struct per_service *table, const struct event *event, size_t size);
 void per_service_free(struct per_service *table, void (*clear)(void *record));
 #endif

@@ -134,6 +134,10 @@ static void set_unit(struct service *service, const struct fleet *fleet, const s
     if (!service_is_current_run(service, event->unit.run_id))
         begin_run(service, fleet, event->unit.run_id, event->at_ms, event->unit.skips_last_run);
     run_set_unit(service->run, &event->unit);
+    /* In a file that all of a job's nodes share, only the last line has the time of the file. */
+    if (service->spec.placed.home && is_known(service->run->started_ms))
+        log_parser_set_start(service->run->parser, service->run->started_ms,
+                             service->run->started_ms + fleet->wall_offset_ms);
     service->unit_seen = true;
 }
 

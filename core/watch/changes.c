@@ -137,6 +137,7 @@ static void look(void *context)
 static void on_event(void *context, const struct event *event)
 {
     struct changes *changes = context;
+    per_service_succeed(&changes->seen, event, sizeof(struct seen));
     if (event->kind != EVENT_ACTION && event->kind != EVENT_SERVICE_REMOVED)
         return;
     const struct service *service = fleet_service(watch_fleet(changes->watch), event->id);

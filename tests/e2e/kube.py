@@ -59,6 +59,12 @@ class Namespace:
         pods = json.loads(self.kubectl("get", "pods", "-o", "json"))["items"]
         return {pod["metadata"]["name"]: pod["metadata"]["uid"] for pod in pods}
 
+    def evict(self, pod):
+        """As a drain does."""
+        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}}
+        self.kubectl("create", "--raw", f"/api/v1/namespaces/{self.name}/pods/{pod}/eviction",
+                     "-f", "-", stdin=json.dumps(eviction))
+
     def until_logged(self, pod, text):
         self.kubectl("wait", "--for=create", f"pod/{pod}")
         self.kubectl("wait", "--for=condition=PodReadyToStartContainers", f"pod/{pod}")

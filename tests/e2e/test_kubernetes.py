@@ -147,9 +147,7 @@ def test_it_says_why_a_pod_waits_and_why_it_died(space, coldwatch):
     until_pod(watcher, "probed", "startup probe", state="failed", cause="probe_killed")
     watcher.until_latest(lambda document: "probe_too_short" in pods(document)["probed"]["findings"])
     until_pod(watcher, "evicted", phase="weights")
-    space.kubectl("create", "--raw", f"/api/v1/namespaces/{space.name}/pods/evicted/eviction",
-                  "-f", "-", stdin=json.dumps({"apiVersion": "policy/v1", "kind": "Eviction",
-                                               "metadata": {"name": "evicted"}}))
+    space.evict("evicted")
     until_pod(watcher, "evicted", state="failed", cause="evicted")
     assert not any("stuck" in pod_states(document).values() for document in watcher.documents())
     previous = coldwatch.run("logs", "--previous", f"{space.target}/probed")
@@ -162,6 +160,12 @@ def test_the_first_death_outlasts_the_pods_and_a_restart_takes_the_group(space, 
     screen = coldwatch.terminal(space.target, size=(140, 40))
     node = pods(until_states(watcher, BOTH_READY))["llm-1"]["host"]
     screen.shows("both members are ready")
+    screen.press("/", "llm-1", "Enter", "Enter")
+    screen.shows("Dummy health")
+    alerts = coldwatch.home / "alerts"
+    monitor = coldwatch.spawn("monitor", space.target, "--on-change",
+                              f"echo $COLDWATCH_SERVICE $COLDWATCH_STATE >>{alerts}")
+    monitor.until(lambda: monitor.stdout.count("ready") == 2)
     space.steer("touch crash-serving", [node])
     watcher.until(lambda: [d for d in watcher.documents() if [node] in verdicts(d).values()
                            and pods(d)["llm-1"]["cause"] == "gpu_oom"])
@@ -171,7 +175,12 @@ def test_the_first_death_outlasts_the_pods_and_a_restart_takes_the_group(space, 
         pod["run"].startswith(space.uids()[name]) for name, pod in pods(d).items()))
     assert any(f"{node}/llm-1 died first" in text and "GPU memory" in text
                for text in verdicts(document)), verdicts(document)
+    screen.press("p")
+    screen.shows("CUDA out of memory")
+    screen.press("Escape")
     screen.shows(f"{node}/llm-1 died first")
+    eventually(lambda: "llm-1 ready" in alerts.read_text())
+    assert alerts.read_text().startswith("llm-1 failed") and alerts.read_text().count("fail") == 1
 
     before = space.uids()
     asked = coldwatch.run("restart", space.target)
@@ -184,6 +193,26 @@ def test_the_first_death_outlasts_the_pods_and_a_restart_takes_the_group(space, 
     text.until(lambda: "llm-1" in text.stdout)
     space.kubectl("delete", "statefulset", "llm")
     text.until(lambda: re.search(r"llm-1 +removed", text.stdout))
+
+
+def test_each_turn_of_a_crash_loop_has_its_cause_and_an_eviction_shows(space, coldwatch):
+    space.steer("touch crash-weights")
+    space.apply(space.workload("Deployment", "loop", 1))
+    watcher = follow(coldwatch, space.target)
+    watcher.until_latest(lambda d: [pod["restarts"] for pod in pods(d).values()] == [1]
+                         and list(pod_states(d).values()) == ["failed"])
+    assert {pod["cause"] for d in watcher.documents() for pod in pods(d).values()} == {
+        None, "gpu_oom"}
+    eventually(lambda: "out of memory" in coldwatch.run("logs", "--previous", space.target).stdout)
+
+    [name] = space.uids()
+    space.steer("rm crash-weights")
+    space.evict(name)
+    watcher.until_latest(lambda d: list(pod_states(d).values()) == ["ready"])
+    [name] = pods(watcher.documents()[-1])
+    space.evict(name)
+    until_pod(watcher, name, state="failed", cause="evicted")
+    watcher.until_latest(lambda d: list(pod_states(d).values()) == ["ready"])
 
 
 def test_replicas_roll_and_history_follows_the_workload(space, coldwatch):

@@ -94,6 +94,8 @@ def test_discovery_lists_serving_jobs_and_is_gentle(slurm, coldwatch):
     slurm.until_logged("slurm-*.out", "ready to roll")
     wanted = {**both("pair", "ready"), "gpu1/wrapped": "ready"}
     assert states(coldwatch.json("status", LOGIN)) == wanted
+    starts = coldwatch.json("history", LOGIN)["starts"]
+    assert len(starts) == 3 and all(0 <= start["duration_s"] < 600 for start in starts)
     [login] = json.loads(coldwatch.run("init", LOGIN).stdout)["hosts"]
     assert sorted(service["job"] for service in login["services"]) == ["pair", "wrapped"]
 

@@ -96,6 +96,7 @@ static bool is_early_in(const struct log_reader *reader, size_t source)
 static void sync_buffer(struct log_reader *reader, size_t source)
 {
     struct log_buffer *buffer = &reader->buffers[source];
+    buffer->id = fleet_follow(watch_fleet(reader->watch), buffer->id);
     const struct service *service = service_of(reader, source);
     if (service && !reader->previous && log_buffer_run(buffer, service) != service->run) {
         if (reader->following)

@@ -193,6 +193,11 @@ static void look(void *context)
         announce(notifier, worst, count);
 }
 
+static void on_event(void *context, const struct event *event)
+{
+    per_service_succeed(&((struct notifier *)context)->seen, event, sizeof(struct seen));
+}
+
 struct notifier *notifier_open(struct watch *watch, const struct notifier_options *options)
 {
     struct notifier *notifier = mem_alloc(1, sizeof *notifier);
@@ -201,7 +206,8 @@ struct notifier *notifier_open(struct watch *watch, const struct notifier_option
     if (options->command)
         notifier->hook =
             hook_open(watch_loop(watch), options->command, options->warn, options->context);
-    watch_listen(watch, &(struct watch_listener){.changed = look, .context = notifier});
+    watch_listen(watch,
+                 &(struct watch_listener){.changed = look, .event = on_event, .context = notifier});
     return notifier;
 }
 

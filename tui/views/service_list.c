@@ -305,6 +305,7 @@ void service_list_update(struct service_list *service_list, const struct judgeme
 {
     make_room(service_list, judgement->host_count + judgement->fleet->service_count + 1);
     service_list->count = service_list->unfiltered_count = service_list->marked_count = 0;
+    service_list->selected = fleet_follow(judgement->fleet, service_list->selected);
     per_service_prune(&service_list->memories, judgement->fleet, NULL);
     for (size_t h = 0; h < judgement->host_count; h++)
         if (!judgement->hosts[h].is_only_login)

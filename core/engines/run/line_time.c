@@ -4,6 +4,8 @@
 #include "core/engines/match/stamp.h"
 #include "core/engines/run/state.h"
 
+enum { QUARTER_MS = 900000, CLOCKS_DIFFER_MS = 60000 };
+
 static void read_stamp(struct log_clock *clock, const struct line *line)
 {
     bool dated = line->groups[GROUP_TIME].length > 0;
@@ -55,11 +57,26 @@ static void shift_all(struct log_parser *parser, int64_t by_ms)
  * known, but zones differ by whole quarter hours. */
 static int64_t lag_behind_stamp(const struct log_clock *clock, const struct log_line *source)
 {
-    const int64_t quarter_ms = 900000;
     if (!is_known(source->wall_ms) || !clock->stamp_is_date)
         return 0;
-    int64_t lag_ms = ((source->wall_ms - clock->stamp_ms) % quarter_ms + quarter_ms) % quarter_ms;
-    return lag_ms < quarter_ms - 2000 ? lag_ms : 0;
+    int64_t lag_ms = ((source->wall_ms - clock->stamp_ms) % QUARTER_MS + QUARTER_MS) % QUARTER_MS;
+    return lag_ms < QUARTER_MS - 2000 ? lag_ms : 0;
+}
+
+void log_parser_set_start(struct log_parser *parser, int64_t started_ms, int64_t started_wall_ms)
+{
+    parser->clock.has_start = true;
+    parser->clock.started_ms = started_ms;
+    parser->clock.started_wall_ms = started_wall_ms;
+}
+
+static void date_by_start(struct log_clock *clock)
+{
+    int64_t since_ms = clock->stamp_ms - clock->started_wall_ms + CLOCKS_DIFFER_MS;
+    int64_t lead_ms = clock->stamp_is_date
+                          ? (since_ms % QUARTER_MS + QUARTER_MS) % QUARTER_MS - CLOCKS_DIFFER_MS
+                          : clock->stamp_ms;
+    clock->offset_ms = clock->started_ms + (lead_ms > 0 ? lead_ms : 0) - clock->stamp_ms;
 }
 
 int64_t clock_date(struct log_parser *parser, const struct line *line,
@@ -70,6 +87,9 @@ int64_t clock_date(struct log_parser *parser, const struct line *line,
     bool own = line->groups[GROUP_CHILD].length == 0; /* A child counts from its own launch. */
     if (own)
         read_stamp(clock, line);
+    if (clock->has_start && !is_known(written_ms) && is_known(clock->stamp_ms) &&
+        !is_known(clock->offset_ms))
+        date_by_start(clock);
     if (is_known(written_ms)) {
         bool first = !is_known(clock->offset_ms);
         bool stamped =

@@ -27,6 +27,10 @@ void log_parser_free(struct log_parser *parser); /* Accepts NULL. */
 /* Detects the engine, and takes from the flags what the log has not stated. May be called again. */
 void log_parser_set_command_line(struct log_parser *parser, const char *command_line);
 
+/* For a log whose lines may all come with no time. Its first stamp is then taken to lie within a
+ * quarter of an hour of the run's start, which tells the stamps' zone. */
+void log_parser_set_start(struct log_parser *parser, int64_t started_ms, int64_t started_wall_ms);
+
 /* Takes it for this engine, such as the former run's, until the log shows another. */
 void log_parser_assume(struct log_parser *parser, const struct engine *engine);
 

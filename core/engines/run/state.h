@@ -88,6 +88,9 @@ struct blame {
 
 /* Lines of a file's backlog are dated by their own stamps, until one comes with a true time. */
 struct log_clock {
+    bool has_start; /* See log_parser_set_start. */
+    int64_t started_ms;
+    int64_t started_wall_ms;
     int64_t stamp_ms;
     int64_t offset_ms; /* From stamps to true times; UNKNOWN until then. */
     int64_t now_ms;

@@ -166,7 +166,8 @@ const char *failure_advise(const struct service_analysis *analysis, const struct
 {
     if (analysis->gpu_fault.text && analysis->gpu_remedy)
         return analysis->gpu_remedy;
-    if (failure->run->unit.cause == CAUSE_OTHER && !failure->line)
+    enum cause told = failure->run->unit.cause;
+    if ((told == CAUSE_OTHER || told == CAUSE_BAD_CONFIG) && !failure->line)
         return "Its engine never ran: mend what the scheduler complains of.";
     if (failure->killed)
         return "Look for who killed it, and for the OOM killer in `journalctl -k` as root.";

@@ -68,7 +68,8 @@ static bool is_out_of_sight(struct service_analysis *analysis)
     } else if (!service->unit_seen || !service->log_seen) {
         reason = service->unit_seen ? "reading its log" : "reading its state";
         /* A service may be discovered long after its link came up. */
-        bool is_new = service->spec.discovered && !service->previous_run &&
+        bool is_new = ((service->spec.discovered && !service->previous_run) ||
+                       scheduled_is_placed(analysis)) &&
                       analysis_is_recent(analysis, analysis->run->first_seen_ms, PATIENCE_MS);
         analysis->status->settled =
             !is_new && !service_long_patience_lasts(analysis->host, analysis->now_ms);

@@ -58,9 +58,14 @@ struct pod {
     struct pod_events events;
     struct pod_memory memory;
     struct pod_state state;
-    bool is_stale;     /* The list that is under way has not had it so far. */
-    int64_t gone_ms;   /* UNKNOWN while it exists. */
-    int64_t left_ms;   /* When it was first seen to leave, or UNKNOWN. */
+    bool is_stale;   /* The list that is under way has not had it so far. */
+    int64_t gone_ms; /* UNKNOWN while it exists. */
+    int64_t left_ms; /* When it was first seen to leave, or UNKNOWN. */
+    int64_t first_seen_ms;
+    int64_t died_ms; /* When it was seen to go from living to dead, or UNKNOWN. */
+    int64_t
+        ended_run; /* The restart count of the last run that was seen to end, and when that was. */
+    int64_t end_seen_ms;
     bool is_replaced;  /* Another pod has its member now. */
     bool is_restarted; /* We deleted it. */
 

@@ -66,6 +66,9 @@ struct pod *pod_new(struct pod_set *set, const cJSON *object)
                         .membership = membership_of(set->cluster->workloads, object),
                         .gone_ms = UNKNOWN,
                         .left_ms = UNKNOWN,
+                        .died_ms = UNKNOWN,
+                        .ended_run = UNKNOWN,
+                        .first_seen_ms = placement_now(set->cluster->placement),
                         .sniffed_ms = UNKNOWN,
                         .memory = {UNKNOWN, UNKNOWN}};
     pod->wanted = find_wanted(pod);

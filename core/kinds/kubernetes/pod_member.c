@@ -7,7 +7,7 @@
 #include "core/kinds/kubernetes/api_json.h"
 #include "core/kinds/kubernetes/cluster.h"
 
-enum { CUT_SHORT_MS = 120000 };
+enum { CUT_SHORT_MS = 120000, LAST_LINES_WITHIN_MS = 4000 };
 
 static char *run_id_of(const struct pod *pod, int64_t restart_count)
 {
@@ -185,6 +185,35 @@ static void tell_readiness(struct pod *pod, const struct pod_log *log)
     pod->has_told_readiness = passes;
 }
 
+/* Told of an end before the run's last lines, the judge would find no error in its log. */
+static bool awaits_last_lines(struct pod *pod)
+{
+    const struct pod_state *state = &pod->state;
+    int64_t now_ms = placement_now(pod->set->cluster->placement);
+    if (!state->is_log_over || !pod->log_count || state->run.unit.cause || state->is_leaving ||
+        is_known(pod->gone_ms))
+        return false;
+    if (pod->ended_run != state->restart_count)
+        pod->end_seen_ms = now_ms;
+    pod->ended_run = state->restart_count;
+    return !pod->logs[pod->log_count - 1]->is_done &&
+           now_ms - pod->end_seen_ms < LAST_LINES_WITHIN_MS;
+}
+
+static void report_current_run(struct pod *pod)
+{
+    const struct watched_service *service = &pod->member->service;
+    struct pod_run run = pod->state.run;
+    if (awaits_last_lines(pod)) {
+        run.unit.activity = UNIT_ACTIVE;
+        run.unit.ended_ms = run.unit.exit_status = UNKNOWN;
+    }
+    bool was_living = service->is_state_sent && service->state.activity == UNIT_ACTIVE;
+    if (was_living && run.unit.activity == UNIT_FAILED)
+        pod->died_ms = placement_now(pod->set->cluster->placement);
+    report_run(pod, &run, pod->state.restart_count);
+}
+
 void pod_report(struct pod *pod)
 {
     const struct pod_state *state = &pod->state;
@@ -198,10 +227,10 @@ void pod_report(struct pod *pod)
             queue_log(pod, pod->command.container, state->restart_count - 1, &state->last_run);
     }
     free(run_id);
-    report_run(pod, &state->run, state->restart_count);
-    member_set_address(pod->member, api_text(pod->object, "status.podIP"));
     if (state->log_container)
         queue_log(pod, state->log_container, state->log_restart_count, &state->run);
+    report_current_run(pod);
+    member_set_address(pod->member, api_text(pod->object, "status.podIP"));
     bool is_readable = !is_known(pod->gone_ms) && state->run.unit.cause != CAUSE_NODE_LOST;
     const struct pod_log *log = is_readable ? advance_logs(pod) : NULL;
     if (!is_readable && state->run.unit.cause)

@@ -70,8 +70,9 @@ static struct cancellation restart(void *owner, control_fn *done, void *context)
 /* How many runs ago, or UNKNOWN for a run of another pod. */
 static int64_t runs_back(const struct pod *pod, const struct log_request *request)
 {
+    /* As for kubectl, a run that has ended is the previous one of the run that is to come. */
     if (request->is_previous || !request->run_id)
-        return request->is_previous;
+        return request->is_previous && pod->state.run.unit.activity != UNIT_AWAITING_RESTART;
     if (!text_starts_with(request->run_id, pod->uid) || request->run_id[strlen(pod->uid)] != '/')
         return UNKNOWN;
     return span_between(text_to_int(request->run_id + strlen(pod->uid) + 1),
@@ -83,9 +84,7 @@ static struct cancellation fetch_log(void *owner, const struct log_request *requ
 {
     struct pod *pod = owner;
     int64_t back = runs_back(pod, request);
-    /* In a back-off, the kubelet's previous log is that of the run which has just ended. */
-    bool is_kept = back == 0 || (back == 1 && (pod->state.has_last_run ||
-                                               (request->is_previous && pod->state.is_log_over)));
+    bool is_kept = back == 0 || (back == 1 && pod->state.has_last_run);
     if (!is_kept || is_known(pod->gone_ms))
         return member_refuse_page(pod->member,
                                   "Kubernetes keeps only the logs of a pod's last two runs, and "

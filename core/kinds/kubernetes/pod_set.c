@@ -11,6 +11,8 @@ enum {
     LINGER_MS = 20000,             /* A pod that is gone waits so long for a successor. */
     EVIDENCE_KEPT_MS = 10 * 60000, /* One that died, while its workload makes other pods. */
     STAMP_SLACK_MS = 5000,
+    DEATH_SHOWN_MS = 3000,
+    PLACED_WITHIN_MS = 1000,
 };
 
 static int64_t now_of(const struct pod_set *set)
@@ -244,11 +246,23 @@ static bool is_forgotten(const struct pod *pod)
     return gone_for_ms > (is_evidence ? EVIDENCE_KEPT_MS : LINGER_MS);
 }
 
+/* A death is shown for a moment, and the next pod is given one to find a node. */
+static bool keeps_its_card(const struct pod *former, const struct pod *next)
+{
+    int64_t now_ms = now_of(former->set);
+    return (is_known(former->died_ms) && now_ms - former->died_ms < DEATH_SHOWN_MS) ||
+           (next->first_seen_ms > former->first_seen_ms + PLACED_WITHIN_MS &&
+            next->state.run.unit.activity == UNIT_QUEUED &&
+            now_ms - next->first_seen_ms < PLACED_WITHIN_MS);
+}
+
 static void advance_pod(struct pod *pod)
 {
     if (pod->is_replaced || (!pod->member && is_known(pod->gone_ms)))
         return;
     struct pod *predecessor = pod->member ? NULL : find_predecessor(pod);
+    if (predecessor && keeps_its_card(predecessor, pod))
+        return;
     if (pod->member || predecessor || pod_is_server(pod)) {
         pod_place(pod, predecessor);
         pod_report(pod);

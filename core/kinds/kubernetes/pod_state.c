@@ -68,6 +68,8 @@ static const char *text_or(const cJSON *object, const char *path, const char *ot
 static void quote(struct pod_run *run, const cJSON *object)
 {
     const char *reason = text_or(object, "reason", ""), *message = text_or(object, "message", "");
+    if (text_equal(reason, "Evicted"))
+        reason = ""; /* Its cause says that. */
     say(run, "%s%s%s", reason, *reason && *message ? ": " : "", message);
 }
 

@@ -157,7 +157,10 @@ char *output_path(const char *pattern, const struct job_row *row, const char *no
                   size_t node_index, size_t first_task)
 {
     struct strbuf path = {0};
-    if (!*pattern)
+    char
+        usual[32]; /* Before 24.11, squeue gives this as the default even for a task of an array. */
+    snprintf(usual, sizeof usual, "/slurm-%" PRId64 ".out", row->id);
+    if (!*pattern || (*row->array_task && text_ends_with(pattern, usual)))
         pattern = *row->array_task ? "slurm-%A_%a.out" : "slurm-%j.out";
     if (*pattern != '/' && *pattern != '~')
         strbuf_printf(&path, "%s/", row->folder);

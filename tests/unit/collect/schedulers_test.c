@@ -135,7 +135,7 @@ static void a_pull_shows_only_in_events(void **state)
     struct pod_state evicted = read_pod(
         "", "`phase`:`Failed`,`reason`:`Evicted`,`message`:`low on disk`", &events, &memory);
     assert_int_equal(evicted.run.unit.cause, CAUSE_EVICTED);
-    assert_string_equal(evicted.run.problem, "Evicted: low on disk");
+    assert_string_equal(evicted.run.problem, "low on disk");
 }
 
 static void a_kill_after_a_deletion_is_a_stop(void **state)
@@ -209,6 +209,7 @@ static void rows_and_patterns_of_each_slurm_are_read(void **state)
     assert_string_equal(nodes.items[1], "gpu09");
     assert_path("", &old, "/w/slurm-7.out");
     assert_path("", &new, "/w/slurm-5_3.out");
+    assert_path("/w/slurm-9.out", &new, "/w/slurm-5_3.out");
     assert_path("/l/%u/%x-%4j-%N-%n-%t-%s%%", &new, "/l/ops/k2-0009-gpu2-1-8-*%");
     names_clear(&nodes);
     free(old.text);
