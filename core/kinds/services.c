@@ -34,8 +34,10 @@ void services_add(struct watched_host *host, const struct service_spec *spec)
     *ARRAY_PUSH(host->services, host->service_count) = service;
     service->details = details_new(service);
     manager_of(spec->kind)->add_parts(service);
-    if (services_is_query(service))
+    if (services_is_query(service)) {
+        service->is_busy = false; /* A login host is not sampled closely for its jobs. */
         return;
+    }
     host_send(host, (struct event){.kind = EVENT_SERVICE,
                                    .id.service = service->index,
                                    .service = &service->spec});

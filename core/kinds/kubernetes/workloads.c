@@ -61,7 +61,8 @@ static const char *value_of(const struct lookup *lookup, const char *label)
 {
     if (text_equal(label, "$owner"))
         return lookup->owner;
-    return label ? api_label(lookup->pod, label) : NULL;
+    const char *value = label ? api_label(lookup->pod, label) : NULL;
+    return value && *value ? value : NULL;
 }
 
 static const char *find_value(const struct lookup *lookup, const char *key)
