@@ -46,15 +46,21 @@ uint64_t uv_now(const uv_loop_t *loop)
     return loop->data ? (uint64_t)((const struct transport *)loop->data)->now_ms : loop->time;
 }
 
-struct link *link_open(struct transport *transport, const struct host_spec *host,
-                       link_status_fn *changed, void *context)
+struct link *link_open_over(struct transport *transport, const struct host_spec *host,
+                            struct connection *connection, link_status_fn *changed, void *context)
 {
+    (void)connection;
     (void)host;
     transport->link = (struct link){.changed = changed, .context = context};
     return &transport->link;
 }
 
 void link_close(struct link *link)
+{
+    (void)link;
+}
+
+void link_retry(struct link *link)
 {
     (void)link;
 }
