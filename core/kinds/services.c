@@ -35,7 +35,8 @@ void services_add(struct watched_host *host, const struct service_spec *spec)
     service->details = details_new(service);
     manager_of(spec->kind)->add_parts(service);
     if (services_is_query(service)) {
-        service->is_busy = false; /* A login host is not sampled closely for its jobs. */
+        service->is_busy = false;      /* A login host is not sampled closely for its jobs. */
+        service->is_state_sent = true; /* It has none, and so nothing may wait for one. */
         return;
     }
     host_send(host, (struct event){.kind = EVENT_SERVICE,
@@ -70,7 +71,8 @@ void services_connect(struct watched_host *host)
 {
     for (size_t i = 0; i < host->service_count; i++) {
         struct watched_service *service = host->services[i];
-        service->is_state_sent = service->is_access_sent = false;
+        service->is_state_sent = services_is_query(service);
+        service->is_access_sent = false;
         service->watched_pid = service->gone_pid = 0;
         service->checked_ms = UNKNOWN;
         parts_connect(&service->parts);

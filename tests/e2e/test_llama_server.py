@@ -40,7 +40,12 @@ def test_ready_with_a_completion_probe_then_a_cut_model_then_a_taken_port(coldwa
     assert service["checks"][0]["status"] == "pass"
     assert coldwatch.run("logs", "--grep", "prompt eval time", TARGET).stdout.count("\n") == 1
 
-    serve(host, "cut.gguf")
+    def fails_aloud():
+        """On a busy machine, llama-server can exit before its logger has written."""
+        serve(host, "cut.gguf")
+        eventually(lambda: "failed" in host.sh("systemctl is-active llama", check=False))
+        return "not within the file bounds" in host.sh("journalctl --sync; journalctl -u llama")
+    eventually(fails_aloud)
     code, service = outcome(coldwatch, TARGET)
     assert (code, service["state"], service["cause"]) == (1, "failed", "weights_corrupt")
     assert "not within the file bounds" in service["cause_line"] and service["advice"]
@@ -74,9 +79,9 @@ def test_a_router_keeps_its_state_while_its_models_come_fail_and_go(coldwatch, h
     assert_ready()
     assert "spawning server" not in host.sh("journalctl -u llama"), "the probe loaded a model"
     assert post("/v1/completions", "tiny") == post("/models/unload", "tiny") == "200"
-    # A completion would hang whenever the load fails before the router has begun to wait for it.
+    # A completion could hang, since a child that fails to load does not always exit.
     assert post("/models/load", "cut") == "200"
-    eventually(lambda: "exited with status 1" in host.sh("journalctl -u llama"))
+    eventually(lambda: "failed to load model" in host.sh("journalctl -u llama"))
     assert_ready()
 
 
