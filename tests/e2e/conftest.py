@@ -36,7 +36,7 @@ def lab(idle_lab):
 
 @pytest.fixture(scope="module")
 def module_lab():
-    """For a cluster, which takes too long to boot for each test."""
+    """For a cluster or the like, which takes too long to boot for each test."""
     if os.geteuid() != 0:
         pytest.skip("test hosts need root: run `sudo ./dev test`")
     with tempfile.TemporaryDirectory(prefix="cw-") as path:

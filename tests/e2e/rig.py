@@ -61,6 +61,16 @@ class Host:
                    f"[Service]\nExecStart={command}\n{extra}\n")
         self.sh("systemctl daemon-reload")
 
+    def start(self, unit):
+        """Start it anew, and wait until systemd's lines about that are in the journal. They may
+        lie before, between or after what the unit has written by then."""
+        self.sh(f"systemctl restart {unit}; journalctl --sync")
+
+    def until_logged(self, unit, text):
+        """Wait for a line of the unit's own, in any of its runs."""
+        eventually(lambda: self.sh(f"journalctl -ao cat _SYSTEMD_UNIT={unit}.service | "
+                                   f"grep -Fm1 -e {shlex.quote(text)}", check=False), every=0.3)
+
     def run_id(self, unit):
         return self.sh(f"systemctl show -p InvocationID --value {unit}").strip()
 

@@ -22,6 +22,7 @@ class Player:
                      f"find . -name '{kind}-*' {kept} -delete")
 
     def say(self, text):
+        """It may not be in the journal yet on return; `logs` waits for that."""
         self.host.write("/run/play/say", text)
         eventually(lambda: not self.host.sh("find /run/play -name say"))
 
@@ -29,7 +30,7 @@ class Player:
         self.host.sh(f"systemctl {verb} {self.unit}")
 
     def start(self, until="ready to roll"):
-        self.systemctl("restart")
+        self.host.start(self.unit)
         self.logs(until)
 
     def logs(self, text):

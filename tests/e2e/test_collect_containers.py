@@ -44,7 +44,7 @@ def test_a_container_across_its_restarts(host, coldwatch):
     events.has_runs(["1", "bye"], ["2"])
     host.sh("podman kill -s TERM llm")
     events.saw("unit", "failed exit=3")
-    assert events.runs() == [["1", "bye"], ["2", "bye"]]
+    events.has_runs(["1", "bye"], ["2", "bye"])
     late = Events(coldwatch, host, {"container": "llm"}, page="older - 1")
     late.saw("page", "bye")
     assert late.runs() == [["2", "bye"]] and late.activity() == ["failed"]
@@ -97,6 +97,7 @@ def test_discovery_and_init(host, coldwatch):
             f"cd /srv; setsid {launch} --port 8001 --api-key sk-abcdef123456 >'/srv/by hand.log' "
             f"2>&1 </dev/null &"
             "until grep -q 'ready to roll' '/srv/by hand.log'; do sleep 0.1; done")
+    host.until_logged("serving", "ready to roll")
     done = coldwatch.run("init", "a")
     assert done.returncode == 0 and "sk-abcdef" not in done.stdout
     [listed] = json.loads(done.stdout)["hosts"]

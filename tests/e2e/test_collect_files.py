@@ -169,10 +169,12 @@ def test_a_truncation_that_tail_misses_is_marked_or_begins_a_run(host, coldwatch
 @pytest.mark.parametrize("service", ["llm", {"log": "/srv/a.log"}])
 def test_a_key_on_its_own_line_is_masked_wherever_a_page_begins(host, coldwatch, service):
     host.write("/srv/a.log", '    api_key: Some(\n        "hunter22",\n    ),\n')
-    host.add_unit("llm", "/bin/sh -c 'while IFS= read -r line; do echo \"$$line\"; sleep 0.1; "
-                  "done </srv/a.log;"
-                  "exec sleep 600'")
-    host.sh("systemctl start llm; until journalctl -u llm | grep -q '),'; do sleep 0.1; done")
+    host.add_unit("llm", "/bin/sh -c 'read go </run/go; while IFS= read -r line; do "
+                  "echo \"$$line\"; sleep 0.1; done </srv/a.log; exec sleep 600'")
+    host.sh("mkfifo /run/go")
+    host.start("llm")
+    host.sh("echo >/run/go")
+    host.until_logged("llm", "),")
     for page, wanted in ("older - 2", ['"***",', "),"]), ("older - 5 hunter",
                                                           []), ("older - 5 ,", ['"***",', "),"]):
         events = Events(coldwatch, host, service, page=page)

@@ -18,7 +18,7 @@ def talker(host, extra=""):
     """A unit that logs whatever is written to the pipe /run/say."""
     host.sh("mkfifo -m666 /run/say")
     host.add_unit("llm", SAY, extra)
-    host.sh("systemctl start llm")
+    host.start("llm")
 
 
 def test_odd_lines_arrive_whole_clean_and_masked(host, coldwatch):
@@ -45,7 +45,7 @@ def test_each_short_run_comes_before_its_lines_with_its_exit(host, coldwatch):
     host.sh("systemctl start llm")
     events.has_runs(["1"], ["2"], ["3"], ["4"], ["5"])
     events.becomes("failed")
-    assert len({row.split()[2] for row in events.rows("unit") if "exit=7" in row}) == 5
+    events.until(lambda: len({r.split()[2] for r in events.rows("unit") if "exit=7" in r}) == 5)
 
 
 def test_attaching_to_a_crash_loop_gives_the_failed_run_first(host, coldwatch):
@@ -61,11 +61,14 @@ def test_attaching_to_a_crash_loop_gives_the_failed_run_first(host, coldwatch):
 
 
 def test_a_long_run_gives_head_landmarks_and_tail_and_pages(host, coldwatch):
-    host.write("/run/long.sh", "seq -f 'NCCL INFO channel %g' 4000; echo it is ready; "
-               "seq -f 'batch %g' 26000; echo a late error; seq -f 'batch %g' 26001 27000; "
-               "exec sleep 600")
+    host.write("/run/long.sh", "read go </run/go; seq -f 'NCCL INFO channel %g' 4000; "
+               "echo it is ready; seq -f 'batch %g' 26000; echo a late error; "
+               "seq -f 'batch %g' 26001 27000; exec sleep 600")
     host.add_unit("llm", "/bin/sh /run/long.sh", "LogRateLimitIntervalSec=0")
-    host.sh("systemctl start llm; until journalctl -n1 -u llm | grep -q 27000; do sleep 0.1; done")
+    host.sh("mkfifo /run/go")
+    host.start("llm")
+    host.sh("echo >/run/go")
+    host.until_logged("llm", "batch 27000")
     events = Events(coldwatch, host, "llm", page="older - 3 BATCH 1234")
     events.saw("paged", "paged 0 -")
     [lines] = events.runs()
@@ -99,14 +102,16 @@ def test_what_was_vacuumed_or_suppressed_is_marked(host, coldwatch):
     talker(host, "LogRateLimitIntervalSec=2\nLogRateLimitBurst=5")
     events = Events(coldwatch, host, "llm")
     events.saw("access")
-    host.sh("seq 200 >/run/say; sleep 2.2; echo after >/run/say")
+    host.sh("seq 200 >/run/say")
+    host.until_logged("llm", "1")
+    host.sh("sleep 2.2; echo after >/run/say")
     events.saw("gap", "suppressed")
     events.saw("line", "after")
     events.child.send_signal(signal.SIGSTOP)
     host.sh("kill $(pgrep -f '^sshd(-session)?: root'); while pgrep -x journalctl; do sleep 0.1; "
-            "done;"
-            "echo gone >/run/say; sleep 0.3; journalctl -q --rotate --vacuum-size=1; "
-            "echo kept >/run/say")
+            "done; echo gone >/run/say")
+    host.until_logged("llm", "gone")
+    host.sh("journalctl -q --rotate --vacuum-size=1; echo kept >/run/say")
     events.child.send_signal(signal.SIGCONT)
     events.until(lambda: events.runs()[0][-3:] == ["after", "GAP lost", "kept"])
 
@@ -207,4 +212,4 @@ def test_twenty_services_share_one_journalctl(host, coldwatch):
     host.sh("systemctl start " + " ".join(names[10:]))
     for n in range(20):
         events.has_runs([f"I am {n}"], service=n)
-    assert host.sh("pgrep -cx journalctl").strip() == "1"
+    eventually(lambda: host.sh("pgrep -cx journalctl", check=False).strip() == "1")

@@ -68,7 +68,7 @@ def test_after_a_laptops_sleep_old_links_are_given_up_at_once(host, coldwatch, f
         errors = [document["hosts"][0]["error"] for document in watchers.status.documents()[since:]]
         assert "asleep" in next(filter(None, errors))  # And not a silence of 8 s more.
     watchers.assert_recovered()
-    assert watchers.logs.stdout.count("Started counter") == 3
+    watchers.logs.until(lambda: watchers.logs.stdout.count("Started counter") == 3)
 
 
 def test_a_stalled_terminal_drops_no_link_and_a_stalled_pipe_no_line(host, coldwatch, folder):

@@ -133,17 +133,21 @@ def test_more_than_can_be_resumed_is_marked_also_in_a_run_that_has_ended(lab, co
     a.add_unit("llm", "/bin/sh -c 'echo hello; read go </run/go;"
                "for n in $$(seq 41000); do echo $$n; done; exec sleep 600'",
                "LogRateLimitBurst=1000000")
-    a.sh("mkfifo /run/go; systemctl start llm")
+    a.sh("mkfifo /run/go")
+    a.start("llm")
     logs = coldwatch.spawn("logs", "--follow", "a/llm")
     logs.until(lambda: "hello" in logs.stdout)
     with faults.absence(a):
         a.sh("echo >/run/go")
-        eventually(lambda: "41000" in a.sh("journalctl -o cat -n1 -u llm"), every=0.5)
-        a.sh("systemctl restart llm")
-    logs.until(lambda: logs.stdout.count("hello") == 2)
-    *numbers, mark, started, _ = logs.stdout.splitlines()[2:]
+        a.until_logged("llm", "41000")
+        a.start("llm")
+    logs.until(lambda: logs.stdout.count("hello\n") == logs.stdout.count("Started") == 2)
+    lines = logs.stdout.splitlines()
+    *numbers, mark = lines[2:-2]
+    for opening in lines[:2], lines[-2:]:  # journald files these two in either order.
+        assert sorted(line.split()[0] for line in opening) == ["Started", "hello"]
     assert numbers == [str(n + 1) for n in range(len(numbers))] and len(numbers) > 30000
-    assert "not fetched" in mark and "Started" in started
+    assert "not fetched" in mark
 
 
 def test_a_stepped_clock_moves_no_duration_and_hides_no_loss(lab, coldwatch):

@@ -178,6 +178,6 @@ def test_on_change_runs_once_in_a_crash_loop(coldwatch, lab):
     follow.until(lambda: "stopped" in follow.stdout)
     host.sh("systemctl start loop")
     eventually(lambda: int(host.sh("systemctl show -p NRestarts --value loop")) >= 7)
-    follow.until(told.exists)
+    follow.until(lambda: told.exists() and told.read_text())
     follow.close()
     assert told.read_text() == "failed\n"

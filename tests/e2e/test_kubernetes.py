@@ -163,6 +163,7 @@ def test_the_first_death_outlasts_the_pods_and_a_restart_takes_the_group(space, 
     screen.press("/", "llm-1", "Enter", "Enter")
     screen.shows("Dummy health")
     alerts = coldwatch.home / "alerts"
+    alerts.touch()
     monitor = coldwatch.spawn("monitor", space.target, "--on-change",
                               f"echo $COLDWATCH_SERVICE $COLDWATCH_STATE >>{alerts}")
     monitor.until(lambda: monitor.stdout.count("ready") == 2)

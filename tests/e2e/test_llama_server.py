@@ -38,6 +38,7 @@ def test_ready_with_a_completion_probe_then_a_cut_model_then_a_taken_port(coldwa
     code, service = outcome(coldwatch, "-c", fleet)
     assert (code, service["state"], service["engine"]) == (0, "ready", "llamacpp")
     assert service["checks"][0]["status"] == "pass"
+    host.until_logged("llama", "prompt eval time")
     assert coldwatch.run("logs", "--grep", "prompt eval time", TARGET).stdout.count("\n") == 1
 
     def fails_aloud():

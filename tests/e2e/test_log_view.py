@@ -8,7 +8,9 @@ LINES = 6000
 def test_it_searches_filters_and_pages_past_memory(lab, coldwatch):
     [host] = lab.up("gpu01")
     player = Player(host, extra="LogRateLimitIntervalSec=0")
-    player.start()
+    player.hold("dist_init")  # So that systemd's "Started" is on the first page.
+    player.start("distributed begin")
+    player.hold()
     player.say("".join(f"filler {number}.\n" for number in range(LINES)))
     player.logs(f"filler {LINES - 1}.")
     terminal = coldwatch.terminal(player.target)

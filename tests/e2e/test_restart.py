@@ -161,12 +161,15 @@ def test_a_group_is_stopped_whole_before_any_member_starts(coldwatch, members):
     done = coldwatch.run("restart", "--yes", "--wait", "-c", group_fleet(coldwatch), "@k2")
     assert done.returncode == 0, done.stdout + done.stderr
 
-    def moments(name):
-        return [int(member.host.sh(f"journalctl -u sglang -o json -n1 -g '^{name}' "
-                                   "| grep -o '\"__REALTIME_TIMESTAMP\":\"[0-9]*' | tr -dc 0-9"))
-                for member in members]
+    def last_said(member, word):
+        """When systemd said it, which may be well before journald filed it."""
+        rows = member.host.sh("journalctl --sync; journalctl -o json UNIT=sglang.service")
+        return max(int(entry["_SOURCE_REALTIME_TIMESTAMP"])
+                   for entry in map(json.loads, rows.splitlines())
+                   if entry["MESSAGE"].startswith(word))
 
-    assert max(moments("Stopped")) < min(moments("Started"))
+    assert (max(last_said(member, "Stopped") for member in members) <
+            min(last_said(member, "Started") for member in members))
 
 
 def test_an_unreachable_member_changes_nothing(coldwatch, members):

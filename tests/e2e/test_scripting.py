@@ -113,6 +113,7 @@ def test_logs_prints_the_current_run_masked_and_follows(coldwatch, host):
     player = Player(host, "--api-key hunter2-hunter2")
     player.start()
     player.say("from the first run\n")
+    player.logs("from the first run")
     player.start()
     player.say("".join(f"line {n}\n" for n in range(50)))
     player.logs("line 49")
@@ -152,7 +153,7 @@ def test_logs_merges_a_group_in_time_order(coldwatch, lab):
 
 
 def requests(host):
-    return [line for line in host.sh("journalctl -u sglang -o cat").splitlines()
+    return [line for line in host.sh("journalctl --sync; journalctl -u sglang -o cat").splitlines()
             if "HTTP/1" in line]
 
 

@@ -88,10 +88,11 @@ def test_discovery_lists_serving_jobs_and_is_gentle(slurm, coldwatch):
     slurm.login.write("/usr/local/bin/squeue", '#!/bin/sh\n[ "$1" = --version ] || '
                       'echo >>/tmp/calls-$USER\nexec /usr/bin/squeue "$@"\n', "755")
     slurm.submit("pair", f"srun -o '%x-%j-%N.out' {GROUP}", "-N2")
-    slurm.submit("wrapped", "play-sglang --port 30001", "-w", "gpu1")
+    wrapped = slurm.submit("wrapped", "play-sglang --port 30001", "-w", "gpu1")
     slurm.submit("train", "sleep 1000")
+    slurm.until_logged("pair-*-gpu1.out", "ready to roll")
     slurm.until_logged("pair-*-gpu2.out", "Dummy health")
-    slurm.until_logged("slurm-*.out", "ready to roll")
+    slurm.until_logged(f"slurm-{wrapped}.out", "ready to roll")
     wanted = {**both("pair", "ready"), "gpu1/wrapped": "ready"}
     assert states(coldwatch.json("status", LOGIN)) == wanted
     starts = coldwatch.json("history", LOGIN)["starts"]
@@ -114,7 +115,8 @@ def test_unlabelled_lines_go_by_rank_and_steps_reach_nodes_that_ssh_does_not(slu
     slurm.login.sh("mv /home/ops/.ssh/id_ed25519 /home/ops/key")
     try:
         job = slurm.submit("plain", f"srun {GROUP}", "-N2")
-        slurm.until_logged(f"slurm-{job}.out", "ready to roll")
+        for last_line in "ready to roll", "Dummy health":
+            slurm.until_logged(f"slurm-{job}.out", last_line)
         watcher = follow(coldwatch, job)
         document = watcher.until_latest(has_gpus)
         assert states(document) == both("plain", "ready")

@@ -4,13 +4,12 @@ import os
 import signal
 import socket
 import subprocess
-import tempfile
 import time
 from pathlib import Path
 
 import pytest
 
-from rig import BUILD, PATIENCE, Coldwatch, Lab, Terminal, eventually
+from rig import BUILD, PATIENCE, Coldwatch, Terminal, eventually
 
 both = pytest.mark.parametrize("transport", ["libssh", "ssh"])
 
@@ -21,15 +20,8 @@ def keygen(*args):
 
 
 @pytest.fixture(scope="module")
-def hosts():
-    if os.geteuid() != 0:
-        pytest.skip("test hosts need root: run `sudo ./dev test`")
-    with tempfile.TemporaryDirectory(prefix="cw-") as path:
-        lab = Lab(Path(path) / "lab")
-        try:
-            yield lab.up("gpu", "outer", "inner")
-        finally:
-            lab.down()
+def hosts(module_lab):
+    return module_lab.up("gpu", "outer", "inner")
 
 
 class Site:

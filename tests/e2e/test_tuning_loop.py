@@ -16,6 +16,7 @@ def test_three_starts_give_a_history_and_a_diff(coldwatch, lab):
     assert code == 0
     player.say("[2026-01-01 00:00:00 TP0] Decode batch. #running-req: 2, #token: 9, token usage: "
                "0.10, cuda graph: True, gen throughput (token/s): 1234.50, #queue-req: 0\n")
+    player.logs("Decode batch")
     coldwatch.json("status", player.target)
     player.crash("graph_capture")
     assert start("--context-length 65536", "Ring")[1] == 1
