@@ -10,6 +10,7 @@ struct collect_scope {
     /* Logs, and the state of what writes them. No GPUs, processes, sockets, earlier kernel lines,
      * probes or history, and a run's beginning is thinned out as its middle is. */
     bool logs_only;
+    bool is_large_fleet;  /* Set by the source. Each host then gets less memory and less backlog. */
     bool studies_history; /* Learn the starts that the journal still has, even with some stored. */
 };
 #endif

@@ -6,6 +6,7 @@
 #ifndef CW_COLLECT_WATCHED_HOST_H
 #define CW_COLLECT_WATCHED_HOST_H
 #include "core/collect/host/host_clock.h"
+#include "core/collect/pace.h"
 #include "core/collect/parts.h"
 #include "core/collect/shell/shell_mux.h"
 #include "core/engines/load/profiles.h"
@@ -24,7 +25,8 @@ struct watched_host {
     struct placement *placement; /* Where a scheduler's services go. May be NULL. */
 
     struct shell_mux mux;
-    int64_t tick; /* Counts the ticks that were answered: seconds, but for those we missed. */
+    int64_t tick; /* Seconds, as its ticks count them: none pass while we hear none. */
+    struct pace pace;
     struct host_clock clock;
     char boot_id[33]; /* As the journal writes it. */
     int64_t login_uid;
@@ -60,6 +62,12 @@ static inline int64_t host_past(const struct watched_host *host, int64_t ms)
 static inline bool host_thins_logs(const struct watched_host *host)
 {
     return !host->logs_only && mux_is_slow(&host->mux);
+}
+
+/* For how many ticks to pause between two polls. See pace_pause. */
+static inline int64_t host_pause(const struct watched_host *host, int64_t least, int64_t most)
+{
+    return pace_pause(&host->pace, host_now(host), least, most);
 }
 
 void host_send(const struct watched_host *host, struct event event); /* Stamps at_ms and id.host. */

@@ -45,6 +45,7 @@ static void send(const struct watched_service *service, struct event event)
 static void send_state(struct watched_service *service)
 {
     service->is_state_sent = true;
+    pace_note_change(&service->host->pace, host_now(service->host));
     send(service, (struct event){.kind = EVENT_UNIT, .unit = service->state});
 }
 

@@ -19,7 +19,7 @@ struct host_info {
     size_t address_count;
 };
 
-/* Once a second: it doubles as the host's sign that its data is current. */
+/* With each tick: it doubles as the host's sign that its data is current. */
 struct host_sample {
     int64_t ram_used_mib;
     int64_t ram_total_mib;

@@ -5,7 +5,7 @@
 #include "core/base/text.h"
 #include "core/judge/deployment/deployment_analysis.h"
 
-/* A host sends a sample every second. */
+/* Even a steady host sends a sample every three seconds, and one of its GPUs every five. */
 enum { HOST_SILENCE_MS = 8 * SECOND_MS, GPU_SILENCE_MS = 10 * SECOND_MS };
 
 const char *const state_names[STATE_COUNT] = {

@@ -14,7 +14,8 @@
 #include "core/kinds/discovery.h"
 #include "core/kinds/services.h"
 
-enum { TICK_MS = 1000, SILENT_TICKS = 7, STARTING_TICKS = 30, DEFAULT_TAIL_LINES = 500 };
+enum { TICK_MS = 1000, SILENT_TICKS = 7, STARTING_TICKS = 30, LATE_JOB_TICKS = 2 };
+enum { DEFAULT_TAIL_LINES = 500, LARGE_FLEET_TAIL_LINES = 100 };
 
 enum { LEASE_MS = 20000 }; /* The longest that agent.sh waits for a tick. */
 
@@ -28,6 +29,7 @@ struct collector {
     struct timer *timer;
     int silent_ticks; /* Ticks, not time: while this program is stopped or blocked, none pass. */
     int64_t ticked_ms;
+    int unasked_ticks; /* Until a steady host must be asked again. */
     bool has_booted;
     struct fetch *fetches;
     bool is_in_use; /* A callback is under way, from whose events it may be closed. */
@@ -67,6 +69,9 @@ static void leave(struct collector *collector)
 
 static void advance(struct watched_host *host)
 {
+    for (size_t i = 0; i < host->service_count; i++)
+        if (host->services[i]->wants_check)
+            pace_hold(&host->pace, host_now(host));
     discovery_advance(host->discovery);
     services_advance(host);
     if (host->logs_only)
@@ -103,6 +108,7 @@ static void take_control(void *context, char *text)
     struct host_sample sample;
     if (collector->stage == SHELL_STARTING && tokens_skip(&text, "hello ")) {
         collector->stage = SHELL_GREETED;
+        host->pace = pace_begin(host_now(host));
         collector->has_booted = vitals_take_hello(host->vitals, text);
         vitals_ask(host->vitals);
         timer_set(collector->timer, TICK_MS, 0);
@@ -110,7 +116,6 @@ static void take_control(void *context, char *text)
                vitals_take_tick(host->vitals, text, &sample)) {
         if (collector->stage == SHELL_GREETED)
             come_up(collector);
-        host->tick++;
         host_send(host, (struct event){.kind = EVENT_HOST_SAMPLE, .host_sample = sample});
         mux_tick(&host->mux);
     }
@@ -170,6 +175,23 @@ static int64_t next_tick_ms(const struct collector *collector)
     return TICK_MS - clamp(late_ms, -EASE_MS, EASE_MS);
 }
 
+static void ask_for_ticks(struct collector *collector)
+{
+    struct watched_host *host = &collector->host;
+    if (collector->stage != SHELL_UP || (host_is_busy(host) && !host->logs_only))
+        pace_note_change(&host->pace, host_now(host));
+    if (host->mux.is_behind || mux_has_late_job(&host->mux, LATE_JOB_TICKS))
+        pace_hold(&host->pace, host_now(host));
+    bool was_steady = host->pace.is_steady;
+    pace_update(&host->pace, host_now(host));
+    if (!host->pace.is_steady) {
+        vitals_ask(host->vitals);
+    } else if (!was_steady || --collector->unasked_ticks == 0) {
+        collector->unasked_ticks = STEADY_ROUND_S;
+        vitals_ask_steady(host->vitals);
+    }
+}
+
 static void tick(void *context)
 {
     struct collector *collector = context;
@@ -186,7 +208,7 @@ static void tick(void *context)
                       : "the host has stopped answering: it, its sshd or the network is down");
     } else if (!is_starting) {
         enter(collector);
-        vitals_ask(collector->host.vitals);
+        ask_for_ticks(collector);
         leave(collector);
     }
 }
@@ -242,17 +264,20 @@ struct collector *collector_open(const struct collector_options *options)
     struct collector *collector = mem_alloc(1, sizeof *collector);
     struct watched_host *host = &collector->host;
     size_t tail_lines = options->scope.tail_lines;
+    if (!tail_lines)
+        tail_lines = options->scope.is_large_fleet ? LARGE_FLEET_TAIL_LINES : DEFAULT_TAIL_LINES;
     *host = (struct watched_host){
         .profiles = options->profiles,
         .spec = options->host,
         .index = options->host_index,
-        .tail_lines = tail_lines ? tail_lines : DEFAULT_TAIL_LINES,
+        .tail_lines = tail_lines,
         .logs_only = options->scope.logs_only,
         .sink = options->sink,
         .placement = options->placement,
         .mux = {.control = take_control,
                 .context = collector,
-                .now_ms = clock_now_ms(options->loop)},
+                .now_ms = clock_now_ms(options->loop),
+                .has_narrow_window = options->scope.is_large_fleet},
         .ram_total_mib = UNKNOWN,
         .vitals = vitals_sampler_new(host),
         .gpus = gpu_sampler_new(host),
@@ -291,9 +316,20 @@ void collector_set_busy(struct collector *collector, size_t service, bool busy)
     collector->host.services[service]->is_busy = busy;
 }
 
+void collector_note_trouble(struct collector *collector)
+{
+    pace_note_change(&collector->host.pace, host_now(&collector->host));
+}
+
+void collector_note_shown(struct collector *collector)
+{
+    pace_hold(&collector->host.pace, host_now(&collector->host));
+}
+
 void collector_check(struct collector *collector, size_t service)
 {
     collector->host.services[service]->wants_check = true;
+    pace_note_change(&collector->host.pace, host_now(&collector->host));
 }
 
 const struct watched_service *collector_service(const struct collector *collector, size_t service)

@@ -34,6 +34,11 @@ struct link *collector_link(const struct collector *collector); /* For short com
  * sampled every second or two; else rarely. Every service begins as busy. */
 void collector_set_busy(struct collector *collector, size_t service, bool busy);
 
+/* Each keeps the host's samples at one a second for a few seconds, and the first its polls frequent
+ * too. Call it for as long as a service is in trouble, or on the screen. */
+void collector_note_trouble(struct collector *collector);
+void collector_note_shown(struct collector *collector);
+
 /* After an action: its state is looked at within a second, not at its turn. */
 void collector_check(struct collector *collector, size_t service);
 

@@ -1,9 +1,10 @@
 #include "core/model/series.h"
 
 #include <math.h>
+#include <stdbool.h>
 #include <string.h>
 
-enum { FIRST_STEP_MS = 1000 };
+enum { FIRST_STEP_MS = 1000, LONGEST_SAMPLING_MS = 7000 };
 
 /* A point is the float 1 + value, less its sign, three bits of exponent and twelve of fraction. */
 enum { BITS_OF_ONE = 0x3f800000, DROPPED_BITS = 12, NO_POINT = UINT16_MAX };
@@ -54,8 +55,10 @@ void series_add(struct series *series, int64_t at_ms, double value)
         series->points[series->count - 1] = pack(series->last_mean);
         return;
     }
-    /* Samples come a little slower than one a step, so a single empty step is no hole. */
-    uint16_t filler = index == series->count + 1 ? pack(value) : NO_POINT;
+    /* Samples may come slower than one a step, so a few empty steps are no hole. */
+    int64_t empty_steps = (int64_t)(index - series->count);
+    bool is_hole = empty_steps > 1 && empty_steps * series->step_ms >= LONGEST_SAMPLING_MS;
+    uint16_t filler = is_hole ? NO_POINT : pack(value);
     while (series->count < index)
         series->points[series->count++] = filler;
     series->points[series->count++] = pack(value);

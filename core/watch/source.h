@@ -45,6 +45,8 @@ struct source_ops {
     /* Called with each fresh judgement, which has the hosts of the other sources too. */
     void (*judged)(struct source *source, const struct judgement *judgement);
 
+    void (*shown)(struct source *source, size_t host); /* See watch_note_shown. */
+
     /* Whether it is still reading something that a one-shot answer would be better for. */
     bool (*is_learning)(const struct source *source);
 

@@ -356,6 +356,13 @@ const struct source_ops *watch_host_ops(const struct watch *watch, size_t host)
     return owner_of(watch, host) ? owner_of(watch, host)->ops : &none;
 }
 
+void watch_note_shown(struct watch *watch, size_t host)
+{
+    const struct source_ops *ops = watch_host_ops(watch, host);
+    if (ops->shown)
+        ops->shown(owner_of(watch, host), host);
+}
+
 bool watch_is_learning(const struct watch *watch)
 {
     for (size_t i = 0; i < watch->feed_count; i++) {

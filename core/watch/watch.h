@@ -39,6 +39,9 @@ void watch_unlisten(struct watch *watch, const void *context);
 /* For one who lives on events: from now on `changed` comes only once a second. */
 void watch_notice_rarely(struct watch *watch);
 
+/* Call it with each frame that shows a host's figures, which then stay a second old at most. */
+void watch_note_shown(struct watch *watch, size_t host);
+
 /* Judges anew if anything has changed. Good until control returns to the loop. A later call
  * does not free an earlier result. */
 const struct judgement *watch_judgement(struct watch *watch);

@@ -8,14 +8,16 @@ from pathlib import Path
 from hosts import Bench
 from measure import Table
 from row_explain import explain
+from row_fleet import connect, fleet, large_fleet
 from row_follow import follow
-from row_host import attach, load, status
+from row_host import attach, slow_status, status
+from row_load import crowded, load
 from row_pods import pods
-from row_screen import first_frame, fleet, flood, idle, line
+from row_screen import first_frame, flood, idle, line
 
 ROWS = {row.__name__.replace("_", "-"): row
-        for row in (first_frame, line, flood, status, follow, fleet, idle, explain, attach, load,
-                    pods)}
+        for row in (first_frame, line, flood, status, slow_status, follow, fleet, large_fleet,
+                    connect, idle, explain, attach, load, crowded, pods)}
 
 
 def main(names: list[str]) -> int:

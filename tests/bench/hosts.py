@@ -17,6 +17,12 @@ UNIT = "sglang"
 UNIT_CGROUP = f"system.slice/{UNIT}.service"
 
 
+def compile_program(name: str, folder: Path, *flags: str) -> Path:
+    source = Path(__file__).with_name(f"{name}.c")
+    subprocess.run(["cc", "-O2", "-o", folder / name, source, *flags], check=True)
+    return folder / name
+
+
 class Server:
     """A test host on which the unit has come up."""
 
@@ -67,9 +73,7 @@ class Server:
 
     def lighten(self, folder: Path) -> None:
         """From now on light_agent.c answers in place of the agent's shell."""
-        program = folder / "light_agent"
-        subprocess.run(["cc", "-O2", "-o", program, Path(__file__).with_name("light_agent.c")],
-                       check=True)
+        program = compile_program("light_agent", folder)
         entry = json.loads(self.sh(f"journalctl -u {UNIT} -n 1 -o json"))
         kept = ("_BOOT_ID", "_SYSTEMD_UNIT", "_SYSTEMD_INVOCATION_ID", "SYSLOG_IDENTIFIER")
         self.host.write("/run/light/entry_fields",

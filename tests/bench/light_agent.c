@@ -1,7 +1,8 @@
-/* A far end light enough for two cores to host a thousand. Installed as a test host's
+/* A far end light enough for two cores to host thousands. Installed as a test host's
  * /usr/local/bin/sh, it takes the place of the agent's shell and speaks the same frames (see
  * core/collect/shell/shell_mux.h). The real scripts answer each distinct job once, and every
- * session then replays that answer. Ticks, GPU samples and one log line a second are made here. */
+ * session then replays that answer, grant by grant. Ticks, GPU samples and one log line a second
+ * are made here. */
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
@@ -13,18 +14,30 @@
 #include <unistd.h>
 
 #define FOLDER "/run/light"
-#define BUSY ", 88, " /* The utilisation that the stand-in prints, and that is varied here. */
 
-enum { SECOND_US = 1000000, TEXT_SIZE = 4200 };
+enum { SECOND_US = 1000000, TEXT_SIZE = 4200, FRAMES_BYTES = 4000, REPLAYS_MAX = 16 };
 
+/* Something that is sent again and again. */
 struct stream {
     long id; /* 0 unless it runs. It also passes for its process. */
     int64_t due_us;
+    int64_t period_us;
+    long sent;
+};
+
+struct replay {
+    long id;
+    FILE *answer; /* NULL for a free place. */
+    long spent;
 };
 
 struct agent {
     struct stream gpus;
     struct stream journal;
+    struct stream ticks; /* Its id is the number that are left. */
+    struct replay replays[REPLAYS_MAX];
+    long grants;
+    long job_chunk;
     char gpu_query[TEXT_SIZE];
     char entry_fields[TEXT_SIZE];
     uint32_t noise;
@@ -35,6 +48,11 @@ static int64_t clock_us(clockid_t clock)
     struct timespec now;
     clock_gettime(clock, &now);
     return (int64_t)now.tv_sec * SECOND_US + now.tv_nsec / 1000;
+}
+
+static double uptime_s(void)
+{
+    return (double)clock_us(CLOCK_BOOTTIME) / SECOND_US;
 }
 
 static unsigned noise(struct agent *agent, unsigned below)
@@ -55,7 +73,8 @@ static FILE *open_answer(const char *command)
         setenv("ANSWER", path, 1);
         /* NOLINTNEXTLINE(cert-env33-c): to run the real scripts is the point. */
         if (system("eval \"${COLDWATCH%serve*}\"; exec </dev/null 3>$ANSWER.$$; journal_prepare;"
-                   "find_links; eval \"job 1 $JOB\"; wait; mv $ANSWER.$$ $ANSWER") != 0)
+                   "find_links; job_chunk=1000000000; eval \"job 1 $JOB\"; wait;"
+                   "mv $ANSWER.$$ $ANSWER") != 0)
             exit(1);
     }
     FILE *file = fopen(path, "r");
@@ -64,26 +83,50 @@ static FILE *open_answer(const char *command)
     return file;
 }
 
-static void replay_job(long id, const char *command)
+/* As frame.awk does, it waits for a grant before the write that fills a chunk. */
+static void continue_replay(struct agent *agent, struct replay *replay)
 {
-    FILE *answer = open_answer(command);
-    for (char frame[TEXT_SIZE]; fgets(frame, sizeof frame, answer);) {
-        printf("%ld%s", id, frame + 1);
-        if (frame[1] == '=') /* Another process writes it, so it travels alone. */
-            fflush(stdout);
+    for (char frame[TEXT_SIZE]; replay->answer;) {
+        if (replay->spent + FRAMES_BYTES >= agent->job_chunk && replay->spent >= FRAMES_BYTES / 2) {
+            if (!agent->grants)
+                return;
+            agent->grants--;
+            replay->spent = 0;
+            printf("%ld~%.2f %.2f\n", replay->id, uptime_s(), uptime_s());
+        }
+        for (long before = replay->spent; replay->spent - before < FRAMES_BYTES - 200;) {
+            if (!fgets(frame, sizeof frame, replay->answer)) {
+                fclose(replay->answer);
+                replay->answer = NULL;
+                break;
+            }
+            replay->spent += printf("%ld%s", replay->id, frame + 1);
+            if (frame[1] == '=') /* Another process writes it, so it travels alone. */
+                fflush(stdout);
+        }
+        fflush(stdout);
     }
-    fclose(answer);
 }
 
+static void start_replay(struct agent *agent, long id, const char *command)
+{
+    struct replay *replay = agent->replays;
+    while (replay->answer)
+        if (++replay == agent->replays + REPLAYS_MAX)
+            exit(1);
+    *replay = (struct replay){id, open_answer(command), 0};
+}
+
+/* After the first sample, each GPU's load, power and temperature change. */
 static void send_gpus(struct agent *agent)
 {
     FILE *answer = open_answer(agent->gpu_query);
     for (char frame[TEXT_SIZE]; fgets(frame, sizeof frame, answer);) {
-        char *busy = strstr(frame, BUSY);
-        if (busy)
-            busy[3] = (char)('0' + noise(agent, 10));
-        if (frame[1] == ' ')
+        if (frame[1] == ' ' && !agent->gpus.sent)
             printf("%ld%s", agent->gpus.id, frame + 1);
+        else if (frame[1] == ' ')
+            printf("%ld ,,,,,, %u, %u.50,, %u,,,,,,,,\n", agent->gpus.id, 80 + noise(agent, 10),
+                   400 + noise(agent, 50), 60 + noise(agent, 3));
     }
     fclose(answer);
 }
@@ -92,15 +135,32 @@ static void send_line(struct agent *agent)
 {
     int64_t wall_us = clock_us(CLOCK_REALTIME), boot_us = clock_us(CLOCK_MONOTONIC);
     time_t seconds = (time_t)(wall_us / SECOND_US);
-    char stamp[32];
+    char stamp[32], message[256];
     strftime(stamp, sizeof stamp, "%F %T", gmtime(&seconds));
-    printf("%ld {\"__CURSOR\":\"s=%032d;i=%" PRIx64 ";b=%032d;m=%" PRIx64 ";t=%" PRIx64
-           ";x=%016d\",\"__REALTIME_TIMESTAMP\":\"%" PRId64
-           "\",\"__MONOTONIC_TIMESTAMP\":\"%" PRId64
-           "\",%s,\"MESSAGE\":\"[%s TP0] Decode batch, #running-req: %u, #token: 104211, token "
-           "usage: 0.33, cuda graph: True, gen throughput (token/s): %u.25, #queue-req: 0\"}\n",
-           agent->journal.id, 0, boot_us, 0, boot_us, wall_us, 0, wall_us, boot_us,
-           agent->entry_fields, stamp, 40 + noise(agent, 20), 1900 + noise(agent, 300));
+    snprintf(message, sizeof message,
+             "\"[%s TP0] Decode batch, #running-req: %u, #token: 104211, token usage: 0.33, cuda "
+             "graph: True, gen throughput (token/s): %u.25, #queue-req: 0\"",
+             stamp, 40 + noise(agent, 20), 1900 + noise(agent, 300));
+    if (agent->journal.sent)
+        printf("%ld i=%" PRIx64 ";m=%" PRIx64 ";t=%" PRIx64 " %s\n", agent->journal.id, boot_us,
+               boot_us, wall_us, message);
+    else
+        printf("%ld {\"__CURSOR\":\"s=%032d;i=%" PRIx64 "\",\"__REALTIME_TIMESTAMP\":\"%" PRId64
+               "\",\"__MONOTONIC_TIMESTAMP\":\"%" PRId64 "\",%s,\"MESSAGE\":%s}\n",
+               agent->journal.id, 0, boot_us, wall_us, boot_us, agent->entry_fields, message);
+}
+
+static void send_tick(const char *sent_ms)
+{
+    int64_t up_us = clock_us(CLOCK_BOOTTIME);
+    printf("0 tick %s %.2f %.6f 536870912 468713472 %" PRId64 " %" PRId64 " -\n", sent_ms,
+           uptime_s(), (double)clock_us(CLOCK_REALTIME) / SECOND_US, up_us / 50, up_us / 20);
+}
+
+static void send_unasked_tick(struct agent *agent)
+{
+    send_tick("-");
+    agent->ticks.id--;
 }
 
 static void start_stream(struct agent *agent, char *request)
@@ -108,12 +168,15 @@ static void start_stream(struct agent *agent, char *request)
     long id = 0;
     for (int word = 0; word < 3; word++)
         id = strtol(request, &request, 10);
-    bool is_gpus = strncmp(request, " smi_loop", 9) == 0;
-    if (is_gpus)
-        snprintf(agent->gpu_query, sizeof agent->gpu_query, "smi%s", request + 9);
-    /* A real nvidia-smi takes some tens of milliseconds to start. */
-    *(is_gpus ? &agent->gpus : &agent->journal) = (struct stream){
-        id, clock_us(CLOCK_MONOTONIC) + (is_gpus ? 50000 : noise(agent, SECOND_US))};
+    int64_t now_us = clock_us(CLOCK_MONOTONIC);
+    if (strncmp(request, " smi_loop", 9) == 0) {
+        /* A real nvidia-smi takes some tens of milliseconds to start. */
+        agent->gpus =
+            (struct stream){id, now_us + 50000, strtol(request + 9, &request, 10) * SECOND_US, 0};
+        snprintf(agent->gpu_query, sizeof agent->gpu_query, "smi%s", request);
+    } else {
+        agent->journal = (struct stream){id, now_us + noise(agent, SECOND_US), SECOND_US, 0};
+    }
     printf("%ld@%ld\n", id, id);
 }
 
@@ -130,34 +193,47 @@ static void stop_stream(struct stream *stream, long id)
 static void take_request(struct agent *agent, char *request)
 {
     char *rest = request + strcspn(request, " ");
-    if (strncmp(request, "stream ", 7) == 0) {
+    if (!*rest)
+        return;
+    *rest++ = '\0';
+    if (strcmp(request, "stream") == 0) {
         start_stream(agent, rest);
         return;
     }
+    if (strcmp(request, "tick") == 0) {
+        send_tick(strtok_r(rest, " ", &rest));
+        return;
+    }
     long number = strtol(rest, &rest, 10);
-    if (strncmp(request, "tick ", 5) == 0) {
-        int64_t up_us = clock_us(CLOCK_BOOTTIME);
-        printf("0 tick %ld %.2f %.6f 536870912 468713472 %" PRId64 " %" PRId64 " -\n", number,
-               (double)up_us / SECOND_US, (double)clock_us(CLOCK_REALTIME) / SECOND_US, up_us / 50,
-               up_us / 20);
-    } else if (strncmp(request, "job ", 4) == 0) {
-        replay_job(number, rest);
-    } else if (strncmp(request, "stop ", 5) == 0) {
+    if (strcmp(request, "tick_unasked") == 0) {
+        int64_t period_us = strtol(rest, NULL, 10) * SECOND_US;
+        agent->ticks = (struct stream){number, clock_us(CLOCK_MONOTONIC) + period_us, period_us, 0};
+    } else if (strcmp(request, "open_window") == 0) {
+        agent->grants = number;
+        agent->job_chunk = strtol(rest, NULL, 10);
+    } else if (strcmp(request, "grant") == 0) {
+        agent->grants += number;
+    } else if (strcmp(request, "job") == 0) {
+        start_replay(agent, number, rest);
+    } else if (strcmp(request, "stop") == 0) {
         stop_stream(&agent->gpus, number);
         stop_stream(&agent->journal, number);
     }
 }
 
-/* Sends if it is due, and gives the milliseconds until it next is. */
-static int advance(struct agent *agent, struct stream *stream, void (*send)(struct agent *))
+/* Sends if it is due, and gives the milliseconds until it next is, or most_ms if that is sooner. */
+static int advance(struct agent *agent, struct stream *stream, void (*send)(struct agent *),
+                   int most_ms)
 {
     int64_t now_us = clock_us(CLOCK_MONOTONIC);
     if (stream->id && now_us >= stream->due_us) {
         send(agent);
         fflush(stdout);
-        stream->due_us = now_us + SECOND_US;
+        stream->sent++;
+        stream->due_us = now_us + stream->period_us;
     }
-    return stream->id ? (int)((stream->due_us - now_us) / 1000) + 1 : 1000;
+    int due_ms = stream->id ? (int)((stream->due_us - now_us) / 1000) + 1 : most_ms;
+    return due_ms < most_ms ? due_ms : most_ms;
 }
 
 static void read_first_line(const char *path, char line[TEXT_SIZE])
@@ -176,13 +252,15 @@ static void serve(void)
     size_t length = 0;
     read_first_line(FOLDER "/entry_fields", agent.entry_fields);
     read_first_line("/proc/sys/kernel/random/boot_id", boot);
-    int64_t up_us = clock_us(CLOCK_BOOTTIME);
-    printf("0 hello %s 0 %" PRId64 " %.2f 0\n", boot, up_us / 10000, (double)up_us / SECOND_US);
+    printf("0 hello %s 0 %.0f %.2f 0\n", boot, uptime_s() * 100, uptime_s());
     for (;;) {
+        for (size_t i = 0; i < REPLAYS_MAX; i++)
+            continue_replay(&agent, &agent.replays[i]);
         fflush(stdout);
-        int gpus_ms = advance(&agent, &agent.gpus, send_gpus);
-        int line_ms = advance(&agent, &agent.journal, send_line);
-        if (poll(&(struct pollfd){.events = POLLIN}, 1, gpus_ms < line_ms ? gpus_ms : line_ms) <= 0)
+        int wait_ms = advance(&agent, &agent.gpus, send_gpus, 60000);
+        wait_ms = advance(&agent, &agent.journal, send_line, wait_ms);
+        wait_ms = advance(&agent, &agent.ticks, send_unasked_tick, wait_ms);
+        if (poll(&(struct pollfd){.events = POLLIN}, 1, wait_ms) <= 0)
             continue;
         ssize_t got = read(STDIN_FILENO, requests + length, sizeof requests - length);
         if (got <= 0)

@@ -1,4 +1,5 @@
 """Following a hundred logs, beside ssh and clush."""
+import json
 import os
 import subprocess
 import time
@@ -18,6 +19,7 @@ class Use:
 
 def follow_with(bench: Bench, label: str, commands: list[Argv], names: list[str]) -> Use:
     """Runs the clients until every host has been heard, and for SECONDS more."""
+    prints_lines = "status" not in commands[0]
     paths = [bench.folder / f"{label}.{number}" for number in range(len(commands))]
     clients = []
 
@@ -25,6 +27,10 @@ def follow_with(bench: Bench, label: str, commands: list[Argv], names: list[str]
         if len(paths) > 1:
             return all(path.stat().st_size for path in paths)
         text = paths[0].read_text()
+        if not prints_lines:
+            latest = text.splitlines()[-1] if text.endswith("\n") else '{"hosts": []}'
+            return HOSTS == sum(service["state"] == "ready" for host in json.loads(latest)["hosts"]
+                                for service in host["services"])
         return all(name in text for name in names)
 
     def count_lines() -> int:
@@ -41,7 +47,7 @@ def follow_with(bench: Bench, label: str, commands: list[Argv], names: list[str]
         time.sleep(SECONDS)
         pids = [client.pid for client in clients]
         use = Use(cpu_s=cpu_seconds(*pids), pss_mib=memory_mib("Pss", *pids))
-        if count_lines() - before < 0.9 * HOSTS * RATE * SECONDS:
+        if prints_lines and count_lines() - before < 0.9 * HOSTS * RATE * SECONDS:
             raise RuntimeError(f"{label} printed only {count_lines() - before} lines")
         return use
     finally:
@@ -60,6 +66,8 @@ def follow(bench: Bench) -> None:
     with server.logging(RATE):
         first = follow_with(bench, "first", [coldwatch], names)
         again = follow_with(bench, "again", [coldwatch], names)
+        status = follow_with(bench, "status",
+                             [bench.watching(names, "status", "--json", "--follow")], names)
         ssh = follow_with(bench, "ssh", [["ssh", "-n", *options, name, journalctl]
                                          for name in names], names)
         clush = follow_with(bench, "clush", [["clush", "-n", f"-f{HOSTS}", "-o", " ".join(options),
@@ -68,5 +76,6 @@ def follow(bench: Bench) -> None:
         bench.table.add(f"{label}: PSS", use.pss_mib, "MiB")
         bench.table.add(f"{label}: CPU", use.cpu_s, "s")
     bench.table.add("coldwatch logs: PSS", again.pss_mib, "MiB", ssh.pss_mib / 6)
-    bench.table.add("coldwatch logs: CPU", again.cpu_s, "s", ssh.cpu_s / 2)
-    bench.table.add("coldwatch logs: CPU with nothing cached", first.cpu_s, "s", ssh.cpu_s)
+    bench.table.add("coldwatch logs: CPU", again.cpu_s, "s", 0.4 * ssh.cpu_s)
+    bench.table.add("coldwatch logs: CPU with nothing cached", first.cpu_s, "s", 0.8 * ssh.cpu_s)
+    bench.table.add("coldwatch status --json --follow: CPU", status.cpu_s, "s", 0.5 * ssh.cpu_s)

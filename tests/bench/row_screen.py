@@ -1,20 +1,15 @@
 """The dashboard: how soon it paints, and what a large fleet costs."""
-import itertools
-import os
 import random
-import re
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import IO
 
 from hosts import UNIT, Bench, Server
-from measure import Argv, cpu_seconds, memory_mib, percentile
+from measure import Argv, memory_mib, percentile
 from screen import Screen
 
 FOOTER = "q quit"  # The last thing that a frame paints.
-LARGE_FLEET = int(os.environ.get("BENCH_HOSTS", 1000))
-STEADY_S = 20
 
 
 def first_frame(bench: Bench) -> None:
@@ -89,58 +84,6 @@ def flood(bench: Bench) -> None:
             screen.watch(1)
         bench.table.add("memory gained in the flood", memory_mib("Rss", screen.child.pid) - before,
                         "MiB")
-
-
-def key_delays_ms(screen: Screen, count: int) -> list[float]:
-    """From a key that moves the selection to the frame that names the newly selected host."""
-    def selected(text: str) -> list[str]:
-        return re.findall(r"[┏▶] (\S+)", text)
-
-    dice, delays = random.Random(1), []
-    for key in itertools.islice(itertools.cycle("lh"), count):
-        before = selected(screen.text())
-        pressed = screen.press(key)
-        delays.append(1000 * (screen.until(lambda text: selected(text) != before, 10) - pressed))
-        screen.watch(dice.uniform(0.01, 0.04))
-    return delays
-
-
-def fleet(bench: Bench) -> None:
-    """Hosts with 8 GPUs and a log line a second, dashboard open; light far ends but for one"""
-    real, light = bench.server("real"), bench.server("gpu")
-    for server in real, light:
-        server.add_gpus()
-        server.log_at_once(1000)
-    names = [real.name, *light.fan(LARGE_FLEET - 1)]
-    light.lighten(bench.folder)
-    with Screen(bench.watching(names[1:2]), bench.env) as screen:  # Fills its store of answers.
-        screen.shows("READY")
-        screen.watch(3)
-
-    add, per_host_cpu, per_host_kib = bench.table.add, None, None
-    for count in LARGE_FLEET // 10, LARGE_FLEET:
-        is_large, label = count == LARGE_FLEET, f"{count:,} hosts"
-        with Screen(bench.watching(names[:count]), bench.env) as screen:
-            ready = screen.until(lambda text: re.search(f" ({count}|{count:,}) ready", text), 400)
-            add(f"{label}: all ready after", ready - screen.began, "s")
-            screen.watch(5)
-            pid, bytes_before = screen.child.pid, screen.bytes_taken
-            cpu_before = cpu_seconds(pid)
-            screen.watch(STEADY_S)
-            cpu = (cpu_seconds(pid) - cpu_before) / STEADY_S
-            written = (screen.bytes_taken - bytes_before) / STEADY_S
-            keys = key_delays_ms(screen, 300)
-            resident = memory_mib("Rss", pid)
-            add(f"{label}: resident memory", resident, "MiB", 100 if is_large else None)
-            add(f"{label}: CPU", 100 * cpu, "% of core", 15 if is_large else None)
-            add(f"{label}: memory per host", 1024 * resident / count, "KiB", per_host_kib)
-            add(f"{label}: CPU per host", 1e6 * cpu / count, "µs/s", per_host_cpu)
-            per_host_kib, per_host_cpu = 1024 * resident / count, 1e6 * cpu / count
-            add(f"{label}: to the terminal", written / 1000, "KB/s")
-            add(f"{label}: key to paint, median", percentile(keys, 0.5), "ms")
-            add(f"{label}: key to paint, 99th percentile of 300", percentile(keys, 0.99), "ms", 16)
-            screen.press("\r")
-            add_line_delays(bench, f"{label}: line to log view", line_delays_ms(real, screen, 15))
 
 
 def idle(bench: Bench) -> None:

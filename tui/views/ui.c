@@ -236,6 +236,7 @@ int64_t ui_draw(struct ui *ui, struct canvas *canvas, int64_t now_ms)
     rect_cut_bottom(&body, 1);
     rolling_control_draw(&ui->control, canvas, &body);
     ui_top(ui)->ops->draw(ui_top(ui), &frame, body);
+    watch_note_shown(ui->watch, ui_top(ui)->subject.host);
     if (screen.height > 1)
         draw_bottom(ui, &frame, screen);
     int64_t wait_ms = dialogs_draw(&ui->dialogs, &frame);

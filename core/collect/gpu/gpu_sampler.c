@@ -9,16 +9,21 @@
 #include "core/collect/gpu/amd_gpus.h"
 #include "core/collect/host/process_sampler.h"
 #include "core/collect/host/vitals.h"
+#include "core/collect/shell/remote.h"
 #include "core/collect/shell/tokens.h"
 
 enum {
     SLOW_TICKS = 6,
     LOOP_TICKS = 10,
+    CALM_LOOP_TICKS = 120,
+    STEADY_LOOP_S = 5, /* Between the samples of a steady host. */
+    DEAR_START_MS = 2000,
     LOOP_TICKS_PER_START_SECOND = 30, /* Where a start is dear, it takes 3% of the time. */
     LOOP_MAX_TICKS = 600,
     RETRY_TICKS = 3,
     BUSY_PROCESS_TICKS = 2,
     IDLE_PROCESS_TICKS = 10,
+    CALM_PROCESS_TICKS = 60,
     RECOVERY_FIELD_DRIVER = 570,
     BAD_FIELD_STATUS = 2,
 };
@@ -34,7 +39,10 @@ struct gpu_sampler {
     int64_t start_ms; /* And the quickest: what a start costs when nothing is wrong. */
     int64_t blamed_tick;
     int64_t sampled_ms;
-    struct strbuf rows; /* Of the loop's next sample. */
+    int loop_s;               /* Between the loop's samples. */
+    struct strbuf rows;       /* Of its next sample. */
+    char *last_rows;          /* Of the one before, from which a row takes its empty cells. */
+    const char *next_in_last; /* The row there that stands for the next to come. */
     size_t row_count;
     size_t rows_per_sample;
     struct gpu_sample *known; /* The GPUs of the last answer that had any. */
@@ -59,6 +67,7 @@ struct gpu_sampler *gpu_sampler_new(struct watched_host *host)
 void gpu_sampler_free(struct gpu_sampler *sampler)
 {
     strbuf_free(&sampler->rows);
+    free(sampler->last_rows);
     free(sampler->known);
     free(sampler->processes);
     free(sampler);
@@ -150,7 +159,8 @@ static void take_sysfs(void *context, char *output, int status)
     if (report.count == 0) {
         nvidia_smi_parse_gpus("", NVIDIA_SMI_MISSING, &report);
         sampler->method = BY_CALL;
-        sampler->due_tick = sampler->host->tick + IDLE_PROCESS_TICKS;
+        sampler->due_tick =
+            sampler->host->tick + host_pause(sampler->host, IDLE_PROCESS_TICKS, CALM_PROCESS_TICKS);
     }
     send_report(sampler, &report);
 }
@@ -187,15 +197,17 @@ static void take_call(void *context, char *output, int status)
 
 static void take_row(void *context, char *text, size_t length)
 {
+    (void)length;
     struct gpu_sampler *sampler = context;
     if (sampler->method != BY_LOOP)
         return;
-    strbuf_add(&sampler->rows, text, length);
-    strbuf_putc(&sampler->rows, '\n');
+    nvidia_smi_fill_row(&sampler->rows, text, &sampler->next_in_last);
     if (++sampler->row_count < sampler->rows_per_sample)
         return;
     struct gpu_report report;
     nvidia_smi_parse_gpus(sampler->rows.data, 0, &report);
+    mem_set_string(&sampler->last_rows, sampler->rows.data);
+    sampler->next_in_last = sampler->last_rows;
     strbuf_free(&sampler->rows);
     sampler->row_count = 0;
     if (is_healthy(&report, sampler->rows_per_sample)) {
@@ -215,6 +227,12 @@ static void end_loop(void *context, int status)
     sampler->due_tick = is_planned || status != 0 ? 0 : sampler->host->tick + 1;
 }
 
+/* A change of rate takes a new start. */
+static int wanted_loop_s(const struct gpu_sampler *sampler)
+{
+    return sampler->host->pace.is_steady && sampler->start_ms < DEAR_START_MS ? STEADY_LOOP_S : 1;
+}
+
 static void start_sampling(struct gpu_sampler *sampler)
 {
     static const struct job_handlers sysfs = {.done = take_sysfs};
@@ -231,11 +249,15 @@ static void start_sampling(struct gpu_sampler *sampler)
     } else {
         int64_t ticks = sampler->start_ms * LOOP_TICKS_PER_START_SECOND / 1000;
         ticks = ticks > LOOP_MAX_TICKS ? LOOP_MAX_TICKS : ticks;
-        sampler->due_tick = host->tick + (sampler->start_ms < 2000 ? LOOP_TICKS : ticks);
+        int64_t least = sampler->start_ms < DEAR_START_MS ? LOOP_TICKS : ticks;
+        sampler->due_tick = host->tick + host_pause(host, least, CALM_LOOP_TICKS);
+        sampler->loop_s = wanted_loop_s(sampler);
+        sampler->next_in_last = "";
         strbuf_clear(&sampler->rows);
         sampler->row_count = 0;
-        mux_stream(&host->mux, &sampler->job, &loop, sampler, sampler->rows_per_sample, 0,
-                   "smi_loop");
+        remote_number(mux_stream(&host->mux, &sampler->job, &loop, sampler,
+                                 sampler->rows_per_sample, 0, "smi_loop"),
+                      sampler->loop_s);
     }
     strbuf_puts(&host->mux.requests,
                 sampler->asks_recovery
@@ -243,10 +265,18 @@ static void start_sampling(struct gpu_sampler *sampler)
                     : " --query-gpu=" NVIDIA_SMI_GPU_FIELDS("pstate"));
 }
 
+static bool is_overdue(const struct gpu_sampler *sampler)
+{
+    return job_runs(&sampler->job) && sampler->known_count &&
+           host_now(sampler->host) - sampler->sampled_ms > INT64_C(1000) * (STEADY_LOOP_S + 2);
+}
+
 static void blame_silence(struct gpu_sampler *sampler)
 {
     struct watched_host *host = sampler->host;
     int64_t usual_ticks = sampler->has_answer ? sampler->call_ms / 1000 : 0;
+    if (is_overdue(sampler)) /* The ticks that tell whether it hangs must then be seconds. */
+        pace_hold(&host->pace, host_now(host));
     if (!job_hangs(&sampler->job, SLOW_TICKS + (int)(usual_ticks < 30 ? usual_ticks : 30)) ||
         sampler->blamed_tick == host->tick)
         return;
@@ -319,7 +349,8 @@ static void advance_processes(struct gpu_sampler *sampler)
     }
     if (sampler->has_answer && sampler->method == BY_SYSFS && !sampler->are_processes_sent)
         send_processes(sampler);
-    int64_t pause = host_is_busy(host) ? BUSY_PROCESS_TICKS : IDLE_PROCESS_TICKS;
+    int64_t pause = host_is_busy(host) ? BUSY_PROCESS_TICKS
+                                       : host_pause(host, IDLE_PROCESS_TICKS, CALM_PROCESS_TICKS);
     if (!sampler->has_answer || sampler->method == BY_SYSFS || job_runs(&sampler->process_job) ||
         host->tick < sampler->process_tick + pause)
         return;
@@ -331,11 +362,17 @@ static void advance_processes(struct gpu_sampler *sampler)
 void gpu_sampler_advance(struct gpu_sampler *sampler)
 {
     struct watched_host *host = sampler->host;
+    bool loops = sampler->method == BY_LOOP && job_runs(&sampler->job);
+    if (loops && sampler->loop_s != wanted_loop_s(sampler))
+        sampler->due_tick = 0;
     bool is_due = host->tick >= sampler->due_tick;
+    /* A loop is ended just after a sample, so that none is missed; but a slow one at once. */
+    bool may_end =
+        sampler->sampled_ms == host_now(host) || sampler->loop_s > wanted_loop_s(sampler);
     if (is_due && !job_runs(&sampler->job))
         start_sampling(sampler);
-    else if (is_due && sampler->method == BY_LOOP && sampler->sampled_ms == host_now(host))
-        mux_interrupt(&host->mux, &sampler->job); /* Just after a sample: none is missed. */
+    else if (is_due && loops && may_end && !is_overdue(sampler))
+        mux_interrupt(&host->mux, &sampler->job);
     blame_silence(sampler);
     advance_processes(sampler);
 }

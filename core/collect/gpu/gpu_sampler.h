@@ -1,4 +1,5 @@
-/* Every GPU once a second, and their processes less often, with one call of each kind in flight.
+/* Every GPU once a second, or less often on a steady host, and their processes more rarely, with
+ * one call of each kind in flight.
  *
  * Starting nvidia-smi can cost seconds, so healthy GPUs are read by its own loop. That loop holds
  * the devices open and never notices a driver update, so it is ended and begun again now and then,

@@ -1,4 +1,4 @@
-# shellcheck shell=sh
+# shellcheck shell=sh disable=SC2034,SC2154
 # GPUs: NVIDIA's through nvidia-smi, AMD's through sysfs.
 [ ! -x /usr/lib/wsl/lib/nvidia-smi ] || PATH=$PATH:/usr/lib/wsl/lib
 
@@ -7,8 +7,9 @@ smi() {
     nvidia-smi --format=csv,noheader,nounits "$@"
 }
 
-smi_loop() { # QUERY
-    stoppable nvidia-smi --format=csv,noheader,nounits "$1" -l 1
+smi_loop_encoder=$changed_cells_awk
+smi_loop() { # SECONDS QUERY
+    stoppable nvidia-smi --format=csv,noheader,nounits "$2" -l "$1"
 }
 
 # Up to driver 550 one lost GPU takes the whole query with it, but the others answer one by one.

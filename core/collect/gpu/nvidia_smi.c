@@ -286,6 +286,21 @@ void nvidia_smi_parse_gpus(const char *text, int exit_status, struct gpu_report 
         explain_failure(report, text, exit_status);
 }
 
+void nvidia_smi_fill_row(struct strbuf *out, const char *row, const char **before)
+{
+    const char *old = *before;
+    for (bool has_more = true; has_more;) {
+        size_t length = strcspn(row, ","), old_length = strcspn(old, ",\n");
+        has_more = row[length] == ',';
+        strbuf_add(out, length ? row : old, length ? length : old_length);
+        strbuf_putc(out, has_more ? ',' : '\n');
+        row += length + has_more;
+        old += old_length + (old[old_length] == ',');
+    }
+    old += strcspn(old, "\n");
+    *before = old + (*old == '\n');
+}
+
 size_t nvidia_smi_parse_processes(const char *text, const struct gpu_sample *gpus, size_t gpu_count,
                                   struct gpu_process *items)
 {

@@ -1,6 +1,7 @@
 /* What nvidia-smi prints -> samples. Queries are made with --format=csv,noheader,nounits. */
 #ifndef CW_COLLECT_GPU_NVIDIA_SMI_H
 #define CW_COLLECT_GPU_NVIDIA_SMI_H
+#include "core/base/strbuf.h"
 #include "core/event/samples.h"
 
 /* `recovery` is "gpu_recovery_action" from driver 570 on. One unknown field fails a whole query, so
@@ -22,6 +23,10 @@ struct gpu_report {
 
 /* text is all that one --query-gpu printed; exit_status is NVIDIA_SMI_MISSING without the tool. */
 void nvidia_smi_parse_gpus(const char *text, int exit_status, struct gpu_report *report);
+
+/* Appends a row that changed_cells.awk encoded, and a newline. Its empty cells are taken from the
+ * first line of *before, which is moved on to the next. */
+void nvidia_smi_fill_row(struct strbuf *out, const char *row, const char **before);
 
 /* Fills up to GPU_PROCESSES_MAX items from --query-compute-apps, and gives their number. The owner
  * is OWNER_UNKNOWN for a pid that has no name on that host, else OWNER_OTHER. */

@@ -11,7 +11,7 @@
 #include "core/collect/shell/tokens.h"
 #include "core/collect/watched_service.h"
 
-enum { BUSY_TICKS = 2, IDLE_TICKS = 10, HOLDER_PIDS_MAX = 400 };
+enum { BUSY_TICKS = 2, IDLE_TICKS = 10, CALM_TICKS = 20, HOLDER_PIDS_MAX = 400 };
 enum { TREE_PROCESSES_MAX = 2000 }; /* Where trees.awk stops. */
 
 struct member {
@@ -247,7 +247,9 @@ static bool are_services_placed(const struct watched_host *host)
 void process_sampler_advance(struct process_sampler *process_sampler)
 {
     struct watched_host *host = process_sampler->host;
-    int64_t pause = process_sampler->rounds < 3 ? 1 : host_is_busy(host) ? BUSY_TICKS : IDLE_TICKS;
+    int64_t pause = process_sampler->rounds < 3 ? 1
+                    : host_is_busy(host)        ? BUSY_TICKS
+                                                : host_pause(host, IDLE_TICKS, CALM_TICKS);
     bool is_due = process_sampler->is_hurried ||
                   host->tick >= process_sampler->started_tick + pause ||
                   process_sampler->fingerprint != fingerprint(host);

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "core/base/clamp.h"
 #include "core/base/clock.h"
 #include "core/base/mem.h"
 #include "core/base/text.h"
@@ -61,15 +62,26 @@ bool vitals_take_hello(struct vitals_sampler *vitals, char *text)
     return has_booted;
 }
 
-void vitals_ask(struct vitals_sampler *vitals)
+static void request_ticks(struct watched_host *host, const char *command, int64_t first,
+                          int64_t second)
 {
-    struct watched_host *host = vitals->host;
-    struct strbuf *request = mux_request(&host->mux, "tick");
-    remote_number(request, host_now(host));
-    remote_number(request, vitals->asked++ % DATE_TICKS == 0);
+    struct strbuf *request = mux_request(&host->mux, command);
+    remote_number(request, first);
+    remote_number(request, second);
     for (size_t i = 0; i < host->service_count; i++)
         if (host->services[i]->watched_pid)
             remote_number(request, host->services[i]->watched_pid);
+}
+
+void vitals_ask(struct vitals_sampler *vitals)
+{
+    request_ticks(vitals->host, "tick", host_now(vitals->host), vitals->asked++ % DATE_TICKS == 0);
+}
+
+void vitals_ask_steady(struct vitals_sampler *vitals)
+{
+    request_ticks(vitals->host, "tick", host_now(vitals->host), true);
+    request_ticks(vitals->host, "tick_unasked", STEADY_ROUND_S / STEADY_TICK_S - 1, STEADY_TICK_S);
 }
 
 static void note_gone(const struct watched_host *host, int64_t pid)
@@ -84,21 +96,34 @@ static void note_gone(const struct watched_host *host, int64_t pid)
     }
 }
 
+static void set_clock(struct vitals_sampler *vitals, int64_t sent_ms, int64_t uptime_ms,
+                      const char *date)
+{
+    struct watched_host *host = vitals->host;
+    if (!vitals->has_answered)
+        mux_open_window(&host->mux, host_now(host) - sent_ms);
+    vitals->has_answered = true;
+    const char *fraction = strchr(date, '.');
+    host_clock_observe(&host->clock, sent_ms, host_now(host), uptime_ms, tokens_seconds_as_ms(date),
+                       fraction && isdigit((unsigned char)fraction[1]) ? 0 : 1000);
+}
+
 bool vitals_take_tick(struct vitals_sampler *vitals, char *text, struct host_sample *sample)
 {
     struct watched_host *host = vitals->host;
     int64_t sent_ms = tokens_next_number(&text);
     int64_t uptime_ms = tokens_seconds_as_ms(tokens_word(&text));
     const char *date = tokens_word(&text);
-    if (!is_known(sent_ms) || !is_known(uptime_ms) || sent_ms > host_now(host))
+    if (!is_known(uptime_ms) || sent_ms > host_now(host) ||
+        (!is_known(sent_ms) && !host->pace.is_steady))
         return false;
-    if (!vitals->has_answered)
-        mux_open_window(&host->mux, host_now(host) - sent_ms);
-    vitals->has_answered = true;
-    const char *fraction = strchr(date, '.');
-    host_clock_observe(&host->clock, sent_ms, host_now(host), uptime_ms + vitals->uptime_error_ms,
-                       tokens_seconds_as_ms(date),
-                       fraction && isdigit((unsigned char)fraction[1]) ? 0 : 1000);
+    uptime_ms += vitals->uptime_error_ms;
+    int64_t passed_s = (uptime_ms - host->clock.uptime_ms + 500) / 1000;
+    host->tick += host->pace.is_steady ? clamp(passed_s, 0, STEADY_TICK_S) : 1;
+    if (is_known(sent_ms))
+        set_clock(vitals, sent_ms, uptime_ms, date);
+    else /* It tells nothing of our clock, since it may have been long on its way. */
+        host->clock.uptime_ms = uptime_ms;
 
     int64_t total_kib = tokens_next_number(&text);
     int64_t used_kib = span_between(tokens_next_number(&text), total_kib);

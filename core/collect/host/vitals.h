@@ -11,8 +11,10 @@ void vitals_sampler_free(struct vitals_sampler *vitals);
 bool vitals_take_hello(struct vitals_sampler *vitals, char *text);
 
 void vitals_ask(struct vitals_sampler *vitals);
+void vitals_ask_steady(struct vitals_sampler *vitals); /* For the ticks of STEADY_ROUND_S. */
 
-/* Sets the clock, marks the watched processes that have gone, and fills sample. */
+/* Sets the clock, counts the tick, marks the watched processes that have gone, and fills sample.
+ * False for a tick that is to be ignored. */
 bool vitals_take_tick(struct vitals_sampler *vitals, char *text, struct host_sample *sample);
 
 void vitals_advance(struct vitals_sampler *vitals);

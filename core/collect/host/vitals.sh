@@ -32,6 +32,21 @@ greet() { # START_TICKS
 tick() { # SENT_MS WITH_DATE PID...
     kill -USR1 "$lease" || leave
     jobs
+    send_vitals "$@"
+}
+
+# A steady host is not asked for each tick. These end by themselves, so a lost client leaves none.
+tick_unasked() { # COUNT SECONDS PID...
+    (
+        left=$1 seconds=$2
+        shift 2
+        while [ $((left -= 1)) -ge 0 ] && sleep "$seconds" && kill -USR1 "$lease"; do
+            send_vitals - 0 "$@"
+        done
+    ) &
+}
+
+send_vitals() { # SENT_MS|- WITH_DATE PID...
     sent=$1 date=- received=- transmitted=- rdma=- gone=''
     [ "$2" = 0 ] || date=$(date +%s.%N)
     shift 2

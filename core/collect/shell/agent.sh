@@ -48,21 +48,37 @@ guard_lease() {
     sleep 2 && end_group
 }
 
+# Sets `framer` to the awk program that sends a command's output. A command whose lines repeat
+# themselves has an encoder in the variable COMMAND_encoder, which makes them shorter.
+framer() { # COMMAND
+    eval "framer=\${$1_encoder:-}"
+    [ -n "$framer" ] || framer='function encode(line) { return line }'
+    framer=$framer$nl$frame_awk
+}
+
 # Runs a command in the background. Its output is sent when it ends or fills a frame.
 job() { # ID COMMAND...
-    run_job "$@" | awk -v id="$1" -v batch=0 "$frame_awk" >&3 &
+    framer "$2"
+    run_job "$@" | awk -v id="$1" -v batch=0 -v chunk="$job_chunk" "$framer" >&3 &
 }
 
 # The same, but output is sent at every BATCH lines. GUARD is as for mux_stream.
 stream() { # BATCH GUARD ID COMMAND...
     batch=$1 guard=$2
     shift 2
+    framer "$2"
+    variables="-v id=$1 -v batch=$batch -v guard=$guard -v chunk=$stream_chunk"
     if [ -z "$folds" ]; then
-        run_job "$@" | awk $unbuffered -v id="$1" -v batch="$batch" -v guard="$guard" "$frame_awk" >&3 &
+        run_job "$@" | awk $unbuffered $variables "$framer" >&3 &
     else
         run_job "$@" | stdbuf -oL sed 's/\x00/\r/g; G' | stdbuf -oL fold -b -w 4000 |
-            awk $unbuffered -v folded=1 -v id="$1" -v batch="$batch" -v guard="$guard" "$frame_awk" >&3 &
+            awk $unbuffered -v folded=1 $variables "$framer" >&3 &
     fi
+}
+
+open_window() { # GRANTS JOB_CHUNK_BYTES STREAM_CHUNK_BYTES
+    job_chunk=$2 stream_chunk=$3
+    grant "$1"
 }
 
 # Lets jobs send COUNT more chunks of output. Each is a line in the pipe on descriptor 8.

@@ -1,6 +1,7 @@
 # Turns lines into frames. A write of under 4 KiB to a pipe is never mixed with another writer's.
+# The function `encode` comes from the command's encoder; see `framer` in agent.sh.
 function send() {
-    if ((spent += length(held)) >= 16384)
+    if ((spent += length(held)) >= chunk)
         await_grant()
     printf "%s", held
     fflush()
@@ -10,7 +11,7 @@ function send() {
 
 # Long output waits here, and not in the link, where every other job would queue behind it.
 function await_grant() {
-    spent -= 16384
+    spent %= chunk
     if (system("read -r a _ </proc/uptime; read -r _ <&8 && read -r b _ </proc/uptime && " \
                "echo \"" id "~$a $b\""))
         exit
@@ -54,7 +55,7 @@ guard < 0 && !lives(-guard) {
 }
 
 {
-    frame_line($0)
+    frame_line(encode($0))
     if (++lines == batch)
         send()
 }

@@ -45,7 +45,8 @@ void remote_agent(struct strbuf *out, const char *more_names)
 {
     struct strbuf agent = {0};
     char *names = mem_printf(
-        "agent.sh frame.awk vitals.sh gpus.sh sift.awk processes.sh proc.awk trees.awk scan.awk %s",
+        "agent.sh frame.awk vitals.sh changed_cells.awk gpus.sh sift.awk processes.sh proc.awk "
+        "trees.awk scan.awk %s",
         more_names);
     remote_include(&agent, names);
     free(names);

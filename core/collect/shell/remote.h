@@ -1,4 +1,4 @@
-/* Puts together the shell that runs on a host, from the files in remote/. */
+/* Puts together the shell that runs on a host, from the embedded .sh and .awk files. */
 #ifndef CW_COLLECT_SHELL_REMOTE_H
 #define CW_COLLECT_SHELL_REMOTE_H
 #include <stdint.h>

@@ -13,6 +13,8 @@
 enum { FRAME_MAX_BYTES = 4096, KEPT_PIECES_BYTES = 2 * FRAME_MAX_BYTES, LOST_END_TICKS = 5 };
 
 enum {
+    CHUNK_BYTES = 16384,
+    NARROW_CHUNK_BYTES = 3000,
     GRANTS_MIN = 4,
     GRANTS_MAX = 12,
     GRANT_MS = 16,       /* What one chunk takes at 1 MB/s. */
@@ -138,15 +140,22 @@ static void take_piece(struct shell_job *job, char *text, size_t length, bool en
 
 void mux_open_window(struct shell_mux *mux, int64_t round_trip_ms)
 {
-    remote_number(mux_request(mux, "grant"),
-                  clamp(GRANTS_MIN + round_trip_ms / GRANT_MS, GRANTS_MIN, GRANTS_MAX));
+    struct strbuf *request = mux_request(mux, "open_window");
+    int64_t grants = clamp(GRANTS_MIN + round_trip_ms / GRANT_MS, GRANTS_MIN, GRANTS_MAX);
+    mux->round_trip_ms = round_trip_ms;
+    remote_number(request, mux->has_narrow_window ? 1 : grants);
+    remote_number(request, mux->has_narrow_window ? NARROW_CHUNK_BYTES : CHUNK_BYTES);
+    remote_number(request, CHUNK_BYTES);
 }
 
 static void take_used_grant(struct shell_mux *mux, char *text)
 {
     mux_request(mux, "grant 1");
     int64_t asked_ms = tokens_seconds_as_ms(tokens_word(&text));
-    int64_t waited_ms = clamp(span_between(asked_ms, tokens_seconds_as_ms(text)), 0, LONG_WAIT_MS);
+    int64_t waited_ms = clamp(span_between(asked_ms, tokens_seconds_as_ms(text)), 0, INT32_MAX);
+    if (mux->has_narrow_window) /* The one grant is always on its way there and back. */
+        waited_ms -= mux->round_trip_ms;
+    waited_ms = clamp(waited_ms, 0, LONG_WAIT_MS);
     mux->grant_wait_ms += (waited_ms - mux->grant_wait_ms) / 8;
     if (mux->grant_wait_ms >= BEHIND_WAIT_MS) {
         mux->is_behind = true;
@@ -216,6 +225,14 @@ static bool reads_backlog(const struct shell_mux *mux)
 {
     for (size_t i = 0; i < mux->job_count; i++)
         if (!mux->jobs[i]->is_stream && mux->jobs[i]->handlers->ended)
+            return true;
+    return false;
+}
+
+bool mux_has_late_job(const struct shell_mux *mux, int ticks)
+{
+    for (size_t i = 0; i < mux->job_count; i++)
+        if (!mux->jobs[i]->is_stream && job_hangs(mux->jobs[i], ticks))
             return true;
     return false;
 }

@@ -8,6 +8,10 @@
  *
  * A job needs a grant for each 16 KiB that it sends, and one is given back for each that is heard
  * of. So only a few chunks of log are ever in the link, and a short answer never waits long.
+ *
+ * In a narrow window there is one grant, and a job that is no stream needs it for each frame.
+ * libssh keeps its buffers as large as the largest packet that came, so this saves 100 KiB on each
+ * host.
  */
 #ifndef CW_COLLECT_SHELL_SHELL_MUX_H
 #define CW_COLLECT_SHELL_SHELL_MUX_H
@@ -52,12 +56,14 @@ struct shell_mux {
     void (*control)(void *context, char *text);
     void *context;
     int64_t now_ms; /* Kept current by the owner. */
+    bool has_narrow_window;
     struct strbuf requests;
 
     struct shell_job **jobs;
     size_t job_count;
     uint32_t last_id;
     struct strbuf frame;
+    int64_t round_trip_ms;
     int64_t grant_wait_ms; /* A moving average. */
     int calm_ticks;        /* Since a job last waited for a grant. */
     bool is_behind;        /* Output has piled up on the host, and has not all been read yet. */
@@ -78,11 +84,14 @@ struct strbuf *mux_stream(struct shell_mux *mux, struct shell_job *job,
 void mux_interrupt(struct shell_mux *mux, struct shell_job *job); /* Its end is still heard. */
 void mux_stop(struct shell_mux *mux, struct shell_job *job);      /* No handler is called again. */
 
-/* Gives a new shell its grants: enough for 1 MB/s on a link with this round trip. */
+/* Gives a new shell its grants: unless it is narrow, enough for 1 MB/s with this round trip. */
 void mux_open_window(struct shell_mux *mux, int64_t round_trip_ms);
 
 /* It is behind, and at this rate it would take long to catch up: logs should be thinned. */
 bool mux_is_slow(const struct shell_mux *mux);
+
+/* Whether a job that should end by itself has been silent for so many ticks. */
+bool mux_has_late_job(const struct shell_mux *mux, int ticks);
 
 void mux_feed(struct shell_mux *mux, const char *bytes, size_t length);
 void mux_tick(struct shell_mux *mux);  /* The shell has answered a tick. */

@@ -78,10 +78,16 @@ static void recognise_after_boot(struct log_file *file)
 void log_file_take_stat(struct log_file *file, const struct file_stat *newest,
                         const struct file_stat *current)
 {
+    enum { FAST_GROWTH = 20 };
+    struct watched_host *host = file->service->host;
     char *path = (char *)file->seen.path;
+    int64_t size_before = file->seen.size;
     file->seen = stays(file, newest, current) ? *current : *newest;
     mem_set_string(&path, file->seen.path);
     file->seen.path = path;
+    /* Such a file could be truncated and regrow between two looks that are further apart. */
+    if (llabs(file->seen.size - size_before) > file->seen.size / FAST_GROWTH)
+        pace_hold(&host->pace, host_now(host));
     recognise_after_boot(file);
     file->is_stat_new = true;
     if (!details_are_known(file->service->details) || !file->service->is_state_sent)

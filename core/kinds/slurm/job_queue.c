@@ -269,6 +269,8 @@ static void advance_jobs(struct job_queue *queue)
 static void advance(void *part)
 {
     struct job_queue *queue = part;
+    if (queue->job_count) /* Their logs are looked at with each tick. */
+        pace_hold(&queue->host->pace, host_now(queue->host));
     if (job_hangs(&queue->poll, SILENT_TICKS)) {
         mem_set_string(&queue->problem, "squeue does not answer: Slurm's controller may be down");
         queue->has_answer = true;

@@ -33,6 +33,7 @@ enum stage {
 
 struct backlog {
     struct shell_job job;
+    struct journal_decoder decoder;
     struct unit_source *unit;
 };
 
@@ -41,6 +42,7 @@ struct journal {
     enum stage stage;
     int64_t due_tick;
     struct shell_job job;
+    struct journal_decoder decoder;
     struct shell_job kernel_job;
     struct backlog backlogs[BACKLOGS_AT_ONCE];
 
@@ -62,6 +64,9 @@ struct journal {
 static void journal_free(void *part)
 {
     struct journal *journal = part;
+    journal_decoder_clear(&journal->decoder);
+    for (size_t i = 0; i < BACKLOGS_AT_ONCE; i++)
+        journal_decoder_clear(&journal->backlogs[i].decoder);
     free(journal->mark);
     free(journal->cursor);
     free(journal->complaint);
@@ -154,13 +159,12 @@ static void take_line(void *context, char *text, size_t length)
     journal->followed_bytes += length;
     if (text_equal(text, "skip")) {
         mark_skip(journal);
-    } else if (*text != '{') {
+    } else if (!journal_is_entry(text)) {
         mem_set_string(&journal->complaint, text);
-    } else if (!journal_entry_parse(text, length, &entry)) {
-        return;
     } else if (is_oldest) {
-        mark_loss(journal, &entry);
-    } else {
+        if (journal_entry_parse(text, length, &entry))
+            mark_loss(journal, &entry);
+    } else if (journal_decode(&journal->decoder, text, length, &entry)) {
         mem_set_string(&journal->cursor, entry.fields[FIELD_CURSOR]);
         take_kernel_entry(journal, &entry);
         for (size_t i = 0; i < journal->host->service_count; i++) {
@@ -186,18 +190,20 @@ static void end_kernel_backlog(void *context, int status)
 
 static void take_backlog_line(void *context, char *text, size_t length)
 {
-    struct unit_source *unit = ((struct backlog *)context)->unit;
+    struct backlog *backlog = context;
     struct journal_entry entry;
     if (text_equal(text, "skip"))
-        unit->has_skipped = true;
-    else if (journal_entry_parse(text, length, &entry))
-        unit_lines_take(unit, &entry);
+        backlog->unit->has_skipped = true;
+    else if (journal_decode(&backlog->decoder, text, length, &entry))
+        unit_lines_take(backlog->unit, &entry);
 }
 
 static void end_backlog(void *context, int status)
 {
     (void)status;
-    struct unit_source *unit = ((struct backlog *)context)->unit;
+    struct backlog *backlog = context;
+    struct unit_source *unit = backlog->unit;
+    journal_decoder_clear(&backlog->decoder);
     unit_lines_release(unit);
     unit->has_backlog = unit->is_current = true;
 }

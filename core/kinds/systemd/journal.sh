@@ -1,6 +1,8 @@
-# shellcheck shell=sh disable=SC2154,SC2086,SC2016
+# shellcheck shell=sh disable=SC2154,SC2086,SC2016,SC2034
 # The journal, as one JSON entry a line. MATCH words are journalctl's own.
 journal_options='-q --no-pager --all -o json'
+journal_follow_encoder=$short_entries_awk journal_resume_encoder=$short_entries_awk
+journal_skim_encoder=$short_entries_awk journal_backlog_encoder=$short_entries_awk
 
 # Learns whether this journalctl (236 on) can leave fields out.
 journal_prepare() {

@@ -122,6 +122,9 @@ static bool read_stamp(struct journal_entry *entry)
 {
     struct journal_stamp *stamp = &entry->stamp;
     const char *cursor = entry->fields[FIELD_CURSOR];
+    char *hash = cursor ? strstr(cursor, ";x=") : NULL;
+    if (hash) /* journalctl finds an entry without it, so a short entry has none. */
+        *hash = '\0';
     const char *sequence = cursor ? strstr(cursor, ";i=") : NULL;
     text_copy(stamp->boot_id, sizeof stamp->boot_id, entry->fields[FIELD_BOOT]);
     stamp->monotonic_us = tokens_number(entry->fields[FIELD_MONOTONIC]);
@@ -150,6 +153,80 @@ bool journal_entry_parse(char *line, size_t length, struct journal_entry *entry)
         }
     }
     return *at == '}' && read_stamp(entry);
+}
+
+bool journal_is_entry(const char *line)
+{
+    return *line == '{' || text_starts_with(line, "i=");
+}
+
+/* An offset of 0 stands for a field that is absent, so the text begins with a spare byte. */
+static void keep_fields(struct journal_decoder *decoder, const struct journal_entry *entry)
+{
+    strbuf_putc(&decoder->fields, ' ');
+    for (enum journal_field i = 0; i < FIELD_COUNT; i++) {
+        bool is_kept =
+            entry->fields[i] && i != FIELD_MESSAGE && i != FIELD_REALTIME && i != FIELD_MONOTONIC;
+        decoder->offsets[i] = is_kept ? (uint32_t)decoder->fields.length : 0;
+        if (is_kept)
+            strbuf_add(&decoder->fields, entry->fields[i], strlen(entry->fields[i]) + 1);
+    }
+}
+
+static int64_t read_time(char **at, const char *name)
+{
+    if (!tokens_skip(at, name))
+        return -1;
+    unsigned long long time_us = strtoull(*at, at, 16);
+    return time_us < INT64_MAX / 4 ? (int64_t)time_us : -1;
+}
+
+static bool read_short(struct journal_decoder *decoder, char *line, struct journal_entry *entry)
+{
+    *entry = (struct journal_entry){0};
+    for (enum journal_field i = 0; i < FIELD_COUNT; i++)
+        entry->fields[i] = decoder->offsets[i] ? decoder->fields.data + decoder->offsets[i] : NULL;
+    struct journal_stamp *stamp = &entry->stamp;
+    char *times, *at;
+    stamp->sequence = strtoull(line + strlen("i="), &times, 16);
+    at = times;
+    stamp->monotonic_us = read_time(&at, ";m=");
+    stamp->realtime_us = read_time(&at, ";t=");
+    text_copy(stamp->boot_id, sizeof stamp->boot_id, entry->fields[FIELD_BOOT]);
+    struct value message;
+    if (stamp->monotonic_us < 0 || stamp->realtime_us < 0 || *at != ' ' ||
+        !read_value(at + 1, &message, false))
+        return false;
+    entry->fields[FIELD_MESSAGE] = message.text ? message.text : "";
+    entry->message_length = message.length;
+
+    struct strbuf *cursor = &decoder->cursor;
+    strbuf_clear(cursor);
+    strbuf_add(cursor, entry->fields[FIELD_CURSOR], strcspn(entry->fields[FIELD_CURSOR], ";"));
+    strbuf_putc(cursor, ';');
+    strbuf_add(cursor, line, (size_t)(times - line));
+    strbuf_puts(cursor, ";b=");
+    strbuf_puts(cursor, stamp->boot_id);
+    strbuf_add(cursor, times, (size_t)(at - times));
+    entry->fields[FIELD_CURSOR] = cursor->data;
+    return true;
+}
+
+bool journal_decode(struct journal_decoder *decoder, char *line, size_t length,
+                    struct journal_entry *entry)
+{
+    if (*line != '{')
+        return journal_is_entry(line) && decoder->fields.length && read_short(decoder, line, entry);
+    strbuf_clear(&decoder->fields);
+    if (journal_entry_parse(line, length, entry))
+        keep_fields(decoder, entry);
+    return decoder->fields.length > 0;
+}
+
+void journal_decoder_clear(struct journal_decoder *decoder)
+{
+    strbuf_free(&decoder->fields);
+    strbuf_free(&decoder->cursor);
 }
 
 bool journal_stamp_is_after(const struct journal_stamp *stamp, const struct journal_stamp *other,

@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "core/base/strbuf.h"
+
 enum journal_field {
     FIELD_MESSAGE,
     FIELD_CURSOR,
@@ -45,6 +47,23 @@ struct journal_entry {
 
 /* Decodes in place. A line that does not begin with `{` is left as it is. */
 bool journal_entry_parse(char *line, size_t length, struct journal_entry *entry);
+
+/* Reads the output of a job that short_entries.awk encodes. A short entry is "i=..;m=..;t=..", a
+ * space and the message as JSON; its other fields are those of the last whole entry.
+ * Start it as {0}. */
+struct journal_decoder {
+    struct strbuf fields; /* Of that entry, each with its NUL. Empty if there is none. */
+    uint32_t offsets[FIELD_COUNT];
+    struct strbuf cursor;
+};
+
+bool journal_is_entry(const char *line); /* Whole or short. */
+
+/* As journal_entry_parse. The entry is good until the next call, and a short one has its times only
+ * in its stamp. */
+bool journal_decode(struct journal_decoder *decoder, char *line, size_t length,
+                    struct journal_entry *entry);
+void journal_decoder_clear(struct journal_decoder *decoder);
 
 /* Entries of the current boot come after all others, whatever the wall clock said. */
 bool journal_stamp_is_after(const struct journal_stamp *stamp, const struct journal_stamp *other,

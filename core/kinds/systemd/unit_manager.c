@@ -177,7 +177,7 @@ const struct manager user_unit_manager = {ANY_UNIT};
 const struct manager unit_manager = {
     ANY_UNIT,
     .logs_every_stop = true,
-    .scripts = "units.sh journal.sh runs.awk discover_units.sh unit_files.awk",
+    .scripts = "units.sh short_entries.awk journal.sh runs.awk discover_units.sh unit_files.awk",
     .add_host_parts = add_host_parts,
     .list = list,
     .claim = claim,

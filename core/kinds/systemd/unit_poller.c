@@ -8,7 +8,8 @@
 #include "core/kinds/systemd/journal.h"
 #include "core/kinds/systemd/unit_source.h"
 
-enum { POLL_TICKS = 5, BLIND_POLL_TICKS = 2, UNITS_PER_EXTRA_TICK = 3, NOT_INSTALLED = 127 };
+enum { POLL_TICKS = 5, CALM_POLL_TICKS = 60, BLIND_POLL_TICKS = 2 };
+enum { UNITS_PER_EXTRA_TICK = 3, NOT_INSTALLED = 127 };
 
 struct systemd_instance {
     struct watched_host *host;
@@ -82,7 +83,7 @@ static bool is_due(const struct systemd_instance *manager)
 {
     const struct watched_host *host = manager->host;
     int64_t count = 0;
-    int64_t pause = POLL_TICKS;
+    int64_t pause = host_pause(host, POLL_TICKS, CALM_POLL_TICKS);
     for (size_t i = 0; i < host->service_count; i++) {
         const struct watched_service *service = host->services[i];
         struct unit_source *unit = asked_unit(manager, i);

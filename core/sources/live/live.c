@@ -15,6 +15,7 @@
 #include "core/sources/live/terminal_command.h"
 
 enum {
+    LARGE_FLEET_HOSTS = 256,
     CLOCK_TICK_MS = 500,
     BLIND_AFTER_MS = 1500, /* A longer wait for a tick means that we were stopped or blocked. */
     CLOCK_DRIFT_MS = 500,  /* The wall clock was stepped, or the machine slept. */
@@ -107,6 +108,17 @@ static bool needs_close_look(const struct service_status *status, int64_t now_ms
     }
 }
 
+/* Suspended processes and a queue that gives no tokens are judged by how long they last. */
+static bool may_be_in_trouble(const struct service_status *status)
+{
+    const struct run *run = status->service->run;
+    const struct serving_figures *serving = &run->summary->serving;
+    if (status->state != STATE_READY)
+        return status->counts && state_is_problem(status->state);
+    return activity_vitals(run->activity)->frozen_count ||
+           (serving->tokens_per_s == 0 && (serving->running > 0 || serving->queued > 0));
+}
+
 static struct remote remote_of(struct source *source, const struct service *service)
 {
     const struct live *live = (const struct live *)source;
@@ -133,6 +145,8 @@ static void follow_service(struct live *live, const struct judgement *judgement,
     if (remote.collector)
         collector_set_busy(remote.collector, remote.index,
                            needs_close_look(status, judgement->now_ms));
+    if (remote.collector && may_be_in_trouble(status))
+        collector_note_trouble(remote.collector);
     unfinished_tell(&live->unfinished, live->context, judgement, status);
     if (remote.member && remote.member->agent->route.is_costly)
         remote.collector = NULL;
@@ -146,6 +160,18 @@ static void live_judged(struct source *source, const struct judgement *judgement
     for (size_t h = 0; !live->logs_only && h < judgement->host_count; h++)
         for (size_t s = 0; s < judgement->hosts[h].service_count; s++)
             follow_service(live, judgement, &judgement->hosts[h], &judgement->hosts[h].services[s]);
+}
+
+static void live_shown(struct source *source, size_t host)
+{
+    if (collector_of(source, host)) {
+        collector_note_shown(collector_of(source, host));
+        return;
+    }
+    const struct node *node = placement_node(((struct live *)source)->placement, host);
+    for (size_t i = 0; node && i < node->member_count; i++)
+        if (node->members[i]->agent->stage == AGENT_UP)
+            collector_note_shown(node->members[i]->agent->collector);
 }
 
 static bool live_is_learning(const struct source *source)
@@ -231,6 +257,7 @@ static const struct source_ops live_ops = {
     .close = live_close,
     .now = live_now,
     .judged = live_judged,
+    .shown = live_shown,
     .is_learning = live_is_learning,
     .control = live_control,
     .fetch_log = live_fetch_log,
@@ -285,6 +312,8 @@ struct source *live_open(const struct source_context *context, const void *optio
     live->placement = placement_new(&(struct placement_options){
         context->loop, live->transport, context->profiles, wanted->scope, wanted->readonly, sink,
         context->next_host_id, context->warn, context->sink.context});
+    struct collect_scope scope = wanted->scope;
+    scope.is_large_fleet = fleet.host_count >= LARGE_FLEET_HOSTS;
     for (size_t i = 0; i < fleet.host_count; i++) {
         if (fleet.hosts[i].is_cluster)
             continue;
@@ -296,7 +325,7 @@ struct source *live_open(const struct source_context *context, const void *optio
             .profiles = context->profiles,
             .host = &fleet.hosts[i],
             .host_index = id.host,
-            .scope = wanted->scope,
+            .scope = scope,
             .sink = sink,
             .placement = live->placement,
         });

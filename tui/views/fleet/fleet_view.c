@@ -84,6 +84,9 @@ static void draw(struct view *view, const struct frame *frame, struct rect area)
     } else {
         map_draw(grid, frame, area);
     }
+    /* A cell of the map shows a state and no figure. */
+    for (size_t i = 0; fleet->density != DENSITY_MAP && i < grid->spot_count; i++)
+        watch_note_shown(ui_watch(view->ui), grid->spots[i].id.host);
 }
 
 static int step_of(const struct grid *grid, enum key_action action, int at, int count)
