@@ -1,7 +1,8 @@
-/* What `docker inspect` and `podman inspect` say of a container, and the times in their logs. */
+/* What `docker inspect` and `podman inspect` say of a container. */
 #ifndef CW_KINDS_CONTAINER_CONTAINER_INFO_H
 #define CW_KINDS_CONTAINER_CONTAINER_INFO_H
 #include "core/event/service_events.h"
+#include "core/kinds/container/container_time.h"
 
 enum { CONTAINER_PORTS_MAX = 16 };
 
@@ -33,11 +34,4 @@ struct container_info {
 bool container_info_parse(const char *json, struct container_info *info);
 void container_info_clear(struct container_info *info);
 
-/* Reads an RFC 3339 time at the start of text, and gives its length; 0 if there is none. */
-size_t container_time_parse(const char *text, int64_t *ns);
-
-struct container_time {
-    char text[48];
-};
-struct container_time container_time_format(int64_t ns);
 #endif

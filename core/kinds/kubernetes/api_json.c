@@ -1,14 +1,13 @@
 #include "core/kinds/kubernetes/api_json.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "core/base/mem.h"
 #include "core/base/text.h"
 #include "core/base/unknown.h"
+#include "core/kinds/container/container_time.h"
 
 const cJSON *api_find(const cJSON *object, const char *path)
 {
@@ -34,34 +33,11 @@ int64_t api_number(const cJSON *object, const char *path, int64_t otherwise)
                                                                        : otherwise;
 }
 
-const char *api_read_time(const char *text, int64_t *wall_ns)
-{
-    enum { FIRST_YEAR = 1971 - 1900, LAST_YEAR = 2200 - 1900 };
-    struct tm parts = {0};
-    int64_t fraction_ns = 0, zone_s = 0;
-    const char *at = strptime(text, "%Y-%m-%dT%H:%M:%S", &parts);
-    if (!at || parts.tm_year < FIRST_YEAR || parts.tm_year > LAST_YEAR)
-        return NULL;
-    at += *at == '.';
-    for (int64_t unit = 100000000; isdigit((unsigned char)*at); at++, unit /= 10)
-        fraction_ns += (*at - '0') * unit;
-    if (*at == '+' || *at == '-') {
-        struct tm zone = {0};
-        int sign = *at == '-' ? -1 : 1;
-        at = strptime(at + 1, "%H:%M", &zone);
-        zone_s = sign * (zone.tm_hour * 3600 + zone.tm_min * 60);
-    } else {
-        at = *at == 'Z' ? at + 1 : NULL;
-    }
-    *wall_ns = ((int64_t)timegm(&parts) - zone_s) * 1000000000 + fraction_ns;
-    return at;
-}
-
 int64_t api_time(const cJSON *object, const char *path)
 {
     const char *text = api_text(object, path);
     int64_t wall_ns = 0;
-    return text && api_read_time(text, &wall_ns) ? wall_ns / 1000000 : UNKNOWN;
+    return text && container_time_parse(text, &wall_ns) && wall_ns ? wall_ns / 1000000 : UNKNOWN;
 }
 
 const char *api_label(const cJSON *object, const char *key)

@@ -16,9 +16,6 @@ const char *api_label(const cJSON *object, const char *key); /* A label, else an
 /* The item of a list whose `key` has this value, or NULL. */
 const cJSON *api_item(const cJSON *list, const char *key, const char *value);
 
-/* Reads a time such as 2026-03-06T14:02:11.5Z, in nanoseconds. Gives its end, or NULL. */
-const char *api_read_time(const char *text, int64_t *wall_ns);
-
 char *
 api_refusal(const struct http_result *result); /* The server's own words. The caller frees it. */
 

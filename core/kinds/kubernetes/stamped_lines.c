@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "core/kinds/kubernetes/api_json.h"
+#include "core/kinds/container/container_time.h"
 
 /* A bar that is redrawn is one line until its end. Of a longer one, the middle is dropped. */
 enum { LINE_MAX_BYTES = 4 << 20 };
@@ -18,14 +18,14 @@ int64_t stamped_lines_resume(struct stamped_lines *lines)
 void stamped_lines_finish(struct stamped_lines *lines)
 {
     int64_t wall_ns = 0;
-    const char *line = strbuf_text(&lines->line), *text = api_read_time(line, &wall_ns);
-    bool is_stamped = text && *text == ' '; /* Else it is the kubelet's own complaint. */
+    const char *line = strbuf_text(&lines->line);
+    size_t stamp = container_time_parse(line, &wall_ns);
+    bool is_stamped = wall_ns && line[stamp] == ' '; /* Else it is the kubelet's own complaint. */
     if (is_stamped && lines->stage == STAMPED_NEW) {
         lines->last_count = wall_ns == lines->last_ns ? lines->last_count + 1 : 1;
         lines->last_ns = wall_ns;
         lines->latest_ns = wall_ns > lines->latest_ns ? wall_ns : lines->latest_ns;
-        lines->take(lines->context, wall_ns, text + 1,
-                    lines->line.length - (size_t)(text + 1 - line));
+        lines->take(lines->context, wall_ns, line + stamp + 1, lines->line.length - stamp - 1);
     } else if (is_stamped && lines->stage == STAMPED_SEEKING) {
         lines->seen_again = wall_ns == lines->last_ns ? lines->seen_again + 1 : 0;
         if (wall_ns > lines->latest_ns)
