@@ -4,11 +4,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "core/actions/wording.h"
+#include "core/base/clock.h"
 #include "core/base/files.h"
+#include "core/base/format.h"
 #include "core/base/mem.h"
 
 enum { AUDIT_VERSION = 1 };
@@ -16,13 +17,10 @@ enum { AUDIT_VERSION = 1 };
 static char *format_entry(const struct service *service, enum action_verb verb, const char *result,
                           const char *detail)
 {
-    char now[32];
-    struct tm fields;
-    strftime(now, sizeof now, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&(time_t){time(NULL)}, &fields));
     const char *user = getenv("USER");
     cJSON *entry = cJSON_CreateObject();
     cJSON_AddNumberToObject(entry, "version", AUDIT_VERSION);
-    cJSON_AddStringToObject(entry, "time", now);
+    cJSON_AddStringToObject(entry, "time", format_utc(clock_wall_ms()).text);
     if (user)
         cJSON_AddStringToObject(entry, "user", user);
     cJSON_AddStringToObject(entry, "action", verb_words[verb].plain);

@@ -22,11 +22,6 @@ struct replica_list replica_list_of(const struct judgement *judgement, const str
     return set;
 }
 
-const struct role_status *replica_role(const struct replica *replica)
-{
-    return &replica->deployment->roles[replica->role];
-}
-
 char *replica_role_title(const struct replica *replica)
 {
     return mem_printf("%s of %s",

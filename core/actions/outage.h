@@ -13,7 +13,6 @@ struct replica_list replica_list_of(const struct judgement *judgement, const str
                                     size_t count);
 bool replica_list_has(struct replica_list set, const struct replica *replica);
 
-const struct role_status *replica_role(const struct replica *replica);
 char *replica_role_title(const struct replica *replica); /* "replica of chat", "prefill of pd" */
 
 struct outage {

@@ -25,7 +25,11 @@ static bool check_step(const struct judgement *judgement, const struct service_s
                          service->spec.name, status->reason ? status->reason : "it cannot be read");
     const struct manager *manager = manager_of(service->spec.kind);
     struct control control = wording_control(service, verb);
-    return !manager->can_control || manager->can_control(&control, error);
+    if (manager->can_control && !manager->can_control(&control, error))
+        return false;
+    const char *refusal = service->spec.placed.restart_refusal;
+    return !refusal || error_set(error, "%s/%s was not restarted: %s", service->host->name,
+                                 service->spec.name, refusal);
 }
 
 bool plan_finds_running(const struct service *service)

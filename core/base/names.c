@@ -18,6 +18,11 @@ void names_add(struct names *names, const char *text)
     names_take(names, mem_strdup(text));
 }
 
+bool names_has(const struct names *names, const char *text)
+{
+    return text_index(text, (const char *const *)names->items, names->count) >= 0;
+}
+
 void names_clear(struct names *names)
 {
     mem_free_strings(names->items, names->count);

@@ -20,6 +20,7 @@ struct names {
 
 void names_add(struct names *names, const char *text); /* Copies it. */
 void names_take(struct names *names, char *text);
+bool names_has(const struct names *names, const char *text);
 void names_clear(struct names *names);
 
 /* Appends each name that "gpu[01-04,07]" or "r[1-2]n[1-8]" stands for. Brackets that do not begin

@@ -143,6 +143,11 @@ bool text_ends_with(const char *text, const char *suffix)
     return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
 }
 
+bool text_is_glob(const char *text)
+{
+    return strpbrk(text, "*?[") != NULL;
+}
+
 int64_t text_to_int(const char *text)
 {
     if (!text)

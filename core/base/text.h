@@ -26,6 +26,7 @@ void text_abridge(char *out, size_t size, const char *text);
 bool text_equal(const char *a, const char *b); /* NULL equals only NULL. */
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
+bool text_is_glob(const char *text);
 
 int64_t text_to_int(const char *text);   /* The whole text as a decimal integer, or UNKNOWN. */
 double text_to_double(const char *text); /* The whole text as a finite number, or NAN. */

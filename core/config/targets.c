@@ -21,11 +21,6 @@ struct search {
     struct error *error;
 };
 
-static bool is_glob(const char *text)
-{
-    return strpbrk(text, "*?[") != NULL;
-}
-
 static bool matches(const char *glob, const char *name)
 {
     return name && (text_equal(glob, name) || fnmatch(glob, name, 0) == 0);
@@ -116,9 +111,9 @@ static void choose_named(struct search *search, const struct host_spec *host, co
     bool spelled_out = source != word || text_ends_with(word, ".service");
     if (search->found == before) {
         bool takes_globs = manager_of(kind)->source_is_path || manager_of(kind)->scheduler;
-        if (!takes_globs && is_glob(source) && host->discover)
+        if (!takes_globs && text_is_glob(source) && host->discover)
             choose_discovery(search, host, named.name);
-        else if ((takes_globs || !is_glob(source)) && (spelled_out || !host->service_count))
+        else if ((takes_globs || !text_is_glob(source)) && (spelled_out || !host->service_count))
             choose_service(search, host, &named);
         else
             search->passed_over = host;
@@ -233,7 +228,7 @@ static bool no_such_service(const struct search *search, const char *wanted)
 
 static void choose_listed(struct search *search, const char *glob)
 {
-    if (!is_glob(glob)) {
+    if (!text_is_glob(glob)) {
         const struct host_spec *host = fleet_spec_find(search->listed, glob);
         if (host)
             choose_on_host(search, host);
@@ -264,7 +259,8 @@ static bool choose_hosts(struct search *search, char *word)
         return search->hosts_matched > before || no_such_label(search, word + 1);
     }
     enum service_kind kind;
-    if (cluster_name_split(word, &kind) && !is_glob(word) && !fleet_spec_find(search->listed, word))
+    if (cluster_name_split(word, &kind) && !text_is_glob(word) &&
+        !fleet_spec_find(search->listed, word))
         return choose_cluster(search, word);
     if (!names_check_host(word, search->error))
         return false;
@@ -279,7 +275,7 @@ static bool choose_hosts(struct search *search, char *word)
     }
     if (search->hosts_matched > before)
         return true;
-    if (is_glob(word))
+    if (text_is_glob(word))
         return error_set(search->error,
                          "\"%s\" matches no host of a fleet file; name the hosts, or give a range "
                          "such as gpu[01-04]",

@@ -169,10 +169,8 @@ struct live_report *live_report_begin(struct watch *watch, const struct changes 
     *report = (struct live_report){
         .timer = timer_new(watch_loop(watch), finish, report), .done = done, .context = context};
     struct strbuf *out = &report->text;
-    strbuf_printf(out, "# coldwatch report\n\n%zu %shost%s and %zu service%s, as of ",
-                  fleet->host_count, fleet->simulated ? "simulated " : "",
-                  format_plural((int64_t)fleet->host_count), fleet->service_count,
-                  format_plural((int64_t)fleet->service_count));
+    section_title(out, fleet);
+    strbuf_puts(out, ", as of ");
     markdown_time(out, judgement->now_ms + fleet->wall_offset_ms, true);
     strbuf_puts(out, ". Times are UTC.\n\n");
     add_verdicts(out, judgement);

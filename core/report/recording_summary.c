@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/actions/wording.h"
 #include "core/base/mem.h"
 
 enum {
@@ -74,11 +75,10 @@ static void note_changes(struct recording_summary *overview, const struct servic
 
 static void note_event(struct recording_summary *overview, const struct event *event)
 {
-    static const char *const verbs[] = {"restart", "stop", "start"};
     const struct service *service = fleet_service(overview->fleet, event->id);
     if (service && event->kind == EVENT_ACTION)
         note(overview, service, event->at_ms,
-             mem_printf("%s from coldwatch: %s", verbs[event->action.verb],
+             mem_printf("%s from coldwatch: %s", verb_words[event->action.verb].plain,
                         event->action.text ? event->action.text : ""));
 }
 

@@ -30,11 +30,8 @@ static void add_heading(const struct writer *writer, const char *flaw)
 {
     const struct fleet *fleet = writer->overview->fleet;
     struct strbuf *out = writer->out;
-    strbuf_printf(out,
-                  "# coldwatch report\n\n%zu %shost%s and %zu service%s, recorded for %s from ",
-                  fleet->host_count, fleet->simulated ? "simulated " : "",
-                  format_plural((int64_t)fleet->host_count), fleet->service_count,
-                  format_plural((int64_t)fleet->service_count),
+    section_title(out, fleet);
+    strbuf_printf(out, ", recorded for %s from ",
                   format_span(writer->end_ms - writer->begin_ms).text);
     markdown_time(out, writer->begin_ms + fleet->wall_offset_ms, true);
     strbuf_puts(out, ". Times are UTC, by the clock of the machine that recorded.\n\n");

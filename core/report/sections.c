@@ -18,6 +18,13 @@ enum {
     LINE_BYTES = 1000,
 };
 
+void section_title(struct strbuf *out, const struct fleet *fleet)
+{
+    strbuf_printf(out, "# coldwatch report\n\n%zu %shost%s and %zu service%s", fleet->host_count,
+                  fleet->simulated ? "simulated " : "", format_plural((int64_t)fleet->host_count),
+                  fleet->service_count, format_plural((int64_t)fleet->service_count));
+}
+
 void section_name(struct strbuf *out, const struct service *service)
 {
     char *name = mem_printf("%s/%s", service->host->name, service->spec.name);
@@ -103,7 +110,7 @@ static uint64_t traceback_start(const struct logring *log, uint64_t cause)
     return some_lines_before(log, cause);
 }
 
-void section_cause(struct strbuf *out, const struct service_status *status)
+static void add_cause(struct strbuf *out, const struct service_status *status)
 {
     strbuf_puts(out, status->cause == CAUSE_NONE ? "### Last lines of " : "### Cause on ");
     section_name(out, status->service);
@@ -334,7 +341,7 @@ void section_trouble(struct strbuf *out, const struct judgement *judgement,
             *ARRAY_PUSH(cast.services, cast.count) = verdict->group->members[i];
     section_states(out, &cast);
     add_evidence(out, verdict);
-    section_cause(out, verdict->subject);
+    add_cause(out, verdict->subject);
     section_configuration(out, &cast);
     section_gpus(out, &cast);
     free(cast.services);

@@ -10,10 +10,11 @@ struct cast {
     size_t count;
 };
 
+/* The title, and the beginning of a sentence that counts the hosts and the services. */
+void section_title(struct strbuf *out, const struct fleet *fleet);
 void section_name(struct strbuf *out, const struct service *service); /* HOST/SERVICE */
 
 void section_states(struct strbuf *out, const struct cast *cast);
-void section_cause(struct strbuf *out, const struct service_status *status);
 void section_configuration(struct strbuf *out, const struct cast *cast);
 void section_gpus(struct strbuf *out, const struct cast *cast);
 void section_slowdowns(struct strbuf *out, const struct cast *cast); /* Nothing if there is none. */

@@ -50,16 +50,14 @@ static void add_phases(struct past_start *start, const struct start_outcome *out
         int64_t end_ms = i + 1 < summary->span_count ? span[1].begin_ms : outcome->ended_ms;
         if (!is_known(begin_ms) || !is_known(end_ms))
             continue;
+        if (end_ms > outcome->ended_ms)
+            end_ms = outcome->ended_ms;
         *ARRAY_PUSH(start->phases, start->phase_count) = (struct past_phase){
             .phase = span->phase,
             .begin_ms = span_between(outcome->started_ms, begin_ms),
-            .duration_ms =
-                span_between(begin_ms, end_ms < outcome->ended_ms ? end_ms : outcome->ended_ms),
+            .duration_ms = span_between(begin_ms, end_ms),
             .longest_silence_ms = span->longest_silence_ms,
-            .waited_ms = is_known(span->done_ms)
-                             ? span_between(span->done_ms,
-                                            end_ms < outcome->ended_ms ? end_ms : outcome->ended_ms)
-                             : 0};
+            .waited_ms = is_known(span->done_ms) ? span_between(span->done_ms, end_ms) : 0};
     }
 }
 

@@ -50,12 +50,6 @@ static bool takes_files(const struct subcommand *subcommand)
            subcommand->operands == OPERANDS_TWO_STARTS;
 }
 
-static bool takes_targets(const struct subcommand *subcommand)
-{
-    return subcommand->operands == OPERANDS_ANY_TARGETS ||
-           subcommand->operands == OPERANDS_SOME_TARGETS;
-}
-
 static void print_bash_values(const struct profiles *profiles)
 {
     puts("    case $3 in");
@@ -85,7 +79,7 @@ static void print_bash_command(const struct subcommand *subcommand)
         print_command_names();
     if (subcommand->operands == OPERANDS_ONE_WORD)
         print_words(subcommand->operand_usage);
-    printf("%s\"%s ;;\n", takes_targets(subcommand) ? "$(_coldwatch_hosts)" : "",
+    printf("%s\"%s ;;\n", subcommand_takes_targets(subcommand) ? "$(_coldwatch_hosts)" : "",
            takes_files(subcommand) ? "; compopt -o default" : "");
 }
 
@@ -147,7 +141,7 @@ static void print_zsh_operands(const struct subcommand *subcommand)
     fputs(subcommand == subcommands ? "        '1:command or target:_coldwatch_first'"
                                     : "        '1:command:'",
           stdout);
-    if (takes_targets(subcommand)) {
+    if (subcommand_takes_targets(subcommand)) {
         fputs(" '*:target:_hosts'", stdout);
     } else if (takes_files(subcommand)) {
         fputs(" '2:file:_files'", stdout);
@@ -227,7 +221,7 @@ static void print_fish_operands(const struct subcommand *subcommand)
         print_words(subcommand->operand_usage);
         puts("'");
     } else {
-        puts(takes_targets(subcommand) ? " -a '(__fish_print_hostnames)'" : " -F");
+        puts(subcommand_takes_targets(subcommand) ? " -a '(__fish_print_hostnames)'" : " -F");
     }
 }
 

@@ -113,10 +113,7 @@ static bool was_always_a_command(const char *word)
     static const char *const words[] = {"",       "demo",    "status",  "wait", "check",
                                         "logs",   "restart", "explain", "init", "doctor",
                                         "replay", "report",  "generate"};
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        if (text_equal(word, words[i]))
-            return true;
-    return false;
+    return text_index(word, words, COUNT_OF(words)) >= 0;
 }
 
 /* A newer command's name still opens the dashboard on a host of that name in the fleet file,
@@ -133,9 +130,7 @@ static void prefer_listed_host(struct options *options, const bool *given)
     struct fleet_spec listed = {0};
     selection_resolve(&(struct selection){.fleet_file = selection->fleet_file}, &listed,
                       &(struct error){""});
-    for (size_t i = 0; i < listed.host_count; i++) {
-        if (!text_equal(listed.hosts[i].name, word))
-            continue;
+    if (fleet_spec_find(&listed, word)) {
         (void)ARRAY_PUSH(selection->targets, selection->target_count);
         memmove(selection->targets + 1, selection->targets,
                 (selection->target_count - 1) * sizeof *selection->targets);
@@ -178,9 +173,7 @@ static bool check_operands(const struct options *options, struct error *error)
     size_t least = subcommand->operands == OPERANDS_TWO_STARTS
                        ? 2
                        : subcommand->operands > OPERANDS_ANY_TARGETS;
-    bool many = subcommand->operands == OPERANDS_ANY_TARGETS ||
-                subcommand->operands == OPERANDS_SOME_TARGETS ||
-                subcommand->operands == OPERANDS_SOME_FILES;
+    bool many = subcommand_takes_targets(subcommand) || subcommand->operands == OPERANDS_SOME_FILES;
     if (count < least)
         return error_set(error, "%s needs %s; see coldwatch %s --help", subcommand->name,
                          subcommand->operand_usage, subcommand->name);
@@ -239,6 +232,5 @@ void options_clear(struct options *options)
 
 bool options_take_targets(const struct options *options)
 {
-    enum operands operands = options->subcommand->operands;
-    return options->live || operands == OPERANDS_ANY_TARGETS || operands == OPERANDS_SOME_TARGETS;
+    return options->live || subcommand_takes_targets(options->subcommand);
 }

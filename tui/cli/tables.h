@@ -58,5 +58,11 @@ extern const struct flag flags[];
 extern const struct exit_meaning exit_meanings[];
 extern const char targets_help[];
 
+static inline bool subcommand_takes_targets(const struct subcommand *subcommand)
+{
+    return subcommand->operands == OPERANDS_ANY_TARGETS ||
+           subcommand->operands == OPERANDS_SOME_TARGETS;
+}
+
 bool subcommand_owns_flag(const struct subcommand *subcommand, const struct flag *flag);
 #endif

@@ -96,8 +96,7 @@ enum exit_code found_names_resolve(const struct options *options, const struct p
             !count_hosts(given, &given->targets[i], &search.not_listed))
             names_add(&search.wanted, given->targets[i]);
     for (size_t i = 0; i < given->target_count; i++)
-        if (text_index(given->targets[i], (const char *const *)search.wanted.items,
-                       search.wanted.count) < 0)
+        if (!names_has(&search.wanted, given->targets[i]))
             names_add(&others, given->targets[i]);
     /* With no fleet file to search, the other targets say where to look. */
     bool has_file = search.wanted.count && count_hosts(given, NULL, &(struct error){""});

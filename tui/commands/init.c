@@ -152,8 +152,7 @@ static void inquire(struct init *init, struct fleet_spec *fleet, const struct op
         if (spec->is_cluster)
             continue;
         init->unanswered++;
-        while (spec->service_count)
-            service_spec_clear(&spec->services[--spec->service_count]);
+        host_spec_clear_services(spec);
         spec->discover = true;
         init->hosts[i].services = cJSON_CreateArray();
         init->hosts[i].collector =

@@ -1,6 +1,7 @@
 #include "core/kinds/kubernetes/cluster.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/base/mem.h"
 #include "core/base/text.h"
@@ -13,6 +14,12 @@ struct clusters {
     struct cluster **items;
     size_t count;
 };
+
+const char *cluster_namespace(const char *host_name)
+{
+    const char *colon = strchr(host_name, ':');
+    return colon ? colon + 1 : "";
+}
 
 static void advance(void *context)
 {

@@ -81,10 +81,11 @@ struct pod {
     size_t log_count;
 };
 
-/* cluster.c: these two are the scheduler's `open` and `close`. */
+/* cluster.c. The first two are the scheduler's `open` and `close`. */
 void *clusters_open(struct placement *placement, const struct fleet_spec *fleet);
 void clusters_close(void *state);
 void cluster_hurry(void *context); /* Takes a cluster in which something has changed. */
+const char *cluster_namespace(const char *host_name); /* "llm" for "k8s:llm". */
 
 /* pod_set.c */
 struct pod_set *pod_set_new(struct cluster *cluster, const struct host_spec *host,

@@ -16,7 +16,7 @@ static void describe(const struct control *control, struct strbuf *out)
 {
     const char *home = control->spec->placed.home, *run_id = control->state->run_id;
     strbuf_printf(out, "kubectl delete pod %s -n %s", control->spec->name,
-                  home ? home + strcspn(home, ":") + 1 : "");
+                  home ? cluster_namespace(home) : "");
     if (run_id)
         strbuf_printf(out, " (uid %.*s)", (int)strcspn(run_id, "/"), run_id);
 }
@@ -29,9 +29,7 @@ static bool can_control(const struct control *control, struct error *error)
             error,
             "%s/%s is a pod, which can only be restarted; to %s its workload, use `kubectl scale`",
             control->host, spec->name, control->verb_word);
-    return !spec->placed.restart_refusal ||
-           error_set(error, "%s/%s was not restarted: %s", control->host, spec->name,
-                     spec->placed.restart_refusal);
+    return true;
 }
 
 static void set_doctor_variables(const struct host_spec *host, const struct service_spec *spec,
@@ -39,7 +37,7 @@ static void set_doctor_variables(const struct host_spec *host, const struct serv
 {
     remote_set(script, "kubeconfig", host->kubeconfig);
     remote_set(script, "context", spec->context);
-    remote_set(script, "namespace", host->name + strcspn(host->name, ":") + 1);
+    remote_set(script, "namespace", cluster_namespace(host->name));
     remote_set(script, "selector", spec->selector);
 }
 

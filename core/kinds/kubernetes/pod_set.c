@@ -328,7 +328,7 @@ struct pod_set *pod_set_new(struct cluster *cluster, const struct host_spec *hos
     struct pod_set *set = mem_alloc(1, sizeof *set);
     *set = (struct pod_set){.cluster = cluster,
                             .host = host,
-                            .name = host->name + strcspn(host->name, ":") + 1,
+                            .name = cluster_namespace(host->name),
                             .selector = selector,
                             .home_site = cluster->nodes};
     hold_home(set, true);

@@ -58,8 +58,7 @@ static void add_output(struct batch_script *script, const char *word)
 {
     char *pattern = as_pattern(word);
     struct names *outputs = &script->step_outputs;
-    if (pattern && outputs->count < STEP_OUTPUTS_MAX &&
-        text_index(pattern, (const char *const *)outputs->items, outputs->count) < 0)
+    if (pattern && outputs->count < STEP_OUTPUTS_MAX && !names_has(outputs, pattern))
         names_add(outputs, pattern);
     free(pattern);
 }

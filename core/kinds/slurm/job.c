@@ -101,7 +101,7 @@ static void take_log_head(void *context, char *text, int status)
 /* A job that is named in full is meant, whatever it runs. */
 bool job_is_server(const struct job *job)
 {
-    return job->script.is_server || !strpbrk(job->wanted->source, "*?[") || job->wanted->engine;
+    return job->script.is_server || !text_is_glob(job->wanted->source) || job->wanted->engine;
 }
 
 /* A script that only calls another names no engine, so the job's log is read for one. */

@@ -43,9 +43,7 @@ static bool can_control(const struct control *control, struct error *error)
     if (control->state->activity == UNIT_QUEUED)
         return error_set(error, "%s/%s is in the queue already, so there is nothing to restart",
                          control->host, spec->name);
-    return !spec->placed.restart_refusal ||
-           error_set(error, "%s/%s was not restarted: %s", control->host, spec->name,
-                     spec->placed.restart_refusal);
+    return true;
 }
 
 static const struct scheduler slurm = {

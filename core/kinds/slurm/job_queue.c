@@ -28,11 +28,6 @@ static bool is_id(const char *source)
     return !source[strspn(source, "0123456789")];
 }
 
-static bool is_pattern(const char *source)
-{
-    return strpbrk(source, "*?[") != NULL;
-}
-
 static bool is_asked_for(const char *source, const struct job_row *row)
 {
     return text_to_int(source) == row->id || text_equal(source, row->name) ||
@@ -53,7 +48,7 @@ static const struct service_spec *find_wanted(const struct job_queue *queue,
     const struct service_spec *found = NULL;
     for (size_t i = 0; i < queue->query_count; i++)
         if (is_asked_for(queue->queries[i].spec->source, row) &&
-            (!found || is_pattern(found->source)))
+            (!found || text_is_glob(found->source)))
             found = queue->queries[i].spec;
     return found;
 }
@@ -80,9 +75,9 @@ static void take_row(struct job_queue *queue, const char *line)
         return;
     struct job *job = find_job(queue, row.id);
     const struct service_spec *wanted = job ? NULL : find_wanted(queue, &row);
-    if (wanted && is_pattern(wanted->source) && job_row_ended_well(&row))
+    if (wanted && text_is_glob(wanted->source) && job_row_ended_well(&row))
         wanted = NULL;
-    if (wanted && (queue->job_count < JOBS_MAX || !is_pattern(wanted->source)))
+    if (wanted && (queue->job_count < JOBS_MAX || !text_is_glob(wanted->source)))
         job = *ARRAY_PUSH(queue->jobs, queue->job_count) = job_new(queue, wanted);
     else if (wanted)
         queue->is_cut = true;
@@ -216,13 +211,13 @@ static bool is_forgotten(const struct job *job)
         return !job->is_listed || job->name || is_superseded(job);
     if (is_superseded(job))
         return over_ticks > REPLACED_SHOWN_TICKS;
-    return !job->is_listed && is_pattern(job->wanted->source) && over_ticks > ENDED_SHOWN_TICKS;
+    return !job->is_listed && text_is_glob(job->wanted->source) && over_ticks > ENDED_SHOWN_TICKS;
 }
 
 static void answer_query(struct job_queue *queue, struct job_query *query)
 {
     const char *source = query->spec->source;
-    bool is_found = query->spec->discovered || (is_pattern(source) && !queue->problem);
+    bool is_found = query->spec->discovered || (text_is_glob(source) && !queue->problem);
     for (size_t i = 0; i < queue->job_count; i++)
         is_found |= is_asked_for(source, &queue->jobs[i]->row);
     if (is_found) {

@@ -66,7 +66,7 @@ static void note_if_several_workloads(const struct judgement *judgement, const c
             char *target = is_own || !manager_of(spec->kind)->scheduler->names_members
                                ? wording_target(status->service)
                                : mem_printf("%s/%s", home, spec->source);
-            if (text_index(target, (const char *const *)targets.items, targets.count) < 0)
+            if (!names_has(&targets, target))
                 names_add(&targets, target);
             free(target);
         }

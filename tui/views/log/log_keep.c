@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "core/base/files.h"
+#include "core/base/format.h"
 #include "tui/log/export.h"
 
 enum { COPY_MAX_BYTES = 72 << 10 }; /* Terminals refuse much more. */
@@ -55,8 +56,8 @@ void log_view_save(struct log_view *log, const char *name)
     struct error error;
     size_t lines;
     if (export_save(&log->reader, path, &lines, &error))
-        ui_say(log->view.ui, TONE_GOOD, "Saved %zu line%s to %s", lines, lines == 1 ? "" : "s",
-               path);
+        ui_say(log->view.ui, TONE_GOOD, "Saved %zu line%s to %s", lines,
+               format_plural((int64_t)lines), path);
     else
         ui_say(log->view.ui, TONE_BAD, "%s", error.text);
     free(path);
