@@ -2,10 +2,10 @@
 
 #include "core/base/mem.h"
 
-bool replica_list_has(struct replica_list set, const struct replica *replica)
+bool replica_list_has(struct replica_list list, const struct replica *replica)
 {
-    for (size_t i = 0; i < set.count; i++)
-        if (set.items[i] == replica)
+    for (size_t i = 0; i < list.count; i++)
+        if (list.items[i] == replica)
             return true;
     return false;
 }
@@ -13,13 +13,13 @@ bool replica_list_has(struct replica_list set, const struct replica *replica)
 struct replica_list replica_list_of(const struct judgement *judgement, const struct service_id *ids,
                                     size_t count)
 {
-    struct replica_list set = {0};
+    struct replica_list list = {0};
     for (size_t i = 0; i < count; i++) {
         const struct service_status *status = judgement_service(judgement, ids[i]);
-        if (status && status->replica && !replica_list_has(set, status->replica))
-            *ARRAY_PUSH(set.items, set.count) = status->replica;
+        if (status && status->replica && !replica_list_has(list, status->replica))
+            *ARRAY_PUSH(list.items, list.count) = status->replica;
     }
-    return set;
+    return list;
 }
 
 char *replica_role_title(const struct replica *replica)

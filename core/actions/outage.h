@@ -11,7 +11,7 @@ struct replica_list {
 /* The replicas that these services are members of, each once. */
 struct replica_list replica_list_of(const struct judgement *judgement, const struct service_id *ids,
                                     size_t count);
-bool replica_list_has(struct replica_list set, const struct replica *replica);
+bool replica_list_has(struct replica_list list, const struct replica *replica);
 
 char *replica_role_title(const struct replica *replica); /* "replica of chat", "prefill of pd" */
 

@@ -180,17 +180,17 @@ static bool add_step(struct plan *plan, const struct judgement *judgement,
 }
 
 /* A scheduler restarts the pods of a group, or the nodes of a job, only all together. */
-static bool add_fellows(struct plan *plan, const struct judgement *judgement,
-                        const struct service_status *status, struct error *error)
+static bool add_peers(struct plan *plan, const struct judgement *judgement,
+                      const struct service_status *status, struct error *error)
 {
     const struct service_spec *spec = &status->service->spec;
     for (size_t h = 0; spec->placed.target && h < judgement->host_count; h++) {
         for (size_t s = 0; s < judgement->hosts[h].service_count; s++) {
             const struct service_status *other = &judgement->hosts[h].services[s];
-            bool is_fellow = text_equal(other->service->spec.placed.target, spec->placed.target) ||
-                             (status->group && other->group == status->group &&
-                              other->service->spec.kind == spec->kind);
-            if (is_fellow && !add_step(plan, judgement, other, error))
+            bool is_peer = text_equal(other->service->spec.placed.target, spec->placed.target) ||
+                           (status->group && other->group == status->group &&
+                            other->service->spec.kind == spec->kind);
+            if (is_peer && !add_step(plan, judgement, other, error))
                 return false;
         }
     }
@@ -203,7 +203,7 @@ static bool add_steps(struct plan *plan, const struct judgement *judgement,
     for (size_t i = 0; i < count; i++) {
         const struct service_status *status = judgement_service(judgement, ids[i]);
         if (status && (!add_step(plan, judgement, status, error) ||
-                       !add_fellows(plan, judgement, status, error)))
+                       !add_peers(plan, judgement, status, error)))
             return false;
     }
     if (plan->step_count)

@@ -8,7 +8,7 @@
 
 enum { EFFECT_WITHIN_MS = 30000, DOUBTED_EFFECT_WITHIN_MS = 8000 };
 
-/* For the members of a group, whose fellows are down meanwhile. */
+/* For the members of a group, whose peers are down meanwhile. */
 enum {
     LINK_RETURN_WITHIN_MS = 120000,
     REDIAL_MS = 3000,

@@ -13,7 +13,7 @@
 
 enum { SCRIPT_DEADLINE_MS = 40000, MAX_OUTPUT_BYTES = 256 << 10, NOTABLE_SKEW_MS = 2000 };
 
-struct wording {
+struct remark {
     const char *step;
     enum grade grade;
     const char *text;
@@ -27,38 +27,38 @@ static char *clean(const char *text)
     return strbuf_take(&cleaned);
 }
 
-static void observe(struct host_check *host_check, struct wording said)
+static void observe(struct host_check *check, struct remark said)
 {
-    *ARRAY_PUSH(host_check->observations, host_check->count) =
+    *ARRAY_PUSH(check->observations, check->count) =
         (struct observation){clean(said.step), said.grade, clean(said.text),
                              said.fix && *said.fix ? clean(said.fix) : NULL};
 }
 
-static void observe_plainly(struct host_check *host_check, const char *step, enum grade grade,
+static void observe_plainly(struct host_check *check, const char *step, enum grade grade,
                             const char *text)
 {
-    observe(host_check, (struct wording){step, grade, text, NULL});
+    observe(check, (struct remark){step, grade, text, NULL});
 }
 
-static void observe_clock(struct host_check *host_check, const char *seconds)
+static void observe_clock(struct host_check *check, const char *seconds)
 {
-    double skew_ms = strtod(seconds, NULL) * 1000 - (double)host_check->first_output_wall_ms;
+    double skew_ms = strtod(seconds, NULL) * 1000 - (double)check->first_output_wall_ms;
     if (!(fabs(skew_ms) >= NOTABLE_SKEW_MS && fabs(skew_ms) < 1e15)) {
-        observe_plainly(host_check, "clock", GRADE_OK, "within 2s of this machine's");
+        observe_plainly(check, "clock", GRADE_OK, "within 2s of this machine's");
         return;
     }
     char *text = mem_printf("%s %s this machine's", format_span((int64_t)fabs(skew_ms)).text,
                             skew_ms > 0 ? "ahead of" : "behind");
-    observe(host_check, (struct wording){"clock", GRADE_NOTE, text,
-                                         "run `timedatectl set-ntp true` on the one that is wrong; "
-                                         "coldwatch corrects for the skew"});
+    observe(check, (struct remark){"clock", GRADE_NOTE, text,
+                                   "run `timedatectl set-ntp true` on the one that is wrong; "
+                                   "coldwatch corrects for the skew"});
     free(text);
 }
 
-static void read_output(struct host_check *host_check)
+static void read_output(struct host_check *check)
 {
     const char *clock = NULL;
-    char *rest = host_check->output.data;
+    char *rest = check->output.data;
     for (char *line; (line = strsep(&rest, "\n"));) {
         static const char *const grades[] = {"ok", "note", "failed", "unreachable"};
         const char *step = strsep(&line, "\t");
@@ -72,43 +72,42 @@ static void read_output(struct host_check *host_check)
         if (text_equal(step, "clock"))
             clock = text;
         else if (grade >= 0)
-            observe(host_check, (struct wording){step, (enum grade)grade, text, line});
+            observe(check, (struct remark){step, (enum grade)grade, text, line});
     }
     if (clock)
-        observe_clock(host_check, clock);
+        observe_clock(check, clock);
 }
 
-static void finish(struct host_check *host_check)
+static void finish(struct host_check *check)
 {
-    link_close(host_check->link);
-    host_check->link = NULL;
-    host_check->done = true;
-    host_check->finished(host_check->context);
+    link_close(check->link);
+    check->link = NULL;
+    check->done = true;
+    check->finished(check->context);
 }
 
 static void on_output(void *context, const char *bytes, size_t length)
 {
-    struct host_check *host_check = context;
-    if (!host_check->output.length)
-        host_check->first_output_wall_ms = clock_wall_ms();
-    if (host_check->output.length < MAX_OUTPUT_BYTES)
-        strbuf_add(&host_check->output, bytes, length);
+    struct host_check *check = context;
+    if (!check->output.length)
+        check->first_output_wall_ms = clock_wall_ms();
+    if (check->output.length < MAX_OUTPUT_BYTES)
+        strbuf_add(&check->output, bytes, length);
 }
 
 static void on_script_done(void *context, const struct command_result *result)
 {
-    struct host_check *host_check = context;
-    bool ran = host_check->output.length > 0;
-    read_output(host_check);
+    struct host_check *check = context;
+    bool ran = check->output.length > 0;
+    read_output(check);
     char *why = mem_printf("the checks broke off: %s", result->errors);
     if (!ran)
-        observe_plainly(host_check, "shell", GRADE_UNREACHABLE, result->errors);
+        observe_plainly(check, "shell", GRADE_UNREACHABLE, result->errors);
     else if (result->end != COMMAND_EXITED)
-        observe(host_check,
-                (struct wording){"rest", GRADE_FAILED, why,
-                                 "look for a hung systemctl, docker or nvidia-smi there"});
+        observe(check, (struct remark){"rest", GRADE_FAILED, why,
+                                       "look for a hung systemctl, docker or nvidia-smi there"});
     free(why);
-    finish(host_check);
+    finish(check);
 }
 
 static void add_host_checks(const struct host_spec *host, struct strbuf *script)
@@ -140,32 +139,31 @@ static void add_cluster_checks(const struct host_spec *host, struct strbuf *scri
     }
 }
 
-static void run_script(struct host_check *host_check)
+static void run_script(struct host_check *check)
 {
     struct strbuf script = {0};
     strbuf_puts(&script, embedded_text("host_check.sh"));
-    (host_check->host->is_cluster ? add_cluster_checks : add_host_checks)(host_check->host,
-                                                                          &script);
-    link_run(host_check->link, &(struct command_request){script.data, false, SCRIPT_DEADLINE_MS,
-                                                         on_output, on_script_done, host_check});
+    (check->host->is_cluster ? add_cluster_checks : add_host_checks)(check->host, &script);
+    link_run(check->link, &(struct command_request){script.data, false, SCRIPT_DEADLINE_MS,
+                                                    on_output, on_script_done, check});
     strbuf_free(&script);
 }
 
 /* The steps before the one that failed have worked. Behind a bastion, its failure is all we know.
  */
-static void observe_link(struct host_check *host_check, const struct link_status *status)
+static void observe_link(struct host_check *check, const struct link_status *status)
 {
-    static const struct wording steps[] = {
+    static const struct remark steps[] = {
         [LINK_FAILURE_CONFIG] = {"config", .text = NULL},
         [LINK_FAILURE_NAME] = {"name", .text = "resolves"},
         [LINK_FAILURE_CONNECT] = {"connection", .text = "sshd answers"},
         [LINK_FAILURE_HOST_KEY] = {"host key", .text = "known"},
         [LINK_FAILURE_LOGIN] = {"login", .text = "accepted"},
     };
-    const char *description = link_describe(host_check->link);
+    const char *description = link_describe(check->link);
     bool down = status->state == LINK_DOWN;
     bool indirect = description && strstr(description, " via ");
-    bool only_config = text_equal(host_check->host->address, "local") ||
+    bool only_config = text_equal(check->host->address, "local") ||
                        (down && indirect &&
                         (status->failure == LINK_FAILURE_CONNECT ||
                          text_starts_with(status->error, "at the jump host")));
@@ -173,43 +171,43 @@ static void observe_link(struct host_check *host_check, const struct link_status
         status->failure > LINK_FAILURE_LOGIN ? LINK_FAILURE_CONNECT : status->failure;
     for (enum link_failure step = LINK_FAILURE_CONFIG; step <= LINK_FAILURE_LOGIN; step++) {
         if (down && step == failed) {
-            observe_plainly(host_check, steps[step].step, GRADE_UNREACHABLE, status->error);
+            observe_plainly(check, steps[step].step, GRADE_UNREACHABLE, status->error);
             return;
         }
         if (description && (step == LINK_FAILURE_CONFIG || !only_config))
-            observe_plainly(host_check, steps[step].step, GRADE_OK,
+            observe_plainly(check, steps[step].step, GRADE_OK,
                             steps[step].text ? steps[step].text : description);
     }
 }
 
 static void on_link(void *context, const struct link_status *status)
 {
-    struct host_check *host_check = context;
-    if (host_check->count) /* It was up: the script will say that it broke off. */
+    struct host_check *check = context;
+    if (check->count) /* It was up: the script will say that it broke off. */
         return;
-    observe_link(host_check, status);
+    observe_link(check, status);
     if (status->state == LINK_UP)
-        run_script(host_check);
+        run_script(check);
     else
-        finish(host_check);
+        finish(check);
 }
 
-void host_check_start(struct host_check *host_check, struct transport *transport,
+void host_check_start(struct host_check *check, struct transport *transport,
                       const struct host_spec *host, void (*finished)(void *context), void *context)
 {
-    *host_check = (struct host_check){host, .finished = finished, .context = context};
-    host_check->link = link_open(transport, host, on_link, host_check);
+    *check = (struct host_check){host, .finished = finished, .context = context};
+    check->link = link_open(transport, host, on_link, check);
 }
 
-void host_check_clear(struct host_check *host_check)
+void host_check_clear(struct host_check *check)
 {
-    if (host_check->link)
-        link_close(host_check->link);
-    for (size_t i = 0; i < host_check->count; i++) {
-        free(host_check->observations[i].step);
-        free(host_check->observations[i].text);
-        free(host_check->observations[i].fix);
+    if (check->link)
+        link_close(check->link);
+    for (size_t i = 0; i < check->count; i++) {
+        free(check->observations[i].step);
+        free(check->observations[i].text);
+        free(check->observations[i].fix);
     }
-    free(host_check->observations);
-    strbuf_free(&host_check->output);
+    free(check->observations);
+    strbuf_free(&check->output);
 }

@@ -33,7 +33,7 @@ struct host_check {
 };
 
 /* It must stay where it is until it is cleared. Calls finished once, later. */
-void host_check_start(struct host_check *host_check, struct transport *transport,
+void host_check_start(struct host_check *check, struct transport *transport,
                       const struct host_spec *host, void (*finished)(void *context), void *context);
-void host_check_clear(struct host_check *host_check); /* Also while it is under way. */
+void host_check_clear(struct host_check *check); /* Also while it is under way. */
 #endif

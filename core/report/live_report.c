@@ -60,9 +60,9 @@ static void add_phases(struct strbuf *out, const struct service *service, int64_
 
 static void add_fleet(struct strbuf *out, const struct judgement *judgement)
 {
-    struct cast cast = cast_of_fleet(judgement);
+    struct status_list list = status_list_of_fleet(judgement);
     strbuf_puts(out, "## The fleet\n\n");
-    section_states(out, &cast);
+    section_states(out, &list);
     for (size_t i = 0, shown = 0; i < judgement->host_count && shown < LISTED_MAX; i++) {
         if (judgement->hosts[i].current || judgement->hosts[i].service_count)
             continue;
@@ -73,18 +73,18 @@ static void add_fleet(struct strbuf *out, const struct judgement *judgement)
         free(text);
         shown++;
     }
-    section_slowdowns(out, &cast);
+    section_slowdowns(out, &list);
     if (!judgement->verdict_count || !judgement->verdicts->trouble) {
-        section_configuration(out, &cast);
-        section_gpus(out, &cast);
+        section_configuration(out, &list);
+        section_gpus(out, &list);
     }
     strbuf_puts(out, "## Timeline\n\n");
-    for (size_t i = 0; i < cast.count && i < TIMELINES_MAX; i++)
-        if (cast.services[i]->phase)
-            add_phases(out, cast.services[i]->service, judgement->fleet->wall_offset_ms);
-    if (cast.count > TIMELINES_MAX)
-        strbuf_printf(out, "%zu more services are left out.\n\n", cast.count - TIMELINES_MAX);
-    free(cast.services);
+    for (size_t i = 0; i < list.count && i < TIMELINES_MAX; i++)
+        if (list.services[i]->phase)
+            add_phases(out, list.services[i]->service, judgement->fleet->wall_offset_ms);
+    if (list.count > TIMELINES_MAX)
+        strbuf_printf(out, "%zu more services are left out.\n\n", list.count - TIMELINES_MAX);
+    free(list.services);
 }
 
 static void add_changes(struct strbuf *out, const struct changes *changes)

@@ -129,7 +129,7 @@ static void add_incidents(const struct writer *writer, struct recording *recordi
 static void add_end(const struct writer *writer)
 {
     struct judgement *judgement = judge(writer->overview->fleet, writer->end_ms);
-    struct cast cast = cast_of_fleet(judgement);
+    struct status_list list = status_list_of_fleet(judgement);
     strbuf_puts(writer->out, "## At the end of the recording\n\n");
     size_t empty = 0;
     for (size_t i = 0; i < judgement->host_count; i++) {
@@ -145,14 +145,14 @@ static void add_end(const struct writer *writer)
     if (empty > LISTED_MAX)
         strbuf_printf(writer->out, "%zu more hosts without a service are left out.\n\n",
                       empty - LISTED_MAX);
-    if (cast.count) {
-        section_states(writer->out, &cast);
-        section_configuration(writer->out, &cast);
-        section_slowdowns(writer->out, &cast);
+    if (list.count) {
+        section_states(writer->out, &list);
+        section_configuration(writer->out, &list);
+        section_slowdowns(writer->out, &list);
         if (!writer->overview->incident_count)
-            section_gpus(writer->out, &cast);
+            section_gpus(writer->out, &list);
     }
-    free(cast.services);
+    free(list.services);
     judgement_free(judgement);
 }
 

@@ -32,11 +32,11 @@ void section_name(struct strbuf *out, const struct service *service)
     free(name);
 }
 
-void section_states(struct strbuf *out, const struct cast *cast)
+void section_states(struct strbuf *out, const struct status_list *list)
 {
     strbuf_puts(out, "| Host | Service | State | Phase | Elapsed | Reason |\n|-|-|-|-|-|-|\n");
-    for (size_t i = 0; i < cast->count && i < ROWS_MAX; i++) {
-        const struct service_status *status = cast->services[i];
+    for (size_t i = 0; i < list->count && i < ROWS_MAX; i++) {
+        const struct service_status *status = list->services[i];
         strbuf_putc(out, '|');
         markdown_cell(out, status->service->host->name);
         markdown_cell(out, status->service->spec.name);
@@ -46,8 +46,8 @@ void section_states(struct strbuf *out, const struct cast *cast)
         markdown_cell(out, status->reason);
         strbuf_putc(out, '\n');
     }
-    if (cast->count > ROWS_MAX)
-        strbuf_printf(out, "\n%zu more are left out.\n", cast->count - ROWS_MAX);
+    if (list->count > ROWS_MAX)
+        strbuf_printf(out, "\n%zu more are left out.\n", list->count - ROWS_MAX);
     strbuf_putc(out, '\n');
 }
 
@@ -188,26 +188,26 @@ static void add_setup(struct strbuf *out, const struct service *service)
     strbuf_free(&lines);
 }
 
-void section_configuration(struct strbuf *out, const struct cast *cast)
+void section_configuration(struct strbuf *out, const struct status_list *list)
 {
     strbuf_puts(out, "### Configuration differences\n\n");
     size_t differing = 0, compared = 0;
-    while (compared < cast->count && differing < ROWS_MAX)
-        differing += add_differences(out, cast->services[compared++]);
-    if (compared < cast->count)
-        strbuf_printf(out, "\n%zu more services are left out.\n", cast->count - compared);
+    while (compared < list->count && differing < ROWS_MAX)
+        differing += add_differences(out, list->services[compared++]);
+    if (compared < list->count)
+        strbuf_printf(out, "\n%zu more services are left out.\n", list->count - compared);
     strbuf_puts(out, differing ? "\n"
                                : "None was seen: from what was expected, within a group, or from "
                                  "the last good start.\n\n");
-    if (cast->count)
-        add_setup(out, cast->services[0]->service);
+    if (list->count)
+        add_setup(out, list->services[0]->service);
 }
 
-void section_slowdowns(struct strbuf *out, const struct cast *cast)
+void section_slowdowns(struct strbuf *out, const struct status_list *list)
 {
     size_t shown = 0;
-    for (size_t i = 0; i < cast->count; i++) {
-        const struct service_status *status = cast->services[i];
+    for (size_t i = 0; i < list->count; i++) {
+        const struct service_status *status = list->services[i];
         for (size_t s = 0; s < status->slowdown_count && shown < ROWS_MAX; s++) {
             strbuf_puts(out, shown++ ? "" : "### Slowdowns\n\n");
             add_remark(
@@ -298,13 +298,13 @@ static void add_host(struct strbuf *out, const struct host_status *status, int64
     add_kernel_lines(out, host, now_ms);
 }
 
-void section_gpus(struct strbuf *out, const struct cast *cast)
+void section_gpus(struct strbuf *out, const struct status_list *list)
 {
     strbuf_puts(out, "### GPU state\n\n");
     size_t shown[GPU_HOSTS_MAX];
     size_t count = 0;
-    for (size_t i = 0; i < cast->count; i++) {
-        size_t host = cast->services[i]->service->id.host;
+    for (size_t i = 0; i < list->count; i++) {
+        size_t host = list->services[i]->service->id.host;
         size_t same = 0;
         while (same < count && shown[same] != host)
             same++;
@@ -314,7 +314,7 @@ void section_gpus(struct strbuf *out, const struct cast *cast)
         }
         if (same == count) {
             shown[count++] = host;
-            add_host(out, judgement_host(cast->judgement, host), cast->judgement->now_ms);
+            add_host(out, judgement_host(list->judgement, host), list->judgement->now_ms);
         }
     }
 }
@@ -334,17 +334,17 @@ static void add_evidence(struct strbuf *out, const struct verdict *verdict)
 void section_trouble(struct strbuf *out, const struct judgement *judgement,
                      const struct verdict *verdict)
 {
-    struct cast cast = {.judgement = judgement};
-    *ARRAY_PUSH(cast.services, cast.count) = verdict->subject;
+    struct status_list list = {.judgement = judgement};
+    *ARRAY_PUSH(list.services, list.count) = verdict->subject;
     for (size_t i = 0; verdict->group && i < verdict->group->member_count; i++)
         if (verdict->group->members[i] != verdict->subject)
-            *ARRAY_PUSH(cast.services, cast.count) = verdict->group->members[i];
-    section_states(out, &cast);
+            *ARRAY_PUSH(list.services, list.count) = verdict->group->members[i];
+    section_states(out, &list);
     add_evidence(out, verdict);
     add_cause(out, verdict->subject);
-    section_configuration(out, &cast);
-    section_gpus(out, &cast);
-    free(cast.services);
+    section_configuration(out, &list);
+    section_gpus(out, &list);
+    free(list.services);
 }
 
 static int most_urgent_first(const void *a, const void *b)
@@ -360,13 +360,13 @@ static int most_urgent_first(const void *a, const void *b)
                                      : (int)first.service - (int)second.service;
 }
 
-struct cast cast_of_fleet(const struct judgement *judgement)
+struct status_list status_list_of_fleet(const struct judgement *judgement)
 {
-    struct cast cast = {.judgement = judgement};
+    struct status_list list = {.judgement = judgement};
     for (size_t i = 0; i < judgement->host_count; i++)
         for (size_t j = 0; j < judgement->hosts[i].service_count; j++)
-            *ARRAY_PUSH(cast.services, cast.count) = &judgement->hosts[i].services[j];
-    if (cast.count)
-        qsort(cast.services, cast.count, sizeof *cast.services, most_urgent_first);
-    return cast;
+            *ARRAY_PUSH(list.services, list.count) = &judgement->hosts[i].services[j];
+    if (list.count)
+        qsort(list.services, list.count, sizeof *list.services, most_urgent_first);
+    return list;
 }

@@ -11,7 +11,7 @@
 static const int ending_signals[] = {SIGINT, SIGTERM};
 
 struct round {
-    struct host_check *host_checks;
+    struct host_check *checks;
     size_t count;
     size_t printed;
     size_t hosts_by_grade[GRADE_UNREACHABLE + 1];
@@ -20,13 +20,13 @@ struct round {
     int caught_signal;
 };
 
-static void print_host(struct round *round, const struct host_check *host_check)
+static void print_host(struct round *round, const struct host_check *check)
 {
     static const char *const marks[] = {"ok", "note", "FAIL", "FAIL"};
     enum grade worst = GRADE_OK;
-    printf("%s\n", host_check->host->name);
-    for (size_t i = 0; i < host_check->count; i++) {
-        const struct observation *seen = &host_check->observations[i];
+    printf("%s\n", check->host->name);
+    for (size_t i = 0; i < check->count; i++) {
+        const struct observation *seen = &check->observations[i];
         printf("  %-4s  %-10s  %s\n", marks[seen->grade], seen->step, seen->text);
         if (seen->fix)
             printf("%20sfix: %s\n", "", seen->fix);
@@ -41,9 +41,9 @@ static void print_host(struct round *round, const struct host_check *host_check)
 static void on_finished(void *context)
 {
     struct round *round = context;
-    while (round->printed < round->count && round->host_checks[round->printed].done &&
+    while (round->printed < round->count && round->checks[round->printed].done &&
            !tty_prompter_is_asking(round->prompter))
-        print_host(round, &round->host_checks[round->printed++]);
+        print_host(round, &round->checks[round->printed++]);
     if (round->printed == round->count)
         uv_stop(uv_default_loop());
 }
@@ -66,20 +66,20 @@ static void examine(struct round *round, const struct fleet_spec *fleet, const c
         uv_signal_start(&round->signals[i], on_signal, ending_signals[i]);
     }
     round->count = fleet->host_count;
-    round->host_checks = mem_alloc(round->count, sizeof *round->host_checks);
+    round->checks = mem_alloc(round->count, sizeof *round->checks);
     for (size_t i = 0; i < round->count; i++)
-        host_check_start(&round->host_checks[i], transport, &fleet->hosts[i], on_finished, round);
+        host_check_start(&round->checks[i], transport, &fleet->hosts[i], on_finished, round);
 
     uv_run(loop, UV_RUN_DEFAULT);
 
     for (size_t i = 0; i < round->count; i++)
-        host_check_clear(&round->host_checks[i]);
+        host_check_clear(&round->checks[i]);
     for (size_t i = 0; i < COUNT_OF(ending_signals); i++)
         uv_close((uv_handle_t *)&round->signals[i], NULL);
     transport_close(transport);
     tty_prompter_close(round->prompter);
     session_end(NULL);
-    free(round->host_checks);
+    free(round->checks);
 }
 
 enum exit_code command_doctor(const struct options *options, const struct profiles *profiles)

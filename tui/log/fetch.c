@@ -48,7 +48,7 @@ static void begin(struct log_reader *reader, enum fetch_purpose purpose, struct 
     const char *literal = NULL;
     size_t lines = READ_LINES;
     if (purpose == FETCH_TO_SEARCH) {
-        literal = reader->hunt.literal;
+        literal = reader->search.literal;
         lines = literal ? SCAN_MATCHES : SCAN_LINES;
     } else if (purpose == FETCH_TO_FILTER) {
         literal = reader->options.filter_literal;
@@ -125,21 +125,21 @@ void reader_go_to(struct log_reader *reader, size_t source, int64_t position, co
         jump_to_index(reader, source, index);
 }
 
-static bool matches(const struct hunt *hunt, const struct held_line *line)
+static bool matches(const struct line_search *search, const struct held_line *line)
 {
-    if (!hunt->pattern)
+    if (!search->pattern)
         return line->marks.level == LEVEL_ERROR;
     return held_line_is_text(line) &&
-           pattern_find(hunt->pattern, line->text, line->entry.length, 0);
+           pattern_find(search->pattern, line->text, line->entry.length, 0);
 }
 
 /* Errors come in runs, such as a traceback, and only the first of each is a stop. */
 static bool is_stop(const struct log_reader *reader, size_t row)
 {
     const struct log_row *rows = reader->digest.rows;
-    return matches(&reader->hunt, rows[row].line) &&
-           (reader->hunt.pattern || row == 0 || reader->options.level == LEVEL_ERROR ||
-            !matches(&reader->hunt, rows[row - 1].line));
+    return matches(&reader->search, rows[row].line) &&
+           (reader->search.pattern || row == 0 || reader->options.level == LEVEL_ERROR ||
+            !matches(&reader->search, rows[row - 1].line));
 }
 
 static void land(struct log_reader *reader, size_t row)
@@ -148,39 +148,39 @@ static void land(struct log_reader *reader, size_t row)
     reader->jumps++;
 }
 
-static void continue_hunt(struct log_reader *reader)
+static void continue_search(struct log_reader *reader)
 {
-    const struct hunt *hunt = &reader->hunt;
+    const struct line_search *search = &reader->search;
     size_t count = reader->digest.count;
-    size_t steps = hunt->wraps     ? count
-                   : hunt->forward ? count - reader->cursor - (count > 0)
-                                   : reader->cursor;
+    size_t steps = search->wraps     ? count
+                   : search->forward ? count - reader->cursor - (count > 0)
+                                     : reader->cursor;
     for (size_t step = 1; count && step <= steps; step++) {
-        size_t at = (reader->cursor + (hunt->forward ? step : count - step)) % count;
+        size_t at = (reader->cursor + (search->forward ? step : count - step)) % count;
         const struct log_row *row = &reader->digest.rows[at];
         if (row->line->entry.kind == ENTRY_NOT_FETCHED &&
-            row->line->hunt_epoch != reader->hunt_epoch &&
-            begin_at_edge(reader, FETCH_TO_SEARCH, row, hunt->forward ? LOG_NEWER : LOG_OLDER))
+            row->line->search_epoch != reader->search_epoch &&
+            begin_at_edge(reader, FETCH_TO_SEARCH, row, search->forward ? LOG_NEWER : LOG_OLDER))
             return;
         if (is_stop(reader, at)) {
             land(reader, at);
             return;
         }
     }
-    if (!hunt->pattern)
-        say(reader, hunt->forward ? "No later error; E looks back." : "No earlier error.");
+    if (!search->pattern)
+        say(reader, search->forward ? "No later error; E looks back." : "No earlier error.");
     else if (reader->digest.noise || reader->digest.filtered)
         say(reader, "No match among the lines that are shown. Some are hidden: a shows all.");
     else
         say(reader, "No match.");
 }
 
-void reader_hunt(struct log_reader *reader, struct hunt hunt)
+void reader_search(struct log_reader *reader, struct line_search search)
 {
     reader_cancel(reader);
-    reader->hunt = hunt;
-    reader->hunt_epoch++;
-    continue_hunt(reader);
+    reader->search = search;
+    reader->search_epoch++;
+    continue_search(reader);
 }
 
 bool reader_peek(struct log_reader *reader, const struct pattern *pattern, size_t row)
@@ -189,7 +189,7 @@ bool reader_peek(struct log_reader *reader, const struct pattern *pattern, size_
     row = row < count ? row : count;
     for (size_t step = 0; step < count; step++) {
         size_t at = row + step < count ? row + step : count - 1 - step;
-        if (matches(&(struct hunt){.pattern = pattern}, reader->digest.rows[at].line)) {
+        if (matches(&(struct line_search){.pattern = pattern}, reader->digest.rows[at].line)) {
             land(reader, at);
             return true;
         }
@@ -200,11 +200,12 @@ bool reader_peek(struct log_reader *reader, const struct pattern *pattern, size_
 static bool is_wanted(const struct log_reader *reader, const struct log_line *line,
                       const struct log_parser *parser)
 {
-    if (reader->hunt.pattern && !pattern_find(reader->hunt.pattern, line->text, line->length, 0))
+    if (reader->search.pattern &&
+        !pattern_find(reader->search.pattern, line->text, line->length, 0))
         return false;
     struct log_entry entry = log_entry_of_line(line);
     struct held_line *held = held_line_new(&entry, parser);
-    bool wanted = matches(&reader->hunt, held) && !digest_filters_out(&reader->options, held);
+    bool wanted = matches(&reader->search, held) && !digest_filters_out(&reader->options, held);
     free(held);
     return wanted;
 }
@@ -233,8 +234,8 @@ static void scan_page(struct log_reader *reader, size_t gap, const struct log_pa
         position = line->position;
     }
     if (through) {
-        buffer->lines[gap]->hunt_epoch = reader->hunt_epoch;
-        continue_hunt(reader);
+        buffer->lines[gap]->search_epoch = reader->search_epoch;
+        continue_search(reader);
         return;
     }
     if (position == fetch.request.position)

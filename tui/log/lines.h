@@ -12,7 +12,7 @@ struct held_line {
     bool plain;         /* A byte to a column. */
     bool passes_filter;
     unsigned filter_epoch; /* That passes_filter is about; of a gap, that nothing in it passes. */
-    unsigned hunt_epoch;   /* Of a gap: the last search that found nothing in it. */
+    unsigned search_epoch; /* Of a gap: the last search that found nothing in it. */
     char text[];
 };
 

@@ -28,7 +28,7 @@ struct fetch {
 };
 
 /* A search for the next match, or with no pattern for the next error. */
-struct hunt {
+struct line_search {
     const struct pattern *pattern;
     const char *literal; /* Text that every match contains, for the host to look for; or NULL. */
     bool forward;
@@ -53,8 +53,8 @@ struct log_reader {
     struct fetch fetch;
     int64_t placed_up_to; /* The last position that was fetched to place a filter's match. */
     char quote[128];      /* The beginning of the last one given to reader_go_to. */
-    struct hunt hunt;
-    unsigned hunt_epoch;
+    struct line_search search;
+    unsigned search_epoch;
 };
 
 /* watch and listener are set already, and the rest is 0. */
@@ -75,8 +75,9 @@ void reader_go_to(struct log_reader *reader, size_t source, int64_t position, co
  * Under a filter it fetches only what passes. */
 void reader_open_gap(struct log_reader *reader, size_t row, bool upward);
 
-void reader_hunt(struct log_reader *reader, struct hunt hunt); /* Borrows until it is cancelled. */
-void reader_cancel(struct log_reader *reader);                 /* Whatever it waits for. */
+void reader_search(struct log_reader *reader,
+                   struct line_search search); /* Borrows until it is cancelled. */
+void reader_cancel(struct log_reader *reader); /* Whatever it waits for. */
 
 bool reader_can_fetch(const struct log_reader *reader);   /* A replay cannot. */
 bool reader_is_scanning(const struct log_reader *reader); /* The host, for a search or a filter. */

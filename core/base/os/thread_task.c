@@ -20,7 +20,7 @@ struct thread_task {
     thread_task_fn *discard;
 };
 
-static void free_job(struct thread_task *task)
+static void free_task(struct thread_task *task)
 {
     pthread_mutex_destroy(&task->lock);
     free(task);
@@ -38,7 +38,7 @@ static void *run(void *argument)
     pthread_mutex_unlock(&task->lock);
     if (discard) {
         discard(task->data);
-        free_job(task);
+        free_task(task);
     }
     return NULL;
 }
@@ -80,7 +80,7 @@ void thread_task_join(struct thread_task *task)
         return;
     pthread_join(task->thread, NULL);
     handle_release(task->wake);
-    free_job(task);
+    free_task(task);
 }
 
 void thread_task_abandon(struct thread_task *task, thread_task_fn *discard)

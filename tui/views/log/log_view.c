@@ -109,7 +109,8 @@ static void move(struct log_view *log, enum key_action action)
 static void find_next(struct log_view *log, bool forward)
 {
     if (log->search)
-        reader_hunt(&log->reader, (struct hunt){log->search, log->search_literal, forward, true});
+        reader_search(&log->reader,
+                      (struct line_search){log->search, log->search_literal, forward, true});
     else
         ui_say(log->view.ui, TONE_PLAIN, "Nothing to look for yet: / searches.");
 }
@@ -230,8 +231,8 @@ static bool act(struct view *view, const struct frame *frame, enum key_action ac
         return true;
     case DO_NEXT_ERROR:
     case DO_PREVIOUS_ERROR:
-        reader_hunt(reader,
-                    (struct hunt){.forward = action == DO_NEXT_ERROR, .wraps = reader->following});
+        reader_search(reader, (struct line_search){.forward = action == DO_NEXT_ERROR,
+                                                   .wraps = reader->following});
         return true;
     case DO_NEXT_PHASE:
     case DO_PREVIOUS_PHASE:
