@@ -20,7 +20,7 @@ struct plan {
     char *question;     /* "Restart 4 services of k2?" */
     char **details;     /* Lines: each host with its exact commands, and what would be lost. */
     size_t detail_count;
-    bool rolling_helps; /* It would leave a role with nothing serving, which that would not. */
+    bool rolling_helps; /* It leaves a role with nothing serving; a rolling restart would not. */
 };
 
 /* NULL, with the reason, if it cannot be done, as when a host is unreachable. */

@@ -4,7 +4,7 @@
 #include "core/base/error.h"
 #include "core/event/spec.h"
 
-/* Makes it with no service yet, unless its name is none that a namespace can have. */
+/* Makes it with no service yet. Fails if no namespace can have that name. */
 bool cluster_host_make(const char *name, enum service_kind *kind, struct host_spec *host,
                        struct error *error);
 

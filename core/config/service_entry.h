@@ -1,4 +1,4 @@
-/* The "services" of a host in the fleet file. */
+/* The "services" of a host in the fleet file, and its "clusters", which take the same keys. */
 #ifndef CW_CONFIG_SERVICE_ENTRY_H
 #define CW_CONFIG_SERVICE_ENTRY_H
 #include "core/config/fields.h"

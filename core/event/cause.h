@@ -12,7 +12,8 @@ enum cause_rank {
     CAUSE_RANK_SPECIFIC,
 };
 
-/* The constant, the name, then the fields of struct cause_kind. The names are a contract. */
+/* The constant, the name, then the fields of struct cause_kind. The names are a contract.
+ * The kinds from IMAGE_PULL on are a scheduler's, and the judge knows them by that place. */
 #define CAUSE_KINDS(KIND)                                                                          \
     KIND(GPU_OOM, "gpu_oom", SPECIFIC, false, "out of GPU memory")                                 \
     KIND(KV_TOO_SMALL, "kv_too_small", SPECIFIC, false, "no room for the KV cache")                \

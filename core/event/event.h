@@ -1,5 +1,5 @@
-/* The one seam. Live hosts, the demo and a replay differ only in who makes these; the model learns
- * nothing in any other way.
+/* The events. Live hosts, the demo, a replay and saved logs differ only in who makes them, and the
+ * model learns nothing in any other way.
  *
  * Times are milliseconds on the local timeline: this machine's monotonic clock. Whoever makes an
  * event maps a host's times onto it, by that host's monotonic clock where there is one, so that

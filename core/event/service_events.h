@@ -50,7 +50,8 @@ struct unit_state {
     int64_t queue_ms; /* For how long it waited to be placed. */
     int64_t pull_ms;  /* For how long its image was pulled. */
     int64_t limit_ms; /* It is killed if it is not ready this long after started_ms. */
-    bool skips_last_run; /* That run was only cut short, so the one before it stays the previous. */
+    /* Read only when a run begins: the last run was cut short, so the one before stays previous. */
+    bool skips_last_run;
 };
 
 enum log_origin {

@@ -40,7 +40,9 @@ struct placed_spec {
     char *target;          /* Chooses it again on a command line. */
     char *history_name;    /* Its starts are stored under `home` and this, wherever it runs. */
     char *restart_refusal; /* Why it is only watched, or NULL. */
-    int node_rank;         /* Plus 1. These two count where the engine does not state its own. */
+
+    /* These two count where the engine does not state its own. Both are 0 if not known. */
+    int node_rank; /* The rank plus 1. */
     int node_count;
 };
 

@@ -19,8 +19,8 @@ struct start_diff {
 };
 
 struct start_diff start_diff(const struct past_start *a, const struct past_start *b);
-void start_diff_describe(const struct setting_difference *difference,
-                         struct strbuf *out); /* "tp_size 4 -> 8" */
+/* Appends "tp_size 4 -> 8". */
+void start_diff_describe(const struct setting_difference *difference, struct strbuf *out);
 /* One line of what a start changed from the one before, which may be NULL, and of why it failed. */
 void start_describe(const struct past_start *before, const struct past_start *start,
                     struct strbuf *out);

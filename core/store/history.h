@@ -22,7 +22,7 @@ struct history {
 
 /* A service that was never seen has no starts and no warning. */
 struct history history_load(const char *host, const char *service);
-/* Only the newest `count`, and as many good ones before them. */
+/* Only the newest `count` starts, and the newest `count` good ones. */
 struct history history_load_recent(const char *host, const char *service, size_t count);
 void history_clear(struct history *history);
 bool history_insert(struct history *history, const struct past_start *start); /* In memory only. */

@@ -73,14 +73,12 @@ const struct subcommand subcommands[] = {
     {"history", command_history, "json", OPERANDS_ANY_TARGETS, "[TARGET...]",
      "list each service's starts",
      "Print each service's last 200 starts, the newest first: when, how it ended, its time to "
-     "ready "
-     "by phase, what changed, and the tokens a second that it reached.",
+     "ready by phase, what changed, and the tokens a second that it reached.",
      "coldwatch history gpu01/sglang\n"},
     {"diff", command_diff, "json engine", OPERANDS_TWO_STARTS, "A B", "compare two starts",
      "Print the settings, environment and versions in which two starts differ, and their times by "
      "phase. Each is HOST/SERVICE for its newest start, HOST/SERVICE~N for the Nth before that, or "
-     "a "
-     "saved log.",
+     "a saved log.",
      "coldwatch diff gpu01/sglang~1 gpu01/sglang\n"
      "coldwatch diff last-week.log gpu02/sglang\n"},
     {"init", command_init, "", OPERANDS_SOME_TARGETS, "HOST...",
@@ -173,12 +171,11 @@ const struct exit_meaning exit_meanings[] = {
 
 const char targets_help[] =
     "A TARGET is HOST, HOST/SERVICE, @GROUP, @DEPLOYMENT or @TAG; globs and ranges such as "
-    "'gpu[01-04]' work. A "
-    "host that is in no fleet file is an ssh destination: SERVICE names its unit, and without one "
-    "its services are discovered. Other kinds are named as HOST/container:NAME, "
-    "HOST/user_unit:NAME and HOST/log:/PATH. A Slurm job is LOGIN/job:NAME or LOGIN/job:ID, and "
-    "pods are k8s:NAMESPACE or k8s:NAMESPACE/WORKLOAD. With no target, all of the fleet file is "
-    "meant.";
+    "'gpu[01-04]' work. A host that is in no fleet file is an ssh destination: SERVICE names its "
+    "unit, and without one its services are discovered. Other kinds are named as "
+    "HOST/container:NAME, HOST/user_unit:NAME and HOST/log:/PATH. A Slurm job is LOGIN/job:NAME or "
+    "LOGIN/job:ID, and pods are k8s:NAMESPACE or k8s:NAMESPACE/WORKLOAD. With no target, all of "
+    "the fleet file is meant.";
 
 bool subcommand_owns_flag(const struct subcommand *subcommand, const struct flag *flag)
 {

@@ -16,7 +16,7 @@ struct held_line {
     char text[];
 };
 
-/* reading may be NULL for an entry that is no text of the log. Free it with free. */
+/* parser may be NULL for an entry that is no text of the log. Free it with free. */
 struct held_line *held_line_new(const struct log_entry *entry, const struct log_parser *parser);
 bool held_line_is_text(const struct held_line *line); /* Not a note that lines are missing. */
 const char *held_line_body(const struct held_line *line);

@@ -284,7 +284,7 @@ void blame_follow(struct log_parser *parser, const struct line *line)
     if (parser->outcome == OUTCOME_READY && blame->weight && !blame->doomed &&
         span_between(parser->summary.cause_line.at_ms, line->at_ms) > AFTERMATH_MS)
         blame_withdraw(parser);
-    /* A stop tears processes down, and their cries are no failure. */
+    /* A stop tears processes down, and the errors that they print are no failure. */
     bool stopping = parser->outcome == OUTCOME_STOPPING || parser->outcome == OUTCOME_STOPPED ||
                     blame->ended_from_outside || line->traits & (IS_STOPPING | IS_STOPPED);
     if ((stopping && !(line->traits & IS_DECISIVE)) || is_excused(parser, line))

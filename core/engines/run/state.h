@@ -1,4 +1,4 @@
-/* What a reading holds, and the parts that work on it. Private to core/engines. */
+/* What a log parser holds, and the parts that work on it. Private to core/engines. */
 #ifndef CW_ENGINES_RUN_STATE_H
 #define CW_ENGINES_RUN_STATE_H
 #include "core/engines/run/log_parser.h"
@@ -192,6 +192,7 @@ bool template_expand(const struct log_parser *parser, const char *template,
 /* Appends the first of the choices, a template or a list of them, in which all is known. */
 bool template_choose(const struct log_parser *parser, const cJSON *choices,
                      const struct pattern *pattern, const char *subject, struct strbuf *out);
+/* The same, through the profile's files in turn. */
 bool template_look_up(const struct log_parser *parser, const char *section, const char *key,
-                      struct strbuf *out); /* The same, through the profile's files in turn. */
+                      struct strbuf *out);
 #endif

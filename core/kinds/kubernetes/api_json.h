@@ -1,5 +1,4 @@
-/* Values out of the API's objects. A path is keys with dots between them. Any object may be NULL.
- */
+/* Values out of the API's objects, any of which may be NULL. A path is keys joined by dots. */
 #ifndef CW_KINDS_KUBERNETES_API_JSON_H
 #define CW_KINDS_KUBERNETES_API_JSON_H
 #include <cjson/cJSON.h>
@@ -16,8 +15,8 @@ const char *api_label(const cJSON *object, const char *key); /* A label, else an
 /* The item of a list whose `key` has this value, or NULL. */
 const cJSON *api_item(const cJSON *list, const char *key, const char *value);
 
-char *
-api_refusal(const struct http_result *result); /* The server's own words. The caller frees it. */
+/* Why a request failed, in the server's own words if it gave any. The caller frees it. */
+char *api_refusal(const struct http_result *result);
 
 const cJSON *api_first(const cJSON *list); /* NULL unless it is a list with an item. */
 

@@ -13,18 +13,17 @@ struct api_access {
     const char *context;
 };
 
-/* `changed` is told of each LINK_UP and LINK_DOWN. At the latter, all calls have to be cancelled.
- */
+/* `changed` is told of each LINK_UP and LINK_DOWN. At LINK_DOWN it must cancel all its calls. */
 struct api_proxy *api_proxy_open(const struct placement *placement, struct api_access access,
                                  link_status_fn *changed, void *context);
 void api_proxy_close(struct api_proxy *proxy);
 void api_proxy_retry(struct api_proxy *proxy); /* At once, if it is down. */
 
 struct http *api_proxy_http(const struct api_proxy *proxy);
-int64_t api_proxy_local_ms(const struct api_proxy *proxy,
-                           int64_t wall_ms); /* By the cluster's clock. */
+/* Maps a time of the cluster's wall clock onto the local timeline. */
+int64_t api_proxy_local_ms(const struct api_proxy *proxy, int64_t wall_ms);
 
-void api_access_add_words(struct api_access access,
-                          struct names *words); /* kubectl and its flags. */
+/* Appends kubectl and its flags. */
+void api_access_add_words(struct api_access access, struct names *words);
 
 #endif

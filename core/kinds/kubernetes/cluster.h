@@ -39,10 +39,10 @@ struct pod_set {
     struct http_call *namespace_call;
     bool are_pods_listed;
     bool are_events_listed;
-    bool was_found_empty; /* And so the namespace itself was asked for. */
-    bool is_missing;
-    bool was_shown;    /* It has had a member. */
-    struct pod **pods; /* Those that are or may be servers, oldest first. */
+    bool was_found_empty; /* It had no server, so the namespace itself was asked for. */
+    bool is_missing;      /* There is no such namespace. */
+    bool was_shown;       /* It has had a member. */
+    struct pod **pods;    /* Those that are or may be servers, oldest first. */
     size_t pod_count;
 };
 
@@ -62,12 +62,11 @@ struct pod {
     int64_t gone_ms; /* UNKNOWN while it exists. */
     int64_t left_ms; /* When it was first seen to leave, or UNKNOWN. */
     int64_t first_seen_ms;
-    int64_t died_ms; /* When it was seen to go from living to dead, or UNKNOWN. */
-    int64_t
-        ended_run; /* The restart count of the last run that was seen to end, and when that was. */
-    int64_t end_seen_ms;
-    bool is_replaced;  /* Another pod has its member now. */
-    bool is_restarted; /* We deleted it. */
+    int64_t died_ms;     /* When it was seen to go from living to dead, or UNKNOWN. */
+    int64_t ended_run;   /* The restart count of the last run that was seen to end. */
+    int64_t end_seen_ms; /* When that was seen. */
+    bool is_replaced;    /* Another pod has its member now. */
+    bool is_restarted;   /* We deleted it. */
 
     struct http_call *sniff; /* A look at the log of a pod whose command tells nothing. */
     int64_t sniffed_ms;
@@ -75,7 +74,7 @@ struct pod {
     struct member *member;
 
     int64_t earlier_restarts; /* Those of the pods that it replaced after their failures. */
-    bool skips_last_run;
+    bool skips_last_run;      /* Its predecessor's last run was only cut short. */
     bool has_told_readiness;
     struct pod_log **logs; /* The first is being read. */
     size_t log_count;

@@ -13,7 +13,7 @@
 #include "core/base/timer.h"
 #include "core/kinds/kubernetes/api_json.h"
 
-/* A message's first byte says whose it is. */
+/* A message's first byte is its channel. */
 enum { CHANNEL_STDIN, CHANNEL_STDOUT, CHANNEL_STDERR, CHANNEL_STATUS };
 enum { READ_BYTES = 16 << 10, HEAD_MAX_BYTES = 64 << 10, MESSAGE_MAX_BYTES = 1 << 20 };
 
@@ -173,8 +173,8 @@ static void exec_write(struct byte_stream *stream, const char *bytes, size_t len
         poll_again(exec);
 }
 
-/* Version 4 of the protocol, which every cluster has, cannot say this. Our scripts end in `exit`.
- */
+/* Version 4 of the protocol, which every cluster has, cannot close stdin. Our scripts end in
+ * `exit`, so they do not need that. */
 static void exec_end_input(struct byte_stream *stream)
 {
     (void)stream;

@@ -14,7 +14,8 @@ static char *run_id_of(const struct pod *pod, int64_t restart_count)
     return mem_printf("%s/%" PRId64, pod->uid, restart_count);
 }
 
-/* An operator replaces a group only once the kubelet has restarted its dead container in place. */
+/* An operator replaces a group only once the kubelet has restarted its dead container in place. The
+ * run that this begins is deleted within moments, and the death before it is what counts. */
 static bool was_cut_short(const struct pod *pod)
 {
     const struct unit_state *unit = &pod->state.run.unit;
@@ -153,7 +154,7 @@ void pod_drop_logs(struct pod *pod)
         pod_log_free(pod->logs[--pod->log_count]);
 }
 
-/* One after the other, so that their lines come in order. Gives the one that is being read. */
+/* Reads the logs in turn, so that their lines come in order. Gives the one that is being read. */
 static const struct pod_log *advance_logs(struct pod *pod)
 {
     const struct pod_state *state = &pod->state;

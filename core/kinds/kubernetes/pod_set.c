@@ -9,7 +9,7 @@
 
 enum {
     LINGER_MS = 20000,             /* A pod that is gone waits so long for a successor. */
-    EVIDENCE_KEPT_MS = 10 * 60000, /* One that died, while its workload makes other pods. */
+    EVIDENCE_KEPT_MS = 10 * 60000, /* The same, if it died and its group has newer pods. */
     STAMP_SLACK_MS = 5000,
     DEATH_SHOWN_MS = 3000,
     PLACED_WITHIN_MS = 1000,
@@ -246,7 +246,7 @@ static bool is_forgotten(const struct pod *pod)
     return gone_for_ms > (is_evidence ? EVIDENCE_KEPT_MS : LINGER_MS);
 }
 
-/* A death is shown for a moment, and the next pod is given one to find a node. */
+/* A death stays on the screen for a moment, and the next pod gets a moment to find a node. */
 static bool keeps_its_card(const struct pod *former, const struct pod *next)
 {
     int64_t now_ms = now_of(former->set);

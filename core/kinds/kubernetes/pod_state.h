@@ -18,7 +18,7 @@ struct pod_events {
 void pod_events_add(struct pod_events *events, const cJSON *event, const char *container);
 
 struct pod_run {
-    struct unit_state unit; /* It has no run id, and no problem: that is the next. */
+    struct unit_state unit; /* Without a run id. Its `problem` is the field below. */
     char problem[700];
 };
 
@@ -30,7 +30,7 @@ struct pod_state {
     bool is_leaving;       /* It is being deleted, or has ended for good. */
     bool passes_readiness; /* By an HTTP probe. */
 
-    /* Whose log there is to read now: the server's, an init container's, or with NULL none. */
+    /* The container whose log is to be read now: the server or an init container. Or NULL. */
     const char *log_container;
     int64_t log_restart_count;
     bool is_log_over;
@@ -38,7 +38,7 @@ struct pod_state {
 
 /* What a pod's later statuses no longer tell. Start both as UNKNOWN. */
 struct pod_memory {
-    int64_t deleted_ms; /* When that was first asked for. */
+    int64_t deleted_ms; /* When its deletion was first asked for. */
     int64_t dead_run;   /* The restart count of a run that died before that. */
 };
 

@@ -1,5 +1,4 @@
-/* The body of a log request, in which each line begins with its time -> lines that were not seen
- * yet. */
+/* Splits a log in which each line begins with its time, and gives the lines not seen before. */
 #ifndef CW_KINDS_KUBERNETES_STAMPED_LINES_H
 #define CW_KINDS_KUBERNETES_STAMPED_LINES_H
 #include <stdbool.h>

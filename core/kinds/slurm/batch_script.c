@@ -63,7 +63,7 @@ static void add_output(struct batch_script *script, const char *word)
     free(pattern);
 }
 
-/* It may only be a switch, and then the program is taken for its value. */
+/* An option that is only a switch looks the same, and the program is then taken for its value. */
 static bool takes_value(const char *word)
 {
     return word && word[0] == '-' && !strchr(word, '=');

@@ -36,7 +36,7 @@ static struct member *leave_nodes(struct job *job)
     return member;
 }
 
-/* Once their members are gone, and with them the requests that they had. */
+/* The nodes' members must have been removed, which cancels their requests. */
 static void free_run(struct job *job)
 {
     job_logs_close(job);

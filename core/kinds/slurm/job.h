@@ -28,15 +28,15 @@ struct job_queue {
     bool has_answer; /* Since the link came up, or since a query was added. */
     bool has_new_query;
     bool asked_for_nodes; /* The last poll also asked which nodes are down. */
-    bool is_examining;
-    bool is_cut;
+    bool is_examining;    /* It is not known of every job yet whether it is a server. */
+    bool is_cut;          /* More jobs matched than are looked at. */
     bool has_warned;
     int failures;
     char *problem;
     bool can_overlap; /* A step of ours does not block the job's own: Slurm is 22.05 or later. */
 };
 
-/* The job on one node, or with no name, the job while it has none. */
+/* The job on one of its nodes. While it has no nodes, one of these with no name stands for it. */
 struct job_node {
     struct job *job;
     char *name;
@@ -46,7 +46,7 @@ struct job_node {
     int64_t died_ms;
     bool died_first;
     int64_t attempt;           /* Rises when the script starts a dead server again. */
-    struct log_parser *parser; /* Looks for that. */
+    struct log_parser *parser; /* After a death, looks for such a new start. */
     struct job_log *main_log;  /* The one that gives its lines their positions. */
     int64_t position;
 };
@@ -91,7 +91,7 @@ struct job *job_new(struct job_queue *queue, const struct service_spec *wanted);
 void job_free(struct job *job);
 bool job_is_examined(struct job *job); /* Reads its script first, and maybe its log. */
 bool job_is_server(const struct job *job);
-void job_advance(struct job *job, struct job *predecessor); /* That may be NULL. */
+void job_advance(struct job *job, struct job *predecessor); /* predecessor may be NULL. */
 size_t job_tasks_per_node(const struct job *job);
 
 /* job_state.c */
@@ -105,7 +105,8 @@ void job_logs_open(struct job *job);
 void job_logs_close(struct job *job);
 void job_logs_connect(struct job *job);
 void job_logs_advance(struct job *job);
-bool job_logs_are_read(const struct job *job, int64_t since_tick); /* As they were after that. */
+/* Whether each file was looked at after that tick, and has been read to its end. */
+bool job_logs_are_read(const struct job *job, int64_t since_tick);
 /* Whether their backlog has come, or a problem, which the caller frees, says why it cannot. */
 bool job_logs_access(const struct job_node *node, char **problem);
 

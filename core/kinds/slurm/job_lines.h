@@ -1,4 +1,4 @@
-/* Whose a line is, in a file that all of a job's nodes write to, and what Slurm's own lines say. */
+/* Which node wrote a line of a file that a job's nodes share, and what Slurm's own lines say. */
 #ifndef CW_KINDS_SLURM_JOB_LINES_H
 #define CW_KINDS_SLURM_JOB_LINES_H
 #include <stdbool.h>

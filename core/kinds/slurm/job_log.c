@@ -42,7 +42,7 @@ static struct log_line stamp_line(const struct job_log *log, const struct strbuf
     return line;
 }
 
-/* The engines' profiles read the end of the whole job. Of the rest, the job's state tells. */
+/* The engines' profiles read only the line that ends the job. The others go into its state. */
 static void take_slurm_line(struct job_log *log, struct log_line line,
                             const struct slurm_line *said)
 {

@@ -22,7 +22,7 @@ struct job_log {
     struct file_reader reader;
     struct shell_job search;
     int64_t begin;          /* Of the run; UNKNOWN until it is found. */
-    int64_t truncated_tick; /* 0 unless it waits to hear whether a new run did that. */
+    int64_t truncated_tick; /* When it shrank, until Slurm has said whether a requeue did it. */
 
     struct line_router router;
     size_t row_node;

@@ -16,7 +16,7 @@ enum {
     LEAST_POLL_TICKS = 2,
     HURRIED_TICKS = 60,
     SILENT_TICKS = 20,
-    FAILURES_BORNE = 1, /* A busy controller fails a call now and then. */
+    FAILURES_IGNORED = 1, /* A busy controller fails a call now and then. */
     REPLACED_SHOWN_TICKS = 4,
     ENDED_SHOWN_TICKS = 300,
     JOBS_MAX = 100,
@@ -103,7 +103,7 @@ static void take_down_node(struct job_queue *queue, char *line)
 
 static void take_failure(struct job_queue *queue, char *output, int status)
 {
-    if (queue->has_answer && ++queue->failures <= FAILURES_BORNE) {
+    if (queue->has_answer && ++queue->failures <= FAILURES_IGNORED) {
         queue->wants_poll = true;
         return;
     }

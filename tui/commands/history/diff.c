@@ -136,9 +136,9 @@ static void print_text(char *const *names, const struct past_start starts[2],
         const struct past_start *start = &starts[i];
         struct strbuf name = {0};
         text_clean(&name, names[i], strlen(names[i]));
+        bool is_unfinished_log = start->stopped && !is_known(start->started_wall_ms);
         printf("%c  %s: %s", "AB"[i], strbuf_text(&name),
-               start -> stopped && !is_known(start->started_wall_ms) ? "not ready"
-                                                                     : past_start_outcome(start));
+               is_unfinished_log ? "not ready" : past_start_outcome(start));
         if (start->cause)
             printf(" (%s)", cause_names[start->cause]);
         if (is_known(start->started_wall_ms))

@@ -9,6 +9,6 @@ struct metrics_server;
  */
 struct metrics_server *metrics_server_open(const char *place, struct error *error);
 void metrics_server_attach(struct metrics_server *server, struct watch *watch);
-void metrics_server_close(
-    struct metrics_server *server); /* Accepts NULL. Run the loop out after. */
+/* Accepts NULL. Run the loop out afterwards. */
+void metrics_server_close(struct metrics_server *server);
 #endif

@@ -13,7 +13,7 @@ struct start_list {
 };
 
 void start_list_update(struct start_list *list, struct ui *ui, const struct service *service);
-const struct past_start *start_list_find(const struct start_list *list,
-                                         int64_t started_wall_ms); /* Or NULL. */
+/* The start that began at that time, or NULL. */
+const struct past_start *start_list_find(const struct start_list *list, int64_t started_wall_ms);
 void start_list_clear(struct start_list *list);
 #endif
