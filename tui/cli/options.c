@@ -148,9 +148,10 @@ static bool check_flags(const struct subcommand *subcommand, const bool *given, 
         const struct subcommand *owner = subcommands;
         while (owner->name && !subcommand_owns_flag(owner, flag))
             owner++;
-        return error_set(error, "%s does not take --%s; try: coldwatch %s --%s",
+        const char *command = owner->name ? owner->name : "";
+        return error_set(error, "%s does not take --%s; try: coldwatch %s%s--%s",
                          *subcommand->name ? subcommand->name : "the dashboard", flag->name,
-                         owner->name ? owner->name : "", flag->name);
+                         command, *command ? " " : "", flag->name);
     }
     return true;
 }
