@@ -22,7 +22,7 @@ struct inquiry {
 struct init {
     struct inquiry *hosts;
     const struct fleet_spec *fleet;
-    size_t node_count;
+    size_t node_count; /* Of schedulers. Their ids follow those of the hosts. */
     size_t unanswered;
 };
 
@@ -138,15 +138,17 @@ static void inquire(struct init *init, struct fleet_spec *fleet, const struct op
     struct prompter prompter = tty_prompter_open(loop);
     struct transport *transport = transport_new(
         loop, &(struct transport_options){.ssh_config = options->ssh_config, .prompter = prompter});
-    struct placement *placement = placement_new(&(struct placement_options){loop,
-                                                                            transport,
-                                                                            profiles,
-                                                                            {1, .logs_only = true},
-                                                                            true,
-                                                                            {take_event, init},
-                                                                            next_node_id,
-                                                                            warn,
-                                                                            init});
+    struct placement *placement = placement_new(&(struct placement_options){
+        .loop = loop,
+        .transport = transport,
+        .profiles = profiles,
+        .scope = {1, .logs_only = true},
+        .readonly = true,
+        .sink = {take_event, init},
+        .next_host_id = next_node_id,
+        .warn = warn,
+        .context = init,
+    });
     for (size_t i = 0; i < fleet->host_count; i++) {
         struct host_spec *spec = &fleet->hosts[i];
         if (spec->is_cluster)
@@ -155,15 +157,16 @@ static void inquire(struct init *init, struct fleet_spec *fleet, const struct op
         host_spec_clear_services(spec);
         spec->discover = true;
         init->hosts[i].services = cJSON_CreateArray();
-        init->hosts[i].collector =
-            collector_open(&(struct collector_options){.loop = loop,
-                                                       .transport = transport,
-                                                       .profiles = profiles,
-                                                       .host = spec,
-                                                       .host_index = i,
-                                                       .scope.tail_lines = 1,
-                                                       .sink = {take_event, init},
-                                                       .placement = placement});
+        init->hosts[i].collector = collector_open(&(struct collector_options){
+            .loop = loop,
+            .transport = transport,
+            .profiles = profiles,
+            .host = spec,
+            .host_index = i,
+            .scope.tail_lines = 1,
+            .sink = {take_event, init},
+            .placement = placement,
+        });
     }
     if (init->unanswered)
         uv_run(loop, UV_RUN_DEFAULT);

@@ -50,8 +50,8 @@ struct watch *session_watch_source(const struct options *options, const struct p
 struct watch *session_watch_fleet(const struct options *options, const struct profiles *profiles,
                                   struct prompter prompter, struct collect_scope scope)
 {
-    if (options->record || options->on_change)
-        scope.logs_only = false; /* These two pass on the whole state. */
+    if (options->record)
+        scope.logs_only = false; /* A recording holds the whole state. */
     struct live_options live = {
         .selection = &options->selection,
         .transport = {.ssh_config = options->ssh_config, .prompter = prompter},

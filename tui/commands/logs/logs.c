@@ -150,7 +150,7 @@ static void print_backlog(struct logs *logs, const struct judgement *judgement)
     }
     logs->flush = timer_new(uv_default_loop(), flush, logs);
     timer_set(logs->flush, 0, logs->label_width ? MERGE_EVERY_MS : FLUSH_EVERY_MS);
-    if (logs->label_width && !logs->options->on_change)
+    if (logs->label_width)
         watch_notice_rarely(runner_watch(logs->runner));
 }
 
