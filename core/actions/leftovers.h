@@ -15,8 +15,7 @@ struct footprint {
 
 enum clearance {
     CLEARANCE_FREE,
-    CLEARANCE_UNSEEN, /* No sample since the stop, or VRAM is in use and nobody is seen to hold it.
-                       */
+    CLEARANCE_UNSEEN, /* No sample since the stop, or nobody is seen to hold the VRAM in use. */
     CLEARANCE_HELD,
 };
 

@@ -5,8 +5,7 @@
 #include "core/judge/judge.h"
 #include "core/watch/source.h"
 
-/* Names are HOST/SERVICE. Gives a descriptor, or -1; the restart counts as alive until it closes.
- */
+/* Names are HOST/SERVICE. Gives a descriptor or -1. The restart is alive until that is closed. */
 int unfinished_note(const char *const *names, size_t count, const char *start_command);
 void unfinished_clear(const char *name);
 

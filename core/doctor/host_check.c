@@ -149,8 +149,7 @@ static void run_script(struct host_check *check)
     strbuf_free(&script);
 }
 
-/* The steps before the one that failed have worked. Behind a bastion, its failure is all we know.
- */
+/* The steps before the failed one have worked. Behind a bastion, the failure is all we know. */
 static void observe_link(struct host_check *check, const struct link_status *status)
 {
     static const struct remark steps[] = {

@@ -100,8 +100,7 @@ static void take_event(void *context, const struct event *event)
         uv_stop(uv_default_loop());
 }
 
-/* A host without `services` goes on being discovered, which suits one on which nothing was found.
- */
+/* A host on which nothing was found gets no `services`, so that discovery goes on there. */
 static void print_host(const struct host_spec *spec, const cJSON *services, bool is_last)
 {
     cJSON *host = cJSON_CreateObject();

@@ -239,8 +239,7 @@ static bool page_has(const struct log_page *page, const struct held_line *held)
     return false;
 }
 
-/* Whether a page of consecutive lines stops short of an edge, among lines of the edge's position.
- */
+/* Whether a page of consecutive lines stops short of an edge, within the edge's position. */
 static bool stops_short(const struct log_page *page, const struct held_line *edge, size_t last)
 {
     return edge && page->count && page->lines[last].position == edge->entry.position &&

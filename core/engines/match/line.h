@@ -12,7 +12,7 @@ struct line {
     struct literal_hit hits[LITERAL_HITS_MAX];
     size_t hit_count;
 
-    /* The reading fills these in. */
+    /* The log parser fills these in. */
     uint64_t traits; /* Of all its rules together. */
     int rank;
     int64_t position;

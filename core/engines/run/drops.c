@@ -1,4 +1,4 @@
-/* Says what a reading had no room for. */
+/* Says what a log parser had no room for. */
 #include "core/base/mem.h"
 #include "core/engines/run/summary.h"
 

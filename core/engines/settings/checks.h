@@ -7,7 +7,7 @@
 enum check_status { CHECK_PASS, CHECK_FAIL, CHECK_PENDING, CHECK_UNKNOWN };
 extern const char *const check_status_names[CHECK_UNKNOWN + 1];
 
-/* Borrows from the expectation and the reading, until the next line is fed. */
+/* Borrows from the expectation and the parser, until the next line is fed. */
 struct check {
     const struct expectation *expected;
     enum check_status status;

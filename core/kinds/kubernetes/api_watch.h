@@ -1,5 +1,4 @@
-/* Lists the objects of one kind, and then watches them. A watch that ends is resumed where it was.
- */
+/* Lists the objects of one kind, and then watches them. A watch that ends is resumed. */
 #ifndef CW_KINDS_KUBERNETES_API_WATCH_H
 #define CW_KINDS_KUBERNETES_API_WATCH_H
 #include <cjson/cJSON.h>

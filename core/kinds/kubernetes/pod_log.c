@@ -9,8 +9,7 @@
 
 enum {
     FETCH_PATIENCE_S = 10,
-    /* A container that has just been restarted serves the new run's log before its status says so.
-     */
+    /* A restarted container serves the new run's log before its status says so. */
     STATUS_WITHIN_MS = 1500,
     RETRY_MS = 3000,
     /* The kubelet serves only its newest file, and does not say that there were others. */

@@ -1,6 +1,6 @@
 /* The log of one run of one container. Its backlog is fetched, and then it is followed. A stream
- * that ends proves nothing, so it is resumed until a fetch that began after the run's end is whole.
- */
+ * that ends proves nothing, so it is resumed until a fetch that began after the run's end is
+ * whole. */
 #ifndef CW_KINDS_KUBERNETES_POD_LOG_H
 #define CW_KINDS_KUBERNETES_POD_LOG_H
 #include "core/collect/line_pipeline.h"

@@ -1,5 +1,4 @@
-/* A pod's status and events -> the state of its server. Times are the cluster's wall milliseconds.
- */
+/* A pod's status and events -> the state of its server. Times are by the cluster's wall clock. */
 #ifndef CW_KINDS_KUBERNETES_POD_STATE_H
 #define CW_KINDS_KUBERNETES_POD_STATE_H
 #include <cjson/cJSON.h>

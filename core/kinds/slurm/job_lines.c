@@ -72,8 +72,8 @@ static int64_t find_node(struct line_router *router, const char *text, const cha
                                           : UNKNOWN;
 }
 
-/* A line with a time but no tag is the head's. Any other, as in a traceback, goes on from the last.
- */
+/* A line with a time but no tag is the head's. Any other, as in a traceback, belongs to the node
+ * that wrote the line before. */
 size_t line_router_guess(struct line_router *router, const char *text)
 {
     if (router->is_labelled || router->node_count == 1)

@@ -5,8 +5,7 @@
 
 struct metrics_server;
 
-/* place is PORT, which means loopback, ADDRESS:PORT or [IPV6]:PORT. It answers once it is attached.
- */
+/* place is PORT, which means loopback, ADDRESS:PORT or [IPV6]:PORT. It answers once attached. */
 struct metrics_server *metrics_server_open(const char *place, struct error *error);
 void metrics_server_attach(struct metrics_server *server, struct watch *watch);
 /* Accepts NULL. Run the loop out afterwards. */
