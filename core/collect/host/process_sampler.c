@@ -12,6 +12,7 @@
 #include "core/collect/watched_service.h"
 
 enum { BUSY_TICKS = 2, IDLE_TICKS = 10, CALM_TICKS = 20, HOLDER_PIDS_MAX = 400 };
+enum { NEW_PROCESS_MS = 3000 };
 enum { TREE_PROCESSES_MAX = 2000 }; /* Where trees.awk stops. */
 
 struct member {
@@ -161,24 +162,26 @@ static void read_survey(struct process_sampler *process_sampler, char *output)
     process_sampler->taken_ms = process_sampler->job.started_ms;
 }
 
-static bool has_strange_holder(const struct process_sampler *process_sampler)
+static bool has_new_strange_holder(const struct process_sampler *process_sampler)
 {
-    for (size_t i = 0; i < process_sampler->sockets.count; i++)
-        if (process_sampler->sockets.items[i].sample.owner == OWNER_UNKNOWN &&
-            is_known(process_sampler->sockets.items[i].sample.pid))
+    for (size_t i = 0; i < process_sampler->sockets.count; i++) {
+        const struct known_socket *socket = &process_sampler->sockets.items[i];
+        if (socket->sample.owner == OWNER_UNKNOWN && is_known(socket->sample.pid) &&
+            socket->holder_started_ms > process_sampler->taken_ms - NEW_PROCESS_MS)
             return process_sampler->member_count > 0;
+    }
     return false;
 }
 
 static void start_survey(struct process_sampler *process_sampler);
 
-/* A holder that is in no tree may be a service's newest child: another look settles that. */
+/* A new holder that is in no tree may be a service's newest child: another look settles that. */
 static void take_holders(void *context, char *output, int status)
 {
     (void)status;
     struct process_sampler *process_sampler = context;
     socket_table_take_holders(&process_sampler->sockets, process_sampler->host, output);
-    process_sampler->is_confirming = has_strange_holder(process_sampler);
+    process_sampler->is_confirming = has_new_strange_holder(process_sampler);
     if (process_sampler->fingerprint != fingerprint(process_sampler->host))
         process_sampler->is_confirming = false;
     else if (process_sampler->is_confirming)

@@ -76,21 +76,20 @@ sockets() { # WITH_CONNECTING [SERVICE PID]...
     }' "$@"
 }
 
-# Prints "holder INODE PID NAME" for the sockets that these folders show; fails if one is missing.
+# Prints "holder INODE PID START_TICKS NAME" for the sockets that these folders show. Fails if one
+# is missing.
 find_holders() { # INODES FOLDER...
     inodes=$1
     shift
     # shellcheck disable=SC2012
-    ls -ln /dev/null "$@" 2>/dev/null | awk -v inodes="$inodes" '
+    ls -ln /dev/null "$@" 2>/dev/null | awk -v inodes="$inodes" "$proc_awk"'
         BEGIN { for (left = i = split(inodes, list, " "); i; i--) wanted["socket:[" list[i] "]"] = list[i] }
         /^\/proc\// { split($0, part, "/"); pid = part[3] }
         $NF in wanted && pid != 1 { holder[wanted[$NF]] = pid; delete wanted[$NF]; left-- }
         END {
-            for (inode in holder) {
-                getline name <(file = "/proc/" holder[inode] "/comm")
-                close(file)
-                print "holder", inode, holder[inode], name
-            }
+            for (inode in holder)
+                if (load(pid = holder[inode]))
+                    print "holder", inode, pid, start[pid], name[pid]
             exit left > 0
         }'
 }

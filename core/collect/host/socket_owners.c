@@ -88,6 +88,8 @@ void socket_table_take_holders(struct socket_table *table, const struct watched_
         struct known_socket *socket = find(table, tokens_next_number(&line));
         if (socket && is_holder) {
             socket->sample.pid = tokens_next_number(&line);
+            socket->holder_started_ms =
+                host_clock_from_ticks(&host->clock, tokens_next_number(&line));
             tokens_copy_clean(socket->sample.name, sizeof socket->sample.name, line);
             int owner = process_sampler_owner(host->process_sampler, socket->sample.pid);
             set_owner(socket, host, owner >= 0 ? owner : OWNER_UNKNOWN);

@@ -6,6 +6,7 @@
 struct known_socket {
     int64_t inode;
     struct socket_sample sample;
+    int64_t holder_started_ms;
     bool was_sought;     /* Its holder has been looked for. */
     bool is_foreign;     /* In a cgroup that is no service's. */
     uint64_t run_serial; /* Of its owner, when that was found. */

@@ -1,6 +1,7 @@
 # Thins out a long log without knowing its engine. The first `head` and last `tail` lines pass; in
 # between only the first few of each shape do, a shape being a line less its numbers. So start-up
 # facts, the ready line and errors pass, and routine lines do not. "skip" stands for those left out.
+# The head ends early where the log has turned routine, with 150 lines in a row of no new shape.
 # Exits 3 after `limit` lines. With `json`, lines are journal entries. With `budget`, lines come
 # numbered by `grep -n -A`, and once that many bytes have passed, only those that matched may.
 function shape(line,    at) {
@@ -29,7 +30,8 @@ function pass(line) {
 }
 
 function sift(line,    key) {
-    if (++sifted <= head) {
+    if (++sifted <= head && repeats < 150) {
+        repeats = seen_in_head[shape(line)]++ ? repeats + 1 : 0
         pass(line)
     } else if (passed < 3000 && (!budget || bytes < budget || line ~ /^[0-9]+:/) &&
                seen[key = shape(line)]++ < 24) {
