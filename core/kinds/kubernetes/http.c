@@ -249,6 +249,8 @@ struct http_call *http_start(struct http *http, const struct http_request *reque
                      http->socket_path ? http->socket_path : "/dev/null");
     curl_easy_setopt(call->easy, CURLOPT_PROXY, "");
     curl_easy_setopt(call->easy, CURLOPT_NOSIGNAL, 1L);
+    /* Connecting to the proxy is cheap, and idle connections would hold descriptors. */
+    curl_easy_setopt(call->easy, CURLOPT_FORBID_REUSE, 1L);
     curl_easy_setopt(call->easy, CURLOPT_USERAGENT, "coldwatch/" COLDWATCH_VERSION);
     curl_easy_setopt(call->easy, CURLOPT_CUSTOMREQUEST, request->method);
     if (request->json) {
