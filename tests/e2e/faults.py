@@ -23,6 +23,13 @@ SERVICES = [
 RIGHT_STATES = {"counter": "ready", "file": "ready", "toiler": "starting"}
 WAYS_IN = {"plain": {}, "sudo": {"user": "ops", "sudo": True},
            "via": {"via": ["unshare", "--fork", "--uts"]}, "ssh": {"transport": "ssh"}}
+# Test hosts cannot mount FUSE or NFS, so this `stat` waits where such a mount would.
+HANGING_STAT = """#!/bin/sh
+if [ -p /run/hung ]; then
+    case $* in *-L*) case $(realpath -q -- "$@") in *{path}*) read -r _ </run/hung ;; esac ;; esac
+fi
+exec /usr/bin/stat "$@"
+"""
 
 
 def load(host, fake_clock=False):
@@ -105,6 +112,22 @@ def frozen_sshd(host):
 
 
 @contextmanager
+def slow_link(host):
+    host.sh("tc qdisc add dev eth0 root tbf rate 1mbit burst 16k latency 400ms")
+    yield
+    host.sh("tc qdisc del dev eth0 root")
+
+
+@contextmanager
+def hung_mount(host, path):
+    """Whoever looks at a file whose path begins so waits until the end of this."""
+    host.write("/usr/local/bin/stat", HANGING_STAT.format(path=path), "755")
+    host.sh("mkfifo -m666 /run/hung")
+    yield
+    host.sh("exec 3<>/run/hung; rm /run/hung")
+
+
+@contextmanager
 def power_cut(host):
     host.lab.testhost("off", host.name)
     yield
@@ -181,10 +204,21 @@ def false_states(documents):
 class Streams:
     """Reads `coldwatch logs --follow`, and notes each number doubled or missing unmarked."""
 
-    def __init__(self):
+    def __init__(self, names="counter|file", from_first=False):
+        """With from_first, a service's first number has to be 1."""
+        self._names, self._from_first, self._read = names, from_first, 0
         self.flaws, self.marks, self.lines = [], {}, 0
         self.last = {}  # By service: its run and its number.
         self._marked, self._runs, self._rest = set(), set(), ""
+
+    def read(self, logs):
+        """Take what that process has printed since the last call."""
+        with logs._out.open("rb") as file:
+            file.seek(self._read)
+            data = file.read()
+        self._read += len(data)
+        self.feed(data.decode(errors="replace"))
+        return self
 
     def feed(self, text):
         *rows, self._rest = (self._rest + text).split("\n")
@@ -193,7 +227,7 @@ class Streams:
             self._take(service.strip(), line)
 
     def _take(self, service, line):
-        if service.split("/")[-1] not in ("counter", "file"):
+        if not re.fullmatch(self._names, service.split("/")[-1]):
             return
         if re.fullmatch(r"\[.*lines? .*\]", line):
             self.marks[service] = self.marks.get(service, 0) + 1
@@ -204,11 +238,11 @@ class Streams:
             self.flaws.append(f"{service}: torn: {line}")
 
     def _take_number(self, service, run, number):
-        last_run, last = self.last.get(service, (run, number - 1))
+        last_run, last = self.last.get(service, (run, 0 if self._from_first else number - 1))
         if run != last_run:
             last = number if run in self._runs else 0
         if number <= last or (number > last + 1 and service not in self._marked):
-            self.flaws.append(f"{service}: {run} {number} after {self.last[service]}")
+            self.flaws.append(f"{service}: {run} {number} after {self.last.get(service)}")
         self.last[service] = run, number
         self._runs.add(run)
         self._marked.discard(service)
@@ -237,7 +271,7 @@ class Watchers:
     """`status --follow` and `logs --follow` on the same hosts."""
 
     def __init__(self, coldwatch, hosts, *status_args, ways=None):
-        self.hosts, self.streams, self._read = hosts, Streams(), 0
+        self.hosts, self.streams = hosts, Streams()
         self.fleet = coldwatch.fleet_file(*(
             {"name": host.name, "services": SERVICES, **WAYS_IN[way]}
             for host, way in zip(hosts, ways or ["plain"] * len(hosts))))
@@ -253,20 +287,12 @@ class Watchers:
         """Wait until these hosts' states are right, and all they have logged by now has come."""
         newest = {name: last for host in hosts for name, last in newest_numbers(host).items()}
         self.status.until_latest(lambda d: all(states(d, host) == RIGHT_STATES for host in hosts))
-        eventually(lambda: self._read_logs().have_reached(newest),
+        eventually(lambda: self.streams.read(self.logs).have_reached(newest),
                    explain=lambda: f"{self.streams.last} is behind {newest}\n"
                    f"{self.logs.stderr[-2000:]}")
 
-    def _read_logs(self):
-        with self.logs._out.open("rb") as file:
-            file.seek(self._read)
-            data = file.read()
-        self._read += len(data)
-        self.streams.feed(data.decode(errors="replace"))
-        return self.streams
-
     def flaws(self):
-        return self._read_logs().flaws + false_states(self.status.documents())
+        return self.streams.read(self.logs).flaws + false_states(self.status.documents())
 
     def assert_recovered(self, marked=(), may_mark=()):
         """All is right again, and was never wrong. The logs in marked have a gap."""

@@ -1,5 +1,6 @@
 """A real Kubernetes cluster on test hosts, and pods that play an SGLang start."""
 import json
+import subprocess
 from pathlib import Path
 
 from rig import Host, eventually
@@ -59,6 +60,10 @@ class Namespace:
         pods = json.loads(self.kubectl("get", "pods", "-o", "json"))["items"]
         return {pod["metadata"]["name"]: pod["metadata"]["uid"] for pod in pods}
 
+    def processes(self, pod):
+        """The rows of `ps` in the pod, its own among them."""
+        return self.kubectl("exec", pod, "--", "/bin/ps", "-o", "stat,comm").splitlines()[1:]
+
     def evict(self, pod):
         """As a drain does."""
         eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}}
@@ -113,6 +118,14 @@ class Namespace:
     def group(self, name="llm"):
         return self.workload("StatefulSet", name, 2, f"{PLAY} --tp-size 4 --nnodes 2 "
                              f"--node-rank $(INDEX) --dist-init-addr {name}-0.{name}:5000")
+
+
+def proxies(coldwatch):
+    """The pids of the kubectl processes that run with this test's home."""
+    found = subprocess.run(f"grep -lsz '^HOME={coldwatch.home}$' "
+                           "$(pgrep -x kubectl | sed 's|.*|/proc/&/environ|') /dev/null",
+                           shell=True, capture_output=True, text=True)
+    return found.stdout.split()
 
 
 def pods(document):

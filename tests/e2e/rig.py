@@ -127,6 +127,7 @@ class Process:
 
     def __init__(self, argv, env, stem):
         self._out, self._err = stem.with_suffix(".out"), stem.with_suffix(".err")
+        self._documents, self._parsed_bytes = [], 0
         with self._out.open("wb") as out, self._err.open("wb") as err:
             self.child = subprocess.Popen(argv, env=env, stdin=subprocess.DEVNULL, stdout=out,
                                           stderr=err, start_new_session=True)
@@ -141,7 +142,12 @@ class Process:
 
     def documents(self):
         """Each whole line so far, as JSON."""
-        return [json.loads(line) for line in self.stdout.split("\n")[:-1]]
+        with self._out.open("rb") as out:
+            out.seek(self._parsed_bytes)
+            for line in out.read().split(b"\n")[:-1]:
+                self._documents.append(json.loads(line.decode()))
+                self._parsed_bytes += len(line) + 1
+        return list(self._documents)
 
     def until(self, probe, timeout=PATIENCE):
         return eventually(probe, timeout, lambda: f"{self._last_output()}\n{self.stderr[-3000:]}")
@@ -230,8 +236,8 @@ class Coldwatch:
         return [str(word)
                 for word in (self.binary, *(() if "-F" in args else ("-F", config)), *args)]
 
-    def fleet_file(self, *hosts, **keys):
-        path = self.home / "fleet.json"
+    def fleet_file(self, *hosts, file_name="fleet.json", **keys):
+        path = self.home / file_name
         path.write_text(json.dumps({**keys, "hosts": hosts}, indent=1))
         return path
 

@@ -1,51 +1,14 @@
 """A group's restart that is interrupted, and the commands stop and start."""
 import json
-import re
-import shlex
 import shutil
 import signal
 import time
 
 import pytest
 
+from pair import FINISHING, Pair
 from rig import ROOT, eventually
-from sglang_player import Player, group, start_group
-
-FINISHING = "finishing the restart before leaving"
-
-
-class Pair:
-    """A group of two, of which b ends its stop only when the test lets it."""
-
-    def __init__(self, coldwatch, lab):
-        self.a, self.b = self.members = group(lab.up("a", "b"))
-        self.b.host.write("/etc/systemd/system/sglang.service.d/slow.conf", "[Service]\n"
-                          "ExecStop=/bin/sh -c 'until rm /run/go 2>/dev/null; do sleep .1; done'\n")
-        self.b.host.sh("systemctl daemon-reload")
-        start_group(self.members)
-        self.fleet = coldwatch.fleet_file(
-            *({"name": name, "services": [{"unit": "sglang", "group": "k2"}]} for name in "ab"))
-        self.coldwatch = coldwatch
-
-    def restart(self, *flags):
-        """Begin a restart, and return once a is stopped and b is stopping."""
-        process = self.coldwatch.spawn("restart", "--yes", *flags, "-c", self.fleet, "@k2")
-        self.await_midway()
-        return process
-
-    def await_midway(self):
-        eventually(lambda: not any(member.is_active for member in self.members))
-
-    def let_b_stop(self):
-        self.b.host.sh("touch /run/go")
-        eventually(lambda: not self.b.host.sh("find /run -maxdepth 1 -name go"))
-
-    @property
-    def runs(self):
-        return all(member.is_active for member in self.members)
-
-    def status(self):
-        return self.coldwatch.run("status", "-c", self.fleet)
+from sglang_player import Player
 
 
 @pytest.fixture
@@ -70,13 +33,7 @@ def test_a_first_signal_or_a_timeout_finishes_the_starts(pair):
     assert "unfinished" not in pair.status().stderr
 
 
-def test_a_second_interrupt_or_a_kill_leaves_the_command_that_starts_them(coldwatch, pair):
-    def run_suggested(text):
-        words = shlex.split(re.search(r"coldwatch (start .*)", text)[1])
-        assert words[-2:] == ["a/sglang", "b/sglang"]
-        done = coldwatch.run(*words, "--yes")
-        assert done.returncode == 0 and pair.runs, done.stderr
-
+def test_a_second_interrupt_or_a_kill_leaves_the_command_that_starts_them(pair):
     restart = pair.restart()
     assert "unfinished" not in pair.status().stderr
     restart.child.send_signal(signal.SIGINT)
@@ -84,7 +41,7 @@ def test_a_second_interrupt_or_a_kill_leaves_the_command_that_starts_them(coldwa
     restart.child.send_signal(signal.SIGINT)
     assert restart.wait() == -signal.SIGINT
     pair.let_b_stop()
-    run_suggested(restart.stderr)
+    pair.run_suggested(restart.stderr)
 
     restart = pair.restart()
     restart.child.kill()
@@ -92,7 +49,7 @@ def test_a_second_interrupt_or_a_kill_leaves_the_command_that_starts_them(coldwa
     pair.let_b_stop()
     said = pair.status().stderr
     assert all(f"{name}/sglang: a restart was left unfinished" in said for name in "ab")
-    run_suggested(said)
+    pair.run_suggested(said)
     assert "unfinished" not in pair.status().stderr
 
 

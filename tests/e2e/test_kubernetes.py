@@ -3,11 +3,10 @@ import itertools
 import json
 import re
 import signal
-import subprocess
 
 import pytest
 
-from kube import PLAY, Kube, Namespace, is_installed, pod_states, pods
+from kube import PLAY, Kube, Namespace, is_installed, pod_states, pods, proxies
 from rig import Coldwatch, eventually, verdicts
 
 pytestmark = pytest.mark.xdist_group("kubernetes")
@@ -55,14 +54,6 @@ def until_pod(watcher, name, saying="", **wanted):
     return watcher.until(find)[0]
 
 
-def proxies(coldwatch):
-    """The pids of the kubectl processes that run with this test's home."""
-    found = subprocess.run(f"grep -lsz '^HOME={coldwatch.home}$' "
-                           "$(pgrep -x kubectl | sed 's|.*|/proc/&/environ|') /dev/null",
-                           shell=True, capture_output=True, text=True)
-    return found.stdout.split()
-
-
 def test_a_group_is_watched_to_ready_with_read_rights_alone(kube, space, coldwatch):
     kube.log_in(coldwatch, "viewer")
     space.steer("touch hold-weights")
@@ -108,10 +99,7 @@ def test_exec_adds_gpus_and_signs_of_life_and_leaves_nothing(kube, space, coldwa
     assert [gpu["name"] for gpu in document["hosts"][0]["gpus"]] == ["H100"]
     assert "cannot be seen" not in pods(document)["llm"]["reason"]
     watcher.close()
-
-    def processes():
-        return space.kubectl("exec", "llm", "--", "/bin/ps", "-o", "stat,comm").splitlines()[1:]
-    eventually(lambda: len(processes()) == 2, explain=processes)
+    eventually(lambda: len(space.processes("llm")) == 2, explain=lambda: space.processes("llm"))
     refused = coldwatch.run("restart", "--yes", space.target)
     assert refused.returncode != 0 and "nothing would recreate it" in refused.stderr
     assert list(space.uids()) == ["llm"]

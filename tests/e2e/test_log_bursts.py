@@ -2,6 +2,7 @@
 import pytest
 
 from events import Events
+from faults import slow_link
 from rig import services
 from test_collect_containers import RUN as PODMAN_RUN, set_up_podman
 
@@ -27,7 +28,6 @@ say(*start, *noise, *crash)
 os._exit(1)
 """
 RUN = "/usr/local/bin/server"
-SLOW_BURST = "tc qdisc add dev eth0 root tbf rate 1mbit burst 16k latency 400ms; : >/run/go"
 
 
 @pytest.fixture
@@ -86,10 +86,10 @@ def test_on_a_slow_link_the_cause_overtakes_the_log(host, coldwatch, kind):
     host.sh("systemctl start llm")
     _, status = follow(coldwatch, service)
     status.until_latest(lambda d: llm(d).get("state") == "ready")
-    host.sh(SLOW_BURST)
-    status.until_latest(lambda d: llm(d)["cause"] == "gpu_oom")
-
-    sent = int(host.sh("tc -s qdisc show dev eth0").split("Sent ")[1].split()[0])
+    with slow_link(host):
+        host.sh(": >/run/go")
+        status.until_latest(lambda d: llm(d)["cause"] == "gpu_oom")
+        sent = int(host.sh("tc -s qdisc show dev eth0").split("Sent ")[1].split()[0])
     assert sent < 1_200_000, "the link carried the whole burst"
     said = " ".join(llm(document).get("reason") or "" for document in status.documents())
     assert "log is behind" in said
@@ -102,6 +102,7 @@ def test_on_a_slow_link_a_restarted_container_keeps_its_cause(host, coldwatch):
     events = Events(coldwatch, host, {"container": "llm", "engine": "sglang"})
     events.saw("line", "ready to roll")
     events.saw("access", "access 0 -")
-    host.sh(SLOW_BURST)
-    events.until(lambda: len(events.runs()) == 2)
+    with slow_link(host):
+        host.sh(": >/run/go")
+        events.until(lambda: len(events.runs()) == 2)
     assert any("OutOfMemoryError" in line for line in events.runs()[0])

@@ -3,6 +3,7 @@ import shlex
 
 import pytest
 
+from faults import hung_mount
 from rig import eventually, services
 
 SERVER = """#!/usr/bin/python3 -u
@@ -113,25 +114,18 @@ def test_a_log_alone_finds_its_writer(host, coldwatch):
     status.until_latest(lambda d: services(d)["a/exp.log"]["state"] == "failed")
 
 
-# Test hosts cannot mount FUSE or NFS, so this `stat` waits for ever where such a mount would.
-HANGING_STAT = """#!/bin/sh
-case $* in *-L*) case $(realpath -q -- "$@") in */srv/hung/*) read -r _ </run/never ;; esac ;; esac
-exec /usr/bin/stat "$@"
-"""
-
-
 def test_a_hung_mount_blinds_only_its_own_log(host, coldwatch):
-    host.sh("mkdir /srv/hung; mkfifo /run/never")
-    host.write("/usr/local/bin/stat", HANGING_STAT, "755")
+    host.sh("mkdir /srv/hung")
     start(host, 30002, ">/srv/hung/x.log")
     pid = start(host, 30001, ">/srv/exp.log")
-    status = coldwatch.spawn("status", "--json", "--follow", "a/log:/srv/hung/x.log",
-                             "a/log:/srv/exp.log")
-    status.until_latest(lambda d: services(d).get("a/exp.log", {}).get("state") == "ready")
-    host.sh(f"kill -9 {pid}")
-    status.until_latest(lambda d: services(d)["a/exp.log"]["state"] == "failed" and
-                        "disk does not answer" in (services(d)["a/x.log"]["reason"] or ""))
-    assert {services(d).get("a/x.log", {}).get("state", "unknown")
-            for d in status.documents()} == {"unknown"}
-    status.close()
-    eventually(lambda: not host.login_processes(), explain=host.login_processes)
+    with hung_mount(host, "/srv/hung/"):
+        status = coldwatch.spawn("status", "--json", "--follow", "a/log:/srv/hung/x.log",
+                                 "a/log:/srv/exp.log")
+        status.until_latest(lambda d: services(d).get("a/exp.log", {}).get("state") == "ready")
+        host.sh(f"kill -9 {pid}")
+        status.until_latest(lambda d: services(d)["a/exp.log"]["state"] == "failed" and
+                            "disk does not answer" in (services(d)["a/x.log"]["reason"] or ""))
+        assert {services(d).get("a/x.log", {}).get("state", "unknown")
+                for d in status.documents()} == {"unknown"}
+        status.close()
+        eventually(lambda: not host.login_processes(), explain=host.login_processes)
