@@ -68,7 +68,7 @@ void member_report(struct member *member, const struct unit_state *state)
 
 void member_set_address(struct member *member, const char *address)
 {
-    if (!address || text_equal(member->address, address))
+    if (!address || !text_is_clean(address) || text_equal(member->address, address))
         return;
     text_copy(member->address, sizeof member->address, address);
     node_samples_send(member->node, EVENT_HOST_INFO);
