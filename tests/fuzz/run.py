@@ -58,6 +58,9 @@ def saved_logs() -> Iterator[bytes]:
     for prefix in (b"Mar 06 14:02:11 gpu01 python[42]: ", b"[  812.123456] gpu01 systemd[1]: ",
                    b"llm-1  | 2026-03-06T14:02:11.123456789+01:00 ", b"[pod/llm-0/server] "):
         yield b"".join(prefix + row + b"\n" for row in rows)
+    for prefixes in (b"0: ", b"1: "), (b"[pod/llm-0/server] ", b"[pod/llm-1/server] "):
+        yield b"".join(prefix + row + b"\n" for row in rows for prefix in prefixes)
+    yield b" 0: " + b"x" * 1024 + b"\n10: other\n 0: the rest of a line that srun cut\n" * 3
 
 
 def argument_dumps() -> Iterator[bytes]:
@@ -102,6 +105,23 @@ def recordings() -> Iterator[bytes]:
     yield from files("tests/fuzz/seeds/recording/*")()
 
 
+def exec_answers() -> Iterator[bytes]:
+    def frame(first: int, payload: bytes) -> bytes:
+        size = len(payload)
+        return (bytes([first, size]) if size < 126 else
+                struct.pack(">BBH", first, 126, size)) + payload
+
+    upgraded = b"HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\n\r\n"
+    talk = (frame(0x82, b"\x010 hello\n" * 20) + frame(0x89, b"ping") + frame(0x02, b"\x02sh: ") +
+            frame(0x80, b"not found\n"))
+    for status in ({"status": "Success"}, {"status": "Failure", "message": "no such container"},
+                   {"details": {"causes": [{"reason": "ExitCode", "message": "3"}]}}):
+        yield (upgraded + talk + frame(0x82, b"\x03" + json.dumps(status).encode()) +
+               frame(0x88, struct.pack(">H", 1000)))
+    for code in 403, 500:
+        yield b'HTTP/1.1 %d No\r\n\r\n20\r\n{"message": "it is not running"}' % code
+
+
 class Target(NamedTuple):
     brief_runs: int
     derived_seeds: Callable[[], Iterable[bytes]] = list  # Beside those in seeds/NAME.
@@ -122,11 +142,15 @@ TARGETS = {
     "targets": Target(300),
     "pod": Target(3000),
     "pod_log": Target(3000),
+    "pod_exec": Target(1000, exec_answers),
+    "cluster": Target(300),
     "slurm": Target(1000),
+    "jobs": Target(300),
     "theme": Target(1000, files("themes/*.json")),
     "known_hosts": Target(2000),
     "ssh_settings": Target(5000),
     "history": Target(2000, files("tests/samples/history-*.json")),
+    "unfinished": Target(200),
     "recording": Target(1000, recordings),
     "replay": Target(100, recordings),
     "input": Target(5000),

@@ -2,12 +2,15 @@
 #include <string.h>
 
 #include "core/base/mem.h"
+#include "core/base/text.h"
 #include "core/collect/shell/tokens.h"
 #include "core/config/fleet_file.h"
 #include "core/config/targets.h"
 #include "core/transport/libssh/known_hosts.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/scratch.h"
+#include "tui/commands/history/stored_starts.h"
+#include "tui/commands/monitor/metrics_server.h"
 #include "tui/draw/theme.h"
 
 static void require_no_option(const char *word)
@@ -60,7 +63,26 @@ void fuzz_fleet_file(char *text, size_t length)
     fleet_spec_clear(&fleet);
 }
 
-/* Each line is a target, and is also split as --via is. */
+/* Only splits: the address is not looked up. */
+static void split_listen_address(const char *place)
+{
+    const char *port;
+    char *address = metrics_place_split(place, &port);
+    REQUIRE(!address || (text_to_int(port) > 0 && text_to_int(port) <= UINT16_MAX));
+    REQUIRE(!address || strstr(place, address) || text_equal(address, "127.0.0.1"));
+    free(address);
+}
+
+static void split_start_of_diff(const char *word)
+{
+    int64_t back;
+    char *target = stored_start_split(word, &back);
+    REQUIRE(back >= 0 && text_starts_with(word, target));
+    REQUIRE(word[strlen(target)] == '~' || (back == 0 && text_equal(word, target)));
+    free(target);
+}
+
+/* Each line is a target, and is also split as --via, --listen and the words of diff are. */
 void fuzz_targets(char *text, size_t length)
 {
     (void)length;
@@ -75,6 +97,8 @@ void fuzz_targets(char *text, size_t length)
         struct names words = {0};
         names_split_words(line, &words, &error);
         names_clear(&words);
+        split_listen_address(line);
+        split_start_of_diff(line);
         is_good = targets_add(&listed, line, &chosen, &error);
     }
     if (is_good)

@@ -1,9 +1,12 @@
-/* History and recordings, through the model and the judge to the report and the screen. */
+/* What coldwatch stores, through the model and the judge to the report and the screen. */
 #include <stdio.h>
 #include <string.h>
 
+#include "core/actions/unfinished.h"
 #include "core/base/mem.h"
+#include "core/base/text.h"
 #include "core/report/report.h"
+#include "core/report/start_diff.h"
 #include "core/sources/replay/replay.h"
 #include "core/store/history.h"
 #include "core/store/history_files.h"
@@ -11,6 +14,28 @@
 #include "tests/support/canvas_text.h"
 #include "tests/support/scratch.h"
 #include "tui/views/ui.h"
+
+static struct fleet *fleet_of_one_service(void)
+{
+    struct fleet *fleet = fleet_new(fuzz_profiles());
+    struct service_spec spec = {.name = (char[]){"llm"}, .source = (char[]){"llm.service"}};
+    fleet_apply(fleet, &(struct event){.kind = EVENT_HOST, .host = {.name = "gpu01"}});
+    fleet_apply(fleet, &(struct event){.kind = EVENT_LINK, .link = {.state = LINK_UP}});
+    fleet_apply(fleet, &(struct event){.kind = EVENT_HOST_SAMPLE});
+    fleet_apply(fleet, &(struct event){.kind = EVENT_SERVICE, .service = &spec});
+    return fleet;
+}
+
+static void compare_starts(const struct history *history)
+{
+    for (size_t i = 0; i < history->count; i++) {
+        const struct past_start *start = &history->starts[i];
+        struct strbuf changes = {0};
+        start_describe(i ? start - 1 : NULL, start, &changes);
+        fuzz_require_clean(changes.data);
+        strbuf_free(&changes);
+    }
+}
 
 void fuzz_history(char *text, size_t length)
 {
@@ -21,13 +46,9 @@ void fuzz_history(char *text, size_t length)
     const char *aside = history.warning ? strstr(history.warning, file.folder) : NULL;
     if (aside)
         remove(aside);
+    compare_starts(&history);
 
-    struct fleet *fleet = fleet_new(fuzz_profiles());
-    struct service_spec spec = {.name = (char[]){"llm"}, .source = (char[]){"llm.service"}};
-    fleet_apply(fleet, &(struct event){.kind = EVENT_HOST, .host = {.name = "gpu01"}});
-    fleet_apply(fleet, &(struct event){.kind = EVENT_LINK, .link = {.state = LINK_UP}});
-    fleet_apply(fleet, &(struct event){.kind = EVENT_HOST_SAMPLE});
-    fleet_apply(fleet, &(struct event){.kind = EVENT_SERVICE, .service = &spec});
+    struct fleet *fleet = fleet_of_one_service();
     for (size_t i = 0; i < history.count; i++)
         fleet_apply(fleet,
                     &(struct event){.kind = EVENT_PAST_START, .past_start = &history.starts[i]});
@@ -41,6 +62,39 @@ void fuzz_history(char *text, size_t length)
     fleet_free(fleet);
     history_clear(&history);
     history_file_release(&file);
+}
+
+static void ignore_event(void *context, const struct event *event)
+{
+    (void)context, (void)event;
+}
+
+static void count_warning(void *count, const char *text)
+{
+    REQUIRE(text_starts_with(text, "gpu01/llm: a restart was left unfinished"));
+    ++*(int *)count;
+}
+
+/* The note of a killed restart is told of once, and only if it is of this version. */
+void fuzz_unfinished(char *text, size_t length)
+{
+    scratch_write("coldwatch/unfinished/gpu01%llm.restart", text, length);
+    struct fleet *fleet = fleet_of_one_service();
+    fleet_apply(fleet, &(struct event){.kind = EVENT_UNIT,
+                                       .unit = {.activity = UNIT_INACTIVE,
+                                                .started_ms = UNKNOWN,
+                                                .ended_ms = UNKNOWN}});
+    fleet_apply(fleet, &(struct event){.kind = EVENT_LOG_ACCESS});
+    struct judgement *judgement = judge(fleet, 2000);
+    int count = 0;
+    struct source_context context = {.sink = {ignore_event, &count}, .warn = count_warning};
+    struct unfinished notes = unfinished_list();
+    for (int look = 0; look < 2; look++)
+        unfinished_tell(&notes, &context, judgement, judgement->hosts->services);
+    REQUIRE(count == text_starts_with(text, "coldwatch unfinished restart, version 1\n"));
+    free(notes.paths);
+    judgement_free(judgement);
+    fleet_free(fleet);
 }
 
 void fuzz_recording(char *text, size_t length)

@@ -55,15 +55,13 @@ static enum exit_code read_saved(const struct options *options, const struct pro
 static enum exit_code read_stored(const struct options *given, const struct profiles *profiles,
                                   const char *word, struct past_start *start)
 {
-    const char *tilde = strrchr(word, '~');
-    int64_t back = tilde ? text_to_int(tilde + 1) : UNKNOWN;
-    char *target = mem_strndup(word, back >= 0 ? (size_t)(tilde - word) : strlen(word));
+    int64_t back;
+    char *target = stored_start_split(word, &back);
     struct options options = *given;
     struct stored_starts stored = {0};
     options.selection.targets = &target;
     options.selection.target_count = 1;
     options.record = NULL;
-    back = back >= 0 ? back : 0;
     enum exit_code code = stored_starts_load(&options, profiles, &stored);
     size_t count = stored.count == 1 ? stored.items->history.count : 0;
     if (!code && stored.count != 1)

@@ -1,5 +1,7 @@
 #include "tui/commands/history/stored_starts.h"
 
+#include <string.h>
+
 #include "core/base/mem.h"
 #include "core/base/text.h"
 #include "tui/commands/runner.h"
@@ -54,6 +56,14 @@ enum exit_code stored_starts_load(const struct options *options, const struct pr
     for (struct stored_service *item = stored->items; item < stored->items + stored->count; item++)
         item->history = history_load(item->host, item->service);
     return code;
+}
+
+char *stored_start_split(const char *word, int64_t *back)
+{
+    const char *tilde = strrchr(word, '~');
+    int64_t number = tilde ? text_to_int(tilde + 1) : UNKNOWN;
+    *back = number >= 0 ? number : 0;
+    return mem_strndup(word, number >= 0 ? (size_t)(tilde - word) : strlen(word));
 }
 
 void stored_starts_clear(struct stored_starts *stored)

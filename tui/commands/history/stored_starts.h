@@ -20,4 +20,7 @@ struct stored_starts {
 enum exit_code stored_starts_load(const struct options *options, const struct profiles *profiles,
                                   struct stored_starts *stored);
 void stored_starts_clear(struct stored_starts *stored);
+
+/* Splits TARGET~N, which is N starts before the newest. The caller frees the target. */
+char *stored_start_split(const char *word, int64_t *back);
 #endif

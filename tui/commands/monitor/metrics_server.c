@@ -63,16 +63,24 @@ static void on_readable(uv_poll_t *poll, int status, int events)
     serve(poll->data);
 }
 
+char *metrics_place_split(const char *place, const char **port)
+{
+    const char *colon = strrchr(place, ':');
+    *port = colon ? colon + 1 : place;
+    if (text_to_int(*port) < 1 || text_to_int(*port) > UINT16_MAX)
+        return NULL;
+    if (!colon || colon == place)
+        return mem_strdup("127.0.0.1");
+    size_t is_bracketed = *place == '[' && colon[-1] == ']';
+    return mem_strndup(place + is_bracketed, (size_t)(colon - place) - 2 * is_bracketed);
+}
+
 static struct addrinfo *read_place(const char *place, struct error *error)
 {
-    const char *colon = strrchr(place, ':'), *port = colon ? colon + 1 : place;
-    size_t is_bracketed = colon && *place == '[' && colon[-1] == ']';
-    char *address = colon && colon > place ? mem_strndup(place + is_bracketed,
-                                                         (size_t)(colon - place) - 2 * is_bracketed)
-                                           : mem_strdup("127.0.0.1");
+    const char *port;
+    char *address = metrics_place_split(place, &port);
     struct addrinfo hints = {.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM}, *found = NULL;
-    if (text_to_int(port) < 1 || text_to_int(port) > UINT16_MAX ||
-        getaddrinfo(address, port, &hints, &found))
+    if (!address || getaddrinfo(address, port, &hints, &found))
         error_write(error,
                     "--listen takes a port from 1 to 65535, or ADDRESS:PORT such as 0.0.0.0:9477, "
                     "not \"%s\"",

@@ -5,6 +5,9 @@
 
 struct metrics_server;
 
+/* Gives the address of a place, which the caller frees, or NULL if the port is bad. */
+char *metrics_place_split(const char *place, const char **port);
+
 /* place is PORT, which means loopback, ADDRESS:PORT or [IPV6]:PORT. It answers once attached. */
 struct metrics_server *metrics_server_open(const char *place, struct error *error);
 void metrics_server_attach(struct metrics_server *server, struct watch *watch);
