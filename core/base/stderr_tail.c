@@ -44,7 +44,7 @@ char *stderr_tail_summary(const struct strbuf *tail)
     return strbuf_take(&summary);
 }
 
-bool stderr_tail_say_booting(const char *text)
+bool stderr_tail_says_booting(const char *text)
 {
     return strstr(text, "System is booting up") || strstr(text, "System is going down");
 }

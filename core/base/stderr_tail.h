@@ -12,6 +12,6 @@ char *stderr_tail_lines(const struct strbuf *tail);
 char *stderr_tail_summary(const struct strbuf *tail); /* The last lines as one; may be "". */
 
 /* While it boots or shuts down, a host refuses logins that it would otherwise take. */
-bool stderr_tail_say_booting(const char *text);
+bool stderr_tail_says_booting(const char *text);
 #define HOST_IS_BOOTING "the host is booting or shutting down, and takes no logins yet"
 #endif

@@ -13,15 +13,20 @@ enum { BLOCK_BYTES = 32 << 10 };
 
 struct arena_block {
     struct arena_block *older;
+    size_t size;
     max_align_t bytes[];
 };
 
 static char *take(struct arena *arena, size_t size)
 {
     if (size > arena->left || !arena->next) {
-        arena->left = size > BLOCK_BYTES ? size : BLOCK_BYTES;
+        /* Blocks grow, so that there are few for arena_holds to go through. */
+        size_t least = BLOCK_BYTES + arena->size / 4;
+        arena->left = size > least ? size : least;
+        arena->size += arena->left;
         struct arena_block *block = mem_resize(NULL, 1, sizeof *block + arena->left);
         block->older = arena->blocks;
+        block->size = arena->left;
         arena->blocks = block;
         arena->next = (char *)block->bytes;
     }
@@ -65,6 +70,25 @@ const char *arena_join(struct arena *arena, const char *first, const char *separ
     char *text = take(arena, strlen(first) + strlen(separator) + strlen(second) + 1);
     stpcpy(stpcpy(stpcpy(text, first), separator), second);
     return text;
+}
+
+bool arena_holds(const struct arena *arena, const void *address)
+{
+    for (const struct arena_block *block = arena->blocks; block; block = block->older)
+        if ((uintptr_t)address - (uintptr_t)block->bytes < block->size)
+            return true;
+    return false;
+}
+
+void arena_empty(struct arena *arena)
+{
+    struct arena_block *kept = arena->blocks;
+    if (!kept)
+        return;
+    arena->blocks = kept->older;
+    arena_free(arena);
+    kept->older = NULL;
+    *arena = (struct arena){kept, (char *)kept->bytes, kept->size, kept->size};
 }
 
 void arena_free(struct arena *arena)

@@ -1,12 +1,14 @@
 /* Memory for one judgement: many small pieces, freed at once. Start it as {0}. */
 #ifndef CW_JUDGE_ARENA_H
 #define CW_JUDGE_ARENA_H
+#include <stdbool.h>
 #include <stddef.h>
 
 struct arena {
     struct arena_block *blocks;
     char *next;
     size_t left;
+    size_t size; /* Of all its blocks. */
 };
 
 #define ARENA_ARRAY(arena, items, count) ((items) = arena_alloc((arena), (count) * sizeof *(items)))
@@ -19,5 +21,7 @@ arena_printf(struct arena *arena, const char *format, ...);
 const char *arena_join(struct arena *arena, const char *first, const char *separator,
                        const char *second);
 
+bool arena_holds(const struct arena *arena, const void *address);
+void arena_empty(struct arena *arena); /* Keeps a block for what comes next. */
 void arena_free(struct arena *arena);
 #endif

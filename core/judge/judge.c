@@ -4,6 +4,7 @@
 #include "core/base/mem.h"
 #include "core/base/text.h"
 #include "core/judge/deployment/deployment_analysis.h"
+#include "core/judge/recheck.h"
 
 /* Even a steady host sends a sample every three seconds, and one of its GPUs every five. */
 enum { HOST_SILENCE_MS = 8 * SECOND_MS, GPU_SILENCE_MS = 10 * SECOND_MS };
@@ -13,12 +14,6 @@ const char *const state_names[STATE_COUNT] = {
     [STATE_STARTING] = "starting", [STATE_WAITING] = "waiting",     [STATE_STUCK] = "stuck",
     [STATE_READY] = "ready",       [STATE_UNHEALTHY] = "unhealthy", [STATE_FAILED] = "failed",
     [STATE_STOPPING] = "stopping", [STATE_QUEUED] = "queued",
-};
-
-struct owned_judgement {
-    struct judgement judgement;
-    struct arena arena;
-    struct judge_cache cache; /* Used if the caller keeps none. */
 };
 
 int state_urgency(enum state state)
@@ -55,7 +50,7 @@ static void judge_gpus(struct arena *arena, struct host_status *status, int64_t 
             arena_printf(arena, "nvidia-smi has not answered for %s", format_span(silent_ms).text);
 }
 
-static struct host_status judge_host(struct arena *arena, const struct host *host, int64_t now_ms)
+struct host_status host_judge(struct arena *arena, const struct host *host, int64_t now_ms)
 {
     struct host_status status = {.host = host, .service_count = host->service_count};
     int64_t silent_ms = span_between(host->heard_ms, now_ms);
@@ -107,21 +102,29 @@ static int compare_verdicts(const void *left, const void *right)
     return (a_id.service > b_id.service) - (a_id.service < b_id.service);
 }
 
-static void reach_verdicts(struct judgement *judgement, struct arena *arena,
-                           struct service_analysis *analyses)
+static void reach_verdicts(struct owned_judgement *owned)
 {
+    struct judgement *judgement = &owned->judgement;
+    struct arena *arena = &owned->arena;
+    struct service_analysis *analyses = owned->analyses;
     size_t count = judgement->fleet->service_count;
     struct grouping grouping = groups_form(arena, analyses, count);
     struct verdict *verdicts;
-    ARENA_ARRAY(arena, verdicts, 2 * count);
+    ARENA_ARRAY(arena, verdicts, count + count / 2); /* A deployment has two replicas at least. */
     size_t reached = 0;
-    for (size_t i = 0; i < grouping.count; i++)
-        verdicts[reached++] = group_judge(&grouping.groups[i], grouping.members[i]);
+    for (size_t i = 0; i < grouping.count; i++, reached++) {
+        verdicts[i] = group_judge(&grouping.groups[i], grouping.members[i]);
+        recheck_note_members(owned, grouping.members[i], grouping.groups[i].member_count,
+                             &verdicts[i]);
+    }
     for (size_t i = 0; i < count; i++) {
         if (analyses[i].status->group)
             continue;
-        reached += verdict_for_lone(&analyses[i], &verdicts[reached]);
-        service_finish(&analyses[i]);
+        struct service_analysis *lone = &analyses[i];
+        bool has_verdict = verdict_for_lone(lone, &verdicts[reached]);
+        service_finish(lone);
+        recheck_note_members(owned, &lone, 1, has_verdict ? &verdicts[reached] : NULL);
+        reached += has_verdict;
     }
     reached += deployments_judge(judgement, arena, analyses, &grouping, verdicts, reached);
     qsort(verdicts, reached, sizeof *verdicts, compare_verdicts);
@@ -146,22 +149,30 @@ struct judgement *judge_cached(const struct fleet *fleet, int64_t now_ms, struct
     struct owned_judgement *owned = mem_alloc(1, sizeof *owned);
     struct per_service *memos = cache ? &cache->memos : &owned->cache.memos;
     per_service_prune(memos, fleet, settings_clear_memo);
-    struct arena *arena = &owned->arena, notes = {0};
+    struct arena *arena = &owned->arena;
     struct host_status *hosts;
     struct service_status *statuses;
     struct service_analysis *analyses;
     ARENA_ARRAY(arena, hosts, fleet->host_count);
     ARENA_ARRAY(arena, statuses, fleet->service_count);
-    ARENA_ARRAY(&notes, analyses, fleet->service_count);
+    owned->analyses = ARENA_ARRAY(arena, analyses, fleet->service_count);
+    owned->memos = memos;
+    owned->judged_ms = now_ms;
+    if (cache && cache->allows_rechecks) {
+        ARENA_ARRAY(arena, owned->host_prints, fleet->host_count);
+        ARENA_ARRAY(arena, owned->service_prints, fleet->service_count);
+    }
     struct judgement *judgement = &owned->judgement;
     *judgement = (struct judgement){
         .fleet = fleet, .now_ms = now_ms, .hosts = hosts, .host_count = fleet->host_count};
+    judgement->serial = cache ? ++cache->serial : 0;
 
     size_t count = 0;
     for (size_t h = 0; h < fleet->host_count; h++) {
         const struct host *host = fleet->hosts[h];
-        hosts[h] = judge_host(arena, host, now_ms);
+        hosts[h] = host_judge(arena, host, now_ms);
         hosts[h].services = &statuses[count];
+        recheck_note_host(owned, h);
         for (size_t s = 0; s < host->service_count; s++, count++) {
             analyses[count] = (struct service_analysis){.arena = arena,
                                                         .now_ms = now_ms,
@@ -176,12 +187,11 @@ struct judgement *judge_cached(const struct fleet *fleet, int64_t now_ms, struct
     }
     find_logins(hosts, fleet->host_count);
     judgement->clock_caveat = saved_align_clocks(analyses, count);
-    reach_verdicts(judgement, arena, analyses);
+    reach_verdicts(owned);
     for (size_t i = 0; i < count; i++) {
         hosts[analyses[i].host_status - hosts].settled &= statuses[i].settled;
         judgement->state_counts[statuses[i].state] += statuses[i].counts;
     }
-    arena_free(&notes);
     return judgement;
 }
 

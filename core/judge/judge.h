@@ -155,6 +155,7 @@ struct verdict {
 /* Borrows from the model: good until the next event is applied. */
 struct judgement {
     const struct fleet *fleet;
+    uint64_t serial; /* Tells apart those of one cache, and is 0 with none. A recheck keeps it. */
     int64_t now_ms;
     const struct host_status *hosts;
     size_t host_count;
@@ -171,6 +172,8 @@ struct judgement {
 /* Saves time for a caller that judges one fleet again and again. Start it as {0}. */
 struct judge_cache {
     struct per_service memos;
+    uint64_t serial;
+    bool allows_rechecks; /* See judgement_recheck. */
 };
 void judge_cache_clear(struct judge_cache *cache);
 
@@ -179,6 +182,15 @@ struct judgement *judge(const struct fleet *fleet, int64_t now_ms);
 struct judgement *judge_cached(const struct fleet *fleet, int64_t now_ms,
                                struct judge_cache *cache);
 void judgement_free(struct judgement *judgement); /* Accepts NULL. Safe after any event. */
+
+/* Instead of judging all again, a caller may tell the judgement of each event that the model takes,
+ * and have it recheck the groups on those hosts, and on the hosts that it has not checked for a
+ * second. While both give true, it is good again and has their newest figures. After a false, it
+ * can only be freed. */
+bool judgement_note_event(struct judgement *judgement, const struct event *event);
+void judgement_note_host(struct judgement *judgement, size_t host_id); /* As if it had an event. */
+bool judgement_recheck(struct judgement *judgement, int64_t now_ms);
+void judgement_add_up(struct judgement *judgement); /* Then this renews the deployments' sums. */
 
 /* NULL if there is none with that id. */
 const struct host_status *judgement_host(const struct judgement *judgement, size_t host_id);

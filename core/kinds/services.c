@@ -5,7 +5,8 @@
 #include "core/collect/shell/remote.h"
 #include "core/kinds/manager.h"
 
-bool services_is_query(const struct watched_service *service)
+/* It only says which jobs to ask a scheduler for, and is not declared itself. */
+static bool is_query(const struct watched_service *service)
 {
     return !service->is_removed && manager_of(service->spec.kind)->scheduler &&
            !service->spec.placed.home;
@@ -34,7 +35,7 @@ void services_add(struct watched_host *host, const struct service_spec *spec)
     *ARRAY_PUSH(host->services, host->service_count) = service;
     service->details = details_new(service);
     manager_of(spec->kind)->add_parts(service);
-    if (services_is_query(service)) {
+    if (is_query(service)) {
         service->is_busy = false;      /* A login host is not sampled closely for its jobs. */
         service->is_state_sent = true; /* It has none, and so nothing may wait for one. */
         return;
@@ -71,7 +72,7 @@ void services_connect(struct watched_host *host)
 {
     for (size_t i = 0; i < host->service_count; i++) {
         struct watched_service *service = host->services[i];
-        service->is_state_sent = services_is_query(service);
+        service->is_state_sent = is_query(service);
         service->is_access_sent = false;
         service->watched_pid = service->gone_pid = 0;
         service->checked_ms = UNKNOWN;
@@ -106,7 +107,7 @@ void services_advance(struct watched_host *host)
 {
     for (size_t i = 0; i < host->service_count; i++) {
         struct watched_service *service = host->services[i];
-        if (service->is_removed || services_is_query(service))
+        if (service->is_removed || is_query(service))
             continue;
         parts_advance(&service->parts);
         details_advance(service->details);

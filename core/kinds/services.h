@@ -8,8 +8,6 @@ void services_agent(struct strbuf *script); /* The shell that watches a host. */
 void services_open(struct watched_host *host); /* Adds those that its spec lists. */
 void services_add(struct watched_host *host, const struct service_spec *spec); /* Declares it. */
 void services_remove(struct watched_service *service);
-/* It only says which jobs to ask a scheduler for, and is not declared itself. */
-bool services_is_query(const struct watched_service *service);
 size_t services_reserve(struct watched_host *host); /* An id for a service that another declares. */
 void services_free(struct watched_host *host);
 void services_connect(struct watched_host *host);

@@ -112,6 +112,8 @@ size_t fleet_host_position(const struct fleet *fleet, size_t host_id)
 {
     if (!fleet->host_count)
         return 0;
+    if (host_id < fleet->host_count && fleet->hosts[host_id]->id == host_id)
+        return host_id; /* As until a host is removed. */
     struct host **found =
         bsearch(&host_id, fleet->hosts, fleet->host_count, sizeof *fleet->hosts, compare_host_id);
     return found ? (size_t)(found - fleet->hosts) : fleet->host_count;

@@ -20,7 +20,7 @@ struct prompt_queue {
 
 struct topic {
     struct prompt prompt;
-    struct prompt_queue *prompt_queue;
+    struct prompt_queue *queue;
     TAILQ_ENTRY(topic) node;
     TAILQ_HEAD(, asking) askings; /* Those that wait for the user. */
     char *name;
@@ -47,7 +47,7 @@ void secret_free(char *secret)
 
 static void free_topic(struct topic *topic)
 {
-    TAILQ_REMOVE(&topic->prompt_queue->topics, topic, node);
+    TAILQ_REMOVE(&topic->queue->topics, topic, node);
     free(topic->name);
     free(topic->text);
     secret_free(topic->reply);
@@ -56,19 +56,19 @@ static void free_topic(struct topic *topic)
 
 static void show_next(void *context)
 {
-    struct prompt_queue *prompt_queue = context;
+    struct prompt_queue *queue = context;
     struct topic *topic;
-    TAILQ_FOREACH (topic, &prompt_queue->topics, node)
-        if (!prompt_queue->open && !TAILQ_EMPTY(&topic->askings))
-            prompt_queue->open = topic;
-    if (prompt_queue->open)
-        prompt_queue->prompter.ask(prompt_queue->prompter.context, &prompt_queue->open->prompt);
+    TAILQ_FOREACH (topic, &queue->topics, node)
+        if (!queue->open && !TAILQ_EMPTY(&topic->askings))
+            queue->open = topic;
+    if (queue->open)
+        queue->prompter.ask(queue->prompter.context, &queue->open->prompt);
 }
 
-static void schedule(struct prompt_queue *prompt_queue)
+static void schedule(struct prompt_queue *queue)
 {
-    if (!prompt_queue->open)
-        timer_call(prompt_queue->timer, show_next, 0);
+    if (!queue->open)
+        timer_call(queue->timer, show_next, 0);
 }
 
 static void deliver(void *context)
@@ -93,8 +93,8 @@ static void take_answer(struct prompt *prompt, const char *reply)
         reply = NULL;
     if (prompt->kind == PROMPT_CONFIRM && !text_equal(reply, "yes"))
         reply = NULL;
-    topic->prompt_queue->open = NULL;
-    schedule(topic->prompt_queue);
+    topic->queue->open = NULL;
+    schedule(topic->queue);
     topic->settled = true;
     topic->reply = mem_strdup(reply);
     for (struct asking *asking; (asking = TAILQ_FIRST(&topic->askings));) {
@@ -107,30 +107,30 @@ static void take_answer(struct prompt *prompt, const char *reply)
 
 struct prompt_queue *prompt_queue_new(uv_loop_t *loop, const struct prompter *prompter)
 {
-    struct prompt_queue *prompt_queue = mem_alloc(1, sizeof *prompt_queue);
-    TAILQ_INIT(&prompt_queue->topics);
-    prompt_queue->prompter = *prompter;
-    prompt_queue->timer = timer_new(loop, NULL, prompt_queue);
-    return prompt_queue;
+    struct prompt_queue *queue = mem_alloc(1, sizeof *queue);
+    TAILQ_INIT(&queue->topics);
+    queue->prompter = *prompter;
+    queue->timer = timer_new(loop, NULL, queue);
+    return queue;
 }
 
-void prompt_queue_close(struct prompt_queue *prompt_queue)
+void prompt_queue_close(struct prompt_queue *queue)
 {
-    while (!TAILQ_EMPTY(&prompt_queue->topics))
+    while (!TAILQ_EMPTY(&queue->topics))
         /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): TAILQ_REMOVE has moved the head. */
-        free_topic(TAILQ_FIRST(&prompt_queue->topics));
-    timer_free_then(prompt_queue->timer, free);
+        free_topic(TAILQ_FIRST(&queue->topics));
+    timer_free_then(queue->timer, free);
 }
 
-bool prompt_queue_have_user(const struct prompt_queue *prompt_queue)
+bool prompt_queue_have_user(const struct prompt_queue *queue)
 {
-    return prompt_queue->prompter.ask != NULL;
+    return queue->prompter.ask != NULL;
 }
 
-static struct topic *find_topic(const struct prompt_queue *prompt_queue, const char *name)
+static struct topic *find_topic(const struct prompt_queue *queue, const char *name)
 {
     struct topic *topic;
-    TAILQ_FOREACH (topic, &prompt_queue->topics, node)
+    TAILQ_FOREACH (topic, &queue->topics, node)
         if (name && text_equal(topic->name, name))
             return topic;
     return NULL;
@@ -148,27 +148,27 @@ static void word_prompt(struct topic *topic, const struct question *question)
     topic->prompt = (struct prompt){question->kind, topic->text, take_answer};
 }
 
-struct asking *prompt_queue_ask(struct prompt_queue *prompt_queue, const struct question *question)
+struct asking *prompt_queue_ask(struct prompt_queue *queue, const struct question *question)
 {
     struct asking *asking = mem_alloc(1, sizeof *asking);
     asking->question = *question;
-    asking->timer = timer_new(timer_loop(prompt_queue->timer), NULL, asking);
-    struct topic *topic = find_topic(prompt_queue, question->topic);
-    if (!prompt_queue_have_user(prompt_queue) || (topic && topic->settled)) {
+    asking->timer = timer_new(timer_loop(queue->timer), NULL, asking);
+    struct topic *topic = find_topic(queue, question->topic);
+    if (!prompt_queue_have_user(queue) || (topic && topic->settled)) {
         send_reply(asking, topic ? topic->reply : NULL);
         return asking;
     }
     if (!topic) {
         topic = mem_alloc(1, sizeof *topic);
-        *topic = (struct topic){.prompt_queue = prompt_queue, .name = mem_strdup(question->topic)};
+        *topic = (struct topic){.queue = queue, .name = mem_strdup(question->topic)};
         TAILQ_INIT(&topic->askings);
-        TAILQ_INSERT_TAIL(&prompt_queue->topics, topic, node);
+        TAILQ_INSERT_TAIL(&queue->topics, topic, node);
     }
     if (TAILQ_EMPTY(&topic->askings))
         word_prompt(topic, question);
     asking->topic = topic;
     TAILQ_INSERT_TAIL(&topic->askings, asking, node);
-    schedule(prompt_queue);
+    schedule(queue);
     return asking;
 }
 
@@ -184,19 +184,19 @@ void asking_cancel(struct asking *asking)
     TAILQ_REMOVE(&topic->askings, asking, node);
     if (!TAILQ_EMPTY(&topic->askings))
         return;
-    struct prompt_queue *prompt_queue = topic->prompt_queue;
-    if (prompt_queue->open == topic) {
-        prompt_queue->open = NULL;
-        if (prompt_queue->prompter.withdraw)
-            prompt_queue->prompter.withdraw(prompt_queue->prompter.context, &topic->prompt);
-        schedule(prompt_queue);
+    struct prompt_queue *queue = topic->queue;
+    if (queue->open == topic) {
+        queue->open = NULL;
+        if (queue->prompter.withdraw)
+            queue->prompter.withdraw(queue->prompter.context, &topic->prompt);
+        schedule(queue);
     }
     free_topic(topic);
 }
 
-void prompt_queue_reject(struct prompt_queue *prompt_queue, const char *name, const char *reply)
+void prompt_queue_reject(struct prompt_queue *queue, const char *name, const char *reply)
 {
-    struct topic *topic = find_topic(prompt_queue, name);
+    struct topic *topic = find_topic(queue, name);
     if (!topic || !reply || !text_equal(topic->reply, reply))
         return;
     secret_free(topic->reply);
@@ -204,9 +204,9 @@ void prompt_queue_reject(struct prompt_queue *prompt_queue, const char *name, co
     topic->settled = ++topic->wrong_replies >= MAX_WRONG_REPLIES;
 }
 
-void prompt_queue_forget_refusals(struct prompt_queue *prompt_queue)
+void prompt_queue_forget_refusals(struct prompt_queue *queue)
 {
-    for (struct topic *topic = TAILQ_FIRST(&prompt_queue->topics), *next; topic; topic = next) {
+    for (struct topic *topic = TAILQ_FIRST(&queue->topics), *next; topic; topic = next) {
         next = TAILQ_NEXT(topic, node);
         if (topic->settled && !topic->reply)
             free_topic(topic);

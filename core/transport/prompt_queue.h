@@ -19,16 +19,16 @@ struct question {
 };
 
 struct prompt_queue *prompt_queue_new(uv_loop_t *loop, const struct prompter *prompter);
-void prompt_queue_close(struct prompt_queue *prompt_queue); /* Cancel every asking first. */
+void prompt_queue_close(struct prompt_queue *queue); /* Cancel every asking first. */
 
-bool prompt_queue_have_user(const struct prompt_queue *prompt_queue);
+bool prompt_queue_have_user(const struct prompt_queue *queue);
 
-struct asking *prompt_queue_ask(struct prompt_queue *prompt_queue, const struct question *question);
+struct asking *prompt_queue_ask(struct prompt_queue *queue, const struct question *question);
 void asking_cancel(struct asking *asking); /* Only before `answered`. Accepts NULL. */
 
 /* This reply was wrong: the topic of that name is asked anew, three times at most. */
-void prompt_queue_reject(struct prompt_queue *prompt_queue, const char *name, const char *reply);
-void prompt_queue_forget_refusals(struct prompt_queue *prompt_queue);
+void prompt_queue_reject(struct prompt_queue *queue, const char *name, const char *reply);
+void prompt_queue_forget_refusals(struct prompt_queue *queue);
 
 /* The topic for what a server or ssh asks about `account`, or NULL. The caller frees it. */
 char *prompt_queue_topic_for(const char *account, const char *text);

@@ -59,9 +59,9 @@ struct source_ops {
                                      void *context);
     struct cancellation (*dump_stacks)(struct source *source, const struct service *service,
                                        stack_text_fn *done, void *context);
-    /* The words of a command for the user's terminal: a shell on the host, or with `edited` an
-     * editor on what starts that service. */
-    bool (*terminal_command)(struct source *source, size_t host, const struct service *edited,
+    /* The words of a command for the user's terminal: a shell where the subject runs, or an
+     * editor on what starts it. */
+    bool (*terminal_command)(struct source *source, struct service_id subject, bool edits,
                              struct names *words, struct error *error);
     void (*reconnect)(struct source *source, size_t host);
 

@@ -14,6 +14,8 @@ enum {
     NOTICE_GAP_MIN_MS = 30,
     NOTICE_GAP_MAX_MS = 250,
     SERVICES_PER_GAP_MS = 2,
+    RECHECKS_FROM_SERVICES = 64, /* A smaller fleet is judged whole in no time. */
+    SHOWN_MS = 1500,
 };
 
 /* One source. It is the context of that source's sink. */
@@ -21,6 +23,11 @@ struct feed {
     struct watch *watch;
     struct source_context context;
     struct source *source;
+};
+
+struct host_record {
+    struct feed *owner;
+    int64_t shown_until_ms; /* By the loop's clock. */
 };
 
 struct watch_request {
@@ -37,7 +44,7 @@ struct watch {
     uv_loop_t *loop;
     struct feed **feeds;
     size_t feed_count;
-    struct per_service owners; /* A struct feed * for each host. */
+    struct per_service hosts;
     LIST_HEAD(, watch_request) requests;
     struct fleet *fleet;
     struct recorder *recorder;
@@ -46,7 +53,8 @@ struct watch {
     struct judgement **outdated; /* Callers may hold these until `sweep` fires. */
     size_t outdated_count;
     struct timer *sweep;
-    bool judgement_is_stale;
+    enum { JUDGEMENT_STALE, JUDGEMENT_TO_RECHECK, JUDGEMENT_CURRENT } standing;
+    struct timer *recheck;
     bool readonly;
     char *fleet_flags;
     bool notices_rarely;
@@ -71,13 +79,46 @@ static int64_t notice_gap_ms(const struct watch *watch)
     return gap > NOTICE_GAP_MAX_MS ? NOTICE_GAP_MAX_MS : (int64_t)gap;
 }
 
-static void note_change(struct watch *watch)
+static void schedule_notice(struct watch *watch)
 {
-    watch->judgement_is_stale = true;
     if (timer_is_set(watch->notice))
         return;
     int64_t wait_ms = watch->noticed_ms + notice_gap_ms(watch) - (int64_t)uv_now(watch->loop);
     timer_set(watch->notice, wait_ms > GATHER_MS ? wait_ms : GATHER_MS, 0);
+}
+
+static void note_change(struct watch *watch)
+{
+    watch->standing = JUDGEMENT_STALE;
+    schedule_notice(watch);
+}
+
+static struct host_record *record_of(const struct watch *watch, size_t host)
+{
+    return per_service_find(&watch->hosts, (struct service_id){host, NO_SERVICE});
+}
+
+/* In a large fleet most events change no verdict, and nobody need be told of them. */
+static void note_event(struct watch *watch, const struct event *event)
+{
+    if (watch->standing == JUDGEMENT_STALE || !judgement_note_event(watch->judgement, event)) {
+        note_change(watch);
+        return;
+    }
+    watch->standing = JUDGEMENT_TO_RECHECK;
+    const struct host_record *record = record_of(watch, event->id.host);
+    if (record && record->shown_until_ms > (int64_t)uv_now(watch->loop))
+        schedule_notice(watch);
+    if (!timer_is_set(watch->recheck))
+        timer_set(watch->recheck, watch->notices_rarely ? TICK_MS : NOTICE_GAP_MAX_MS, 0);
+}
+
+static void recheck(void *context)
+{
+    struct watch *watch = context;
+    if (watch->standing == JUDGEMENT_TO_RECHECK &&
+        !judgement_recheck(watch->judgement, watch_now(watch)))
+        note_change(watch);
 }
 
 static struct watch_request end_request(struct watch_request *request)
@@ -133,14 +174,14 @@ static void take_event(struct watch *watch, const struct event *event)
         fleet_apply(watch->fleet, event);
     if (watch->recorder)
         recorder_take(watch->recorder, event);
-    note_change(watch);
+    note_event(watch, event);
     for (size_t i = 0; i < watch->listener_count; i++)
         if (watch->listeners[i].event)
             watch->listeners[i].event(watch->listeners[i].context, event);
     if (!is_removal)
         return;
     fleet_apply(watch->fleet, event);
-    per_service_follow(&watch->owners, event, NULL);
+    per_service_follow(&watch->hosts, event, NULL);
     note_change(watch);
     fail_requests_of_removed(watch, event);
 }
@@ -151,7 +192,8 @@ static void take_from_source(void *context, const struct event *event)
     struct watch *watch = feed->watch;
     struct service_id host = {event->id.host, NO_SERVICE};
     if (event->kind == EVENT_HOST && host.host == watch->fleet->next_host_id)
-        *(struct feed **)per_service_get(&watch->owners, host, sizeof(struct feed *)) = feed;
+        *(struct host_record *)per_service_get(&watch->hosts, host, sizeof(struct host_record)) =
+            (struct host_record){.owner = feed};
     take_event(watch, event);
 }
 
@@ -200,7 +242,9 @@ static void on_tick(void *context)
     struct error error;
     if (watch->recorder && !recorder_flush(watch->recorder, &error))
         add_warning(watch->feeds[0], error.text);
-    note_change(watch);
+    if (watch->standing == JUDGEMENT_CURRENT)
+        watch->standing = JUDGEMENT_TO_RECHECK;
+    schedule_notice(watch);
 }
 
 static void on_notice(void *context)
@@ -252,6 +296,7 @@ struct watch *watch_open(const struct watch_options *options, struct error *erro
     watch->fleet = fleet_new(options->profiles);
     watch->tick = timer_new(watch->loop, on_tick, watch);
     watch->notice = timer_new(watch->loop, on_notice, watch);
+    watch->recheck = timer_new(watch->loop, recheck, watch);
     watch->sweep = timer_new(watch->loop, free_outdated, watch);
     uv_update_time(watch->loop);
     if (options->record_path)
@@ -278,12 +323,13 @@ void watch_close(struct watch *watch)
         free(watch->feeds[i]);
     }
     free(watch->feeds);
-    per_service_free(&watch->owners, NULL);
+    per_service_free(&watch->hosts, NULL);
     struct error error;
     if (!recorder_close(watch->recorder, &error))
         fprintf(stderr, "coldwatch: %s\n", error.text);
     timer_free(watch->tick);
     timer_free(watch->notice);
+    timer_free(watch->recheck);
     timer_free(watch->sweep);
     free_outdated(watch);
     free(watch->outdated);
@@ -320,12 +366,17 @@ void watch_notice_rarely(struct watch *watch)
 
 const struct judgement *watch_judgement(struct watch *watch)
 {
-    if (watch->judgement_is_stale || !watch->judgement) {
+    recheck(watch);
+    if (watch->standing == JUDGEMENT_TO_RECHECK)
+        judgement_add_up(watch->judgement);
+    if (watch->standing == JUDGEMENT_STALE) {
+        watch->judge_cache.allows_rechecks = watch->fleet->service_count >= RECHECKS_FROM_SERVICES;
         *ARRAY_PUSH(watch->outdated, watch->outdated_count) = watch->judgement;
         timer_set(watch->sweep, 0, 0);
         watch->judgement = judge_cached(watch->fleet, watch_now(watch), &watch->judge_cache);
-        watch->judgement_is_stale = false;
     }
+    watch->standing = JUDGEMENT_CURRENT;
+    timer_stop(watch->recheck);
     return watch->judgement;
 }
 
@@ -346,8 +397,8 @@ struct source *watch_source(const struct watch *watch)
 
 static struct source *owner_of(const struct watch *watch, size_t host)
 {
-    struct feed **owner = per_service_find(&watch->owners, (struct service_id){host, NO_SERVICE});
-    return owner ? (*owner)->source : NULL;
+    const struct host_record *record = record_of(watch, host);
+    return record ? record->owner->source : NULL;
 }
 
 const struct source_ops *watch_host_ops(const struct watch *watch, size_t host)
@@ -358,9 +409,14 @@ const struct source_ops *watch_host_ops(const struct watch *watch, size_t host)
 
 void watch_note_shown(struct watch *watch, size_t host)
 {
-    const struct source_ops *ops = watch_host_ops(watch, host);
-    if (ops->shown)
-        ops->shown(owner_of(watch, host), host);
+    struct host_record *record = record_of(watch, host);
+    if (!record)
+        return;
+    record->shown_until_ms = (int64_t)uv_now(watch->loop) + SHOWN_MS;
+    if (watch->standing != JUDGEMENT_STALE)
+        judgement_note_host(watch->judgement, host);
+    if (record->owner->source->ops->shown)
+        record->owner->source->ops->shown(record->owner->source, host);
 }
 
 bool watch_is_learning(const struct watch *watch)
@@ -437,13 +493,13 @@ bool watch_reconnect(struct watch *watch, size_t host)
     return ops->reconnect != NULL;
 }
 
-bool watch_terminal_command(struct watch *watch, size_t host, const struct service *edited,
+bool watch_terminal_command(struct watch *watch, struct service_id subject, bool edits,
                             struct names *words, struct error *error)
 {
-    const struct source_ops *ops = watch_host_ops(watch, host);
+    const struct source_ops *ops = watch_host_ops(watch, subject.host);
     if (!ops->terminal_command)
         return error_set(error, "There is no real host to open here.");
-    return ops->terminal_command(owner_of(watch, host), host, edited, words, error);
+    return ops->terminal_command(owner_of(watch, subject.host), subject, edits, words, error);
 }
 
 const char *watch_fleet_flags(const struct watch *watch)

@@ -19,7 +19,8 @@ struct watch_options {
 
 /* Any function may be NULL. None is called before the loop runs, and none may close the watch. */
 struct watch_listener {
-    /* Soon after events, at a capped rate, and at least once a second. */
+    /* Soon after events, at a capped rate, and at least once a second. In a large fleet, not for
+     * events that change no verdict and are about no host that is shown. */
     void (*changed)(void *context);
     /* After the model has taken it; but a removal before, while what goes can still be read. */
     void (*event)(void *context, const struct event *event);
@@ -66,7 +67,7 @@ struct watch_request *watch_dump_stacks(struct watch *watch, struct service_id i
                                         stack_text_fn *done, void *context);
 void watch_cancel(struct watch_request *request);       /* Accepts NULL. */
 bool watch_reconnect(struct watch *watch, size_t host); /* False if its source has no links. */
-bool watch_terminal_command(struct watch *watch, size_t host, const struct service *edited,
+bool watch_terminal_command(struct watch *watch, struct service_id subject, bool edits,
                             struct names *words, struct error *error); /* As in source_ops. */
 
 /* For actions, which report their stages as events. Stamps at_ms. */

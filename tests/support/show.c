@@ -20,6 +20,8 @@ static void take(void *context, const struct event *event)
     assert_true(event->at_ms >= show->last_event_ms);
     show->last_event_ms = event->at_ms;
     fleet_apply(show->fleet, event);
+    if (show->told)
+        judgement_note_event(show->told, event);
     if (show->recorder)
         recorder_take(show->recorder, event);
 }

@@ -10,6 +10,7 @@ struct show {
     struct simulation *simulation;
     struct fleet *fleet;
     struct judgement *judgement; /* As of the last show_play. */
+    struct judgement *told;      /* If set, it is told of each event. */
     struct recorder *recorder;
     int64_t last_event_ms;
 };

@@ -11,8 +11,7 @@ void ui_lend_terminal(struct ui *ui, const struct frame *frame, bool edits)
     names_clear(&ui->lent_command);
     if (edits ? !service : !fleet_host(frame->judgement->fleet, subject.host)) {
         ui_say(ui, TONE_PLAIN, "No service is selected.");
-    } else if (!watch_terminal_command(ui->watch, subject.host, edits ? service : NULL,
-                                       &ui->lent_command, &error)) {
+    } else if (!watch_terminal_command(ui->watch, subject, edits, &ui->lent_command, &error)) {
         ui_say(ui, TONE_PLAIN, "%s", error.text);
     } else {
         ui->edited = (struct service_id){subject.host, edits ? subject.service : NO_SERVICE};

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "core/base/hash.h"
 #include "core/base/mem.h"
 #include "tui/widgets/status.h"
 
@@ -27,30 +28,29 @@ struct sortable {
     struct rank host;
 };
 
-static struct memory *memory_of(struct service_list *service_list, struct service_id id)
+static struct memory *memory_of(struct service_list *list, struct service_id id)
 {
-    return per_service_get(&service_list->memories, id, sizeof(struct memory));
+    return per_service_get(&list->memories, id, sizeof(struct memory));
 }
 
-bool service_list_is_marked(const struct service_list *service_list, struct service_id id)
+bool service_list_is_marked(const struct service_list *list, struct service_id id)
 {
-    const struct memory *memory = per_service_find(&service_list->memories, id);
+    const struct memory *memory = per_service_find(&list->memories, id);
     return memory && memory->marked;
 }
 
-void service_list_mark(struct service_list *service_list, struct service_id id, bool marked)
+void service_list_mark(struct service_list *list, struct service_id id, bool marked)
 {
-    if (id.service == NO_SERVICE || marked == service_list_is_marked(service_list, id))
+    if (id.service == NO_SERVICE || marked == service_list_is_marked(list, id))
         return;
-    memory_of(service_list, id)->marked = marked;
-    service_list->marked_count =
-        marked ? service_list->marked_count + 1 : service_list->marked_count - 1;
+    memory_of(list, id)->marked = marked;
+    list->marked_count = marked ? list->marked_count + 1 : list->marked_count - 1;
 }
 
-void service_list_unmark_all(struct service_list *service_list)
+void service_list_unmark_all(struct service_list *list)
 {
-    for (size_t i = 0; i < service_list->memories.count; i++)
-        service_list_mark(service_list, service_list->memories.entries[i].id, false);
+    for (size_t i = 0; i < list->memories.count; i++)
+        service_list_mark(list, list->memories.entries[i].id, false);
 }
 
 static bool has_word(const struct service_list_entry *entry, const char *word)
@@ -157,29 +157,28 @@ static const struct group *group_of(const struct service_list_entry *entry, bool
 }
 
 /* Appends the host's entries that are shown, each ranked as the host is. */
-static void gather(struct service_list *service_list, const struct host_status *host,
+static void gather(struct service_list *list, const struct host_status *host,
                    struct service_list_update how)
 {
-    struct sortable *items = service_list->items;
-    size_t first = service_list->count;
-    struct rank rank = {.name = service_list->order == ORDER_BY_NAME ? host->host->name : NULL,
-                        .position = service_list->unfiltered_count};
+    struct sortable *items = list->items;
+    size_t first = list->count;
+    struct rank rank = {.name = list->order == ORDER_BY_NAME ? host->host->name : NULL,
+                        .position = list->unfiltered_count};
     for (size_t s = 0; s == 0 || s < host->service_count; s++) {
         struct service_list_entry entry = entry_of(host, s);
-        if (service_list->order == ORDER_PROBLEMS_FIRST) {
-            struct memory *memory = memory_of(service_list, entry.id);
+        if (list->order == ORDER_PROBLEMS_FIRST) {
+            struct memory *memory = memory_of(list, entry.id);
             memory->urgency = how.hold ? memory->urgency : status_urgency(host, entry.status);
             rank.urgency = int_max(rank.urgency, memory->urgency);
         }
         /* The selected service stays even if it no longer passes, lest a key hit another. */
-        if ((!how.refilter && service_list->chosen &&
-             service_id_equal(entry.id, service_list->selected)) ||
-            passes(&entry, service_list->filter.text))
-            items[service_list->count++].entry = entry;
-        service_list->unfiltered_count++;
-        service_list->marked_count += service_list_is_marked(service_list, entry.id);
+        if ((!how.refilter && list->chosen && service_id_equal(entry.id, list->selected)) ||
+            passes(&entry, list->filter.text))
+            items[list->count++].entry = entry;
+        list->unfiltered_count++;
+        list->marked_count += service_list_is_marked(list, entry.id);
     }
-    for (size_t i = first; i < service_list->count; i++)
+    for (size_t i = first; i < list->count; i++)
         items[i].host = items[i].cluster = rank;
 }
 
@@ -238,88 +237,110 @@ static void rank_deployments(const struct judgement *judgement, struct sortable 
 }
 
 /* The order seldom changes between frames, so the last one is tried first. */
-static void sort(struct service_list *service_list)
+static void sort(struct service_list *list)
 {
-    bool holds = service_list->sorted_count == service_list->count;
-    for (size_t i = 1; holds && i < service_list->count; i++)
-        holds = compare(&service_list->sorted[i - 1], &service_list->sorted[i]) < 0;
+    bool holds = list->sorted_count == list->count;
+    for (size_t i = 1; holds && i < list->count; i++)
+        holds = compare(&list->sorted[i - 1], &list->sorted[i]) < 0;
     if (holds)
         return;
-    for (size_t i = 0; i < service_list->count; i++)
-        service_list->sorted[i] = &service_list->items[i];
-    service_list->sorted_count = service_list->count;
-    qsort(service_list->sorted, service_list->count, sizeof *service_list->sorted, compare);
+    for (size_t i = 0; i < list->count; i++)
+        list->sorted[i] = &list->items[i];
+    list->sorted_count = list->count;
+    qsort(list->sorted, list->count, sizeof *list->sorted, compare);
 }
 
-static void find_blocks(struct service_list *service_list)
+static void find_blocks(struct service_list *list)
 {
-    service_list->block_count = 0;
-    for (size_t i = 0; i < service_list->count; i++) {
-        if (i == 0 || service_list->entries[i].host != service_list->entries[i - 1].host)
-            service_list->blocks[service_list->block_count++] =
-                (struct service_list_block){&service_list->entries[i], 0};
-        service_list->blocks[service_list->block_count - 1].count++;
+    list->block_count = 0;
+    list->name_columns = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        const char *name = list->entries[i].host->host->name;
+        if ((int)strlen(name) > list->name_columns)
+            list->name_columns = int_max(list->name_columns, columns_of(name));
+        if (i == 0 || list->entries[i].host != list->entries[i - 1].host)
+            list->blocks[list->block_count++] = (struct service_list_block){&list->entries[i], 0};
+        list->blocks[list->block_count - 1].count++;
     }
 }
 
-void service_list_select(struct service_list *service_list, size_t entry)
+void service_list_select(struct service_list *list, size_t entry)
 {
-    service_list->cursor = entry;
-    service_list->selected = service_list->entries[entry].id;
-    service_list->cursor_block = 0;
-    while (service_list->cursor_block + 1 < service_list->block_count &&
-           service_list->blocks[service_list->cursor_block + 1].entries <=
-               &service_list->entries[entry])
-        service_list->cursor_block++;
+    list->cursor = entry;
+    list->selected = list->entries[entry].id;
+    list->cursor_block = 0;
+    while (list->cursor_block + 1 < list->block_count &&
+           list->blocks[list->cursor_block + 1].entries <= &list->entries[entry])
+        list->cursor_block++;
 }
 
-static size_t find_cursor(const struct service_list *service_list)
+static size_t find_cursor(const struct service_list *list)
 {
-    struct service_id wanted = service_list->selected;
-    for (size_t i = 0; service_list->chosen && i < service_list->count; i++) {
-        struct service_id id = service_list->entries[i].id;
+    struct service_id wanted = list->selected;
+    for (size_t i = 0; list->chosen && i < list->count; i++) {
+        struct service_id id = list->entries[i].id;
         if (id.host == wanted.host &&
             (id.service == wanted.service || wanted.service == NO_SERVICE))
             return i;
     }
-    for (size_t i = 0; i < service_list->blocks[0].count; i++)
-        if (service_list->entries[i].status && service_list->entries[i].status->counts)
+    for (size_t i = 0; i < list->blocks[0].count; i++)
+        if (list->entries[i].status && list->entries[i].status->counts)
             return i;
     return 0;
 }
 
-static void make_room(struct service_list *service_list, size_t room)
+static void make_room(struct service_list *list, size_t room)
 {
-    if (room <= service_list->room)
+    if (room <= list->room)
         return;
-    service_list->room = room;
-    service_list->items = mem_resize(service_list->items, room, sizeof *service_list->items);
-    service_list->sorted = mem_resize(service_list->sorted, room, sizeof *service_list->sorted);
-    service_list->sorted_count = 0;
-    service_list->entries = mem_resize(service_list->entries, room, sizeof *service_list->entries);
-    service_list->blocks = mem_resize(service_list->blocks, room, sizeof *service_list->blocks);
+    list->room = room;
+    list->items = mem_resize(list->items, room, sizeof *list->items);
+    list->sorted = mem_resize(list->sorted, room, sizeof *list->sorted);
+    list->sorted_count = 0;
+    list->entries = mem_resize(list->entries, room, sizeof *list->entries);
+    list->blocks = mem_resize(list->blocks, room, sizeof *list->blocks);
 }
 
-void service_list_update(struct service_list *service_list, const struct judgement *judgement,
+static void make_entries(struct service_list *list, const struct judgement *judgement,
                          struct service_list_update how)
 {
-    make_room(service_list, judgement->host_count + judgement->fleet->service_count + 1);
-    service_list->count = service_list->unfiltered_count = service_list->marked_count = 0;
-    service_list->selected = fleet_follow(judgement->fleet, service_list->selected);
-    per_service_prune(&service_list->memories, judgement->fleet, NULL);
+    make_room(list, judgement->host_count + judgement->fleet->service_count + 1);
+    list->count = list->unfiltered_count = list->marked_count = 0;
+    list->selected = fleet_follow(judgement->fleet, list->selected);
+    per_service_prune(&list->memories, judgement->fleet, NULL);
     for (size_t h = 0; h < judgement->host_count; h++)
         if (!judgement->hosts[h].is_only_login)
-            gather(service_list, &judgement->hosts[h], how);
-    rank_groups(judgement, service_list->items, service_list->count, how.by_host);
-    rank_deployments(judgement, service_list->items, service_list->count, how.by_host);
-    sort(service_list);
-    for (size_t i = 0; i < service_list->count; i++)
-        service_list->entries[i] = service_list->sorted[i]->entry;
-    find_blocks(service_list);
-    if (service_list->count)
-        service_list_select(service_list, find_cursor(service_list));
-    else if (how.refilter || !service_list->chosen)
-        service_list->selected = (struct service_id){SIZE_MAX, NO_SERVICE};
+            gather(list, &judgement->hosts[h], how);
+    rank_groups(judgement, list->items, list->count, how.by_host);
+    rank_deployments(judgement, list->items, list->count, how.by_host);
+    sort(list);
+    for (size_t i = 0; i < list->count; i++)
+        list->entries[i] = list->sorted[i]->entry;
+    find_blocks(list);
+}
+
+/* 0 if the entries must be made anew in any case: with a filter they depend on the selection. */
+static uint64_t inputs_of(const struct service_list *list, const struct judgement *judgement,
+                          struct service_list_update how)
+{
+    bool holds = how.hold && list->order == ORDER_PROBLEMS_FIRST;
+    if (!judgement->serial || list->filter.text[0])
+        return 0;
+    return hash_mix(hash_mix(hash_mix(0, judgement->serial), list->order),
+                    how.by_host * 2U + holds);
+}
+
+void service_list_update(struct service_list *list, const struct judgement *judgement,
+                         struct service_list_update how)
+{
+    uint64_t inputs = inputs_of(list, judgement, how);
+    if (!inputs || inputs != list->inputs)
+        make_entries(list, judgement, how);
+    list->inputs = inputs;
+    if (list->count)
+        service_list_select(list, find_cursor(list));
+    else if (how.refilter || !list->chosen)
+        list->selected = (struct service_id){SIZE_MAX, NO_SERVICE};
 }
 
 const struct service_list_entry *service_list_block_worst(const struct service_list_block *block)
@@ -332,12 +353,12 @@ const struct service_list_entry *service_list_block_worst(const struct service_l
     return worst;
 }
 
-void service_list_clear(struct service_list *service_list)
+void service_list_clear(struct service_list *list)
 {
-    per_service_free(&service_list->memories, NULL);
-    free(service_list->items);
-    free(service_list->sorted);
-    free(service_list->entries);
-    free(service_list->blocks);
-    *service_list = (struct service_list){0};
+    per_service_free(&list->memories, NULL);
+    free(list->items);
+    free(list->sorted);
+    free(list->entries);
+    free(list->blocks);
+    *list = (struct service_list){0};
 }

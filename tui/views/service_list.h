@@ -33,12 +33,14 @@ struct service_list {
     size_t block_count;
     size_t cursor_block;
     size_t marked_count;
+    int name_columns; /* Of the longest name among its hosts. */
 
     struct per_service memories; /* From here on, service_list.c's own. */
     struct sortable *items;
     const struct sortable **sorted;
     size_t sorted_count;
     size_t room;
+    uint64_t inputs; /* A hash of what the entries were made from. */
 };
 
 struct service_list_update {
@@ -47,14 +49,14 @@ struct service_list_update {
     bool refilter; /* The filter is new: even the selected service must pass it. */
 };
 
-void service_list_update(struct service_list *service_list, const struct judgement *judgement,
+void service_list_update(struct service_list *list, const struct judgement *judgement,
                          struct service_list_update how);
-void service_list_clear(struct service_list *service_list);
+void service_list_clear(struct service_list *list);
 
-void service_list_select(struct service_list *service_list, size_t entry);
-bool service_list_is_marked(const struct service_list *service_list, struct service_id id);
-void service_list_mark(struct service_list *service_list, struct service_id id, bool marked);
-void service_list_unmark_all(struct service_list *service_list);
+void service_list_select(struct service_list *list, size_t entry);
+bool service_list_is_marked(const struct service_list *list, struct service_id id);
+void service_list_mark(struct service_list *list, struct service_id id, bool marked);
+void service_list_unmark_all(struct service_list *list);
 
 const struct service_list_entry *service_list_block_worst(const struct service_list_block *block);
 #endif

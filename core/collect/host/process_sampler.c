@@ -37,43 +37,43 @@ struct process_sampler {
 
 struct process_sampler *process_sampler_new(struct watched_host *host)
 {
-    struct process_sampler *process_sampler = mem_alloc(1, sizeof *process_sampler);
-    process_sampler->host = host;
-    return process_sampler;
+    struct process_sampler *sampler = mem_alloc(1, sizeof *sampler);
+    sampler->host = host;
+    return sampler;
 }
 
-void process_sampler_free(struct process_sampler *process_sampler)
+void process_sampler_free(struct process_sampler *sampler)
 {
-    free(process_sampler->members);
-    free(process_sampler->sockets.items);
-    free(process_sampler);
+    free(sampler->members);
+    free(sampler->sockets.items);
+    free(sampler);
 }
 
-void process_sampler_connect(struct process_sampler *process_sampler)
+void process_sampler_connect(struct process_sampler *sampler)
 {
-    free(process_sampler->members);
-    free(process_sampler->sockets.items);
-    *process_sampler = (struct process_sampler){
-        .host = process_sampler->host, .taken_ms = UNKNOWN, .is_hurried = true};
+    free(sampler->members);
+    free(sampler->sockets.items);
+    *sampler =
+        (struct process_sampler){.host = sampler->host, .taken_ms = UNKNOWN, .is_hurried = true};
 }
 
-void process_sampler_hurry(struct process_sampler *process_sampler)
+void process_sampler_hurry(struct process_sampler *sampler)
 {
-    process_sampler->is_hurried = true;
+    sampler->is_hurried = true;
 }
 
-int64_t process_sampler_taken_ms(const struct process_sampler *process_sampler)
+int64_t process_sampler_taken_ms(const struct process_sampler *sampler)
 {
-    return process_sampler->taken_ms;
+    return sampler->taken_ms;
 }
 
-int process_sampler_owner(const struct process_sampler *process_sampler, int64_t pid)
+int process_sampler_owner(const struct process_sampler *sampler, int64_t pid)
 {
-    for (size_t i = 0; i < process_sampler->member_count; i++)
-        if (process_sampler->members[i].pid == pid)
-            return process_sampler->members[i].service;
-    for (size_t i = 0; i < process_sampler->host->service_count; i++) {
-        const struct watched_service *service = process_sampler->host->services[i];
+    for (size_t i = 0; i < sampler->member_count; i++)
+        if (sampler->members[i].pid == pid)
+            return sampler->members[i].service;
+    for (size_t i = 0; i < sampler->host->service_count; i++) {
+        const struct watched_service *service = sampler->host->services[i];
         if (service->state.activity == UNIT_UNOBSERVED ||
             (service->hidden_processes && service_has_processes(service)))
             return OWNER_UNKNOWN;
@@ -111,31 +111,29 @@ static const char *tree_problem(const struct watched_service *service, const str
     return "its processes are another user's, so what they read and write cannot be seen";
 }
 
-static void take_tree(struct process_sampler *process_sampler,
-                      const struct watched_service *service, const struct tree *tree)
+static void take_tree(struct process_sampler *sampler, const struct watched_service *service,
+                      const struct tree *tree)
 {
     for (size_t i = 0; i < tree->count; i++) {
-        *ARRAY_PUSH(process_sampler->members, process_sampler->member_count) =
+        *ARRAY_PUSH(sampler->members, sampler->member_count) =
             (struct member){tree->items[i].pid, (int)service->index};
-        process_sampler->sees_all &=
-            is_known(tree->items[i].read_bytes) || tree->items[i].state == 'Z';
+        sampler->sees_all &= is_known(tree->items[i].read_bytes) || tree->items[i].state == 'Z';
     }
     bool has_processes = service_has_processes(service);
-    process_sampler->sees_all &= tree->count > 0 || !has_processes;
-    if (process_sampler->is_confirming)
+    sampler->sees_all &= tree->count > 0 || !has_processes;
+    if (sampler->is_confirming)
         return;
     const char *problem = has_processes ? tree_problem(service, tree) : NULL;
     if (service->state.activity == UNIT_UNOBSERVED)
         problem = "its processes are not known: none can be seen to write its log";
-    host_send(process_sampler->host,
-              (struct event){.kind = EVENT_PROCESSES,
-                             .id.service = service->index,
-                             .processes = {tree->items, tree->count, problem}});
+    host_send(sampler->host, (struct event){.kind = EVENT_PROCESSES,
+                                            .id.service = service->index,
+                                            .processes = {tree->items, tree->count, problem}});
 }
 
-static void read_survey(struct process_sampler *process_sampler, char *output)
+static void read_survey(struct process_sampler *sampler, char *output)
 {
-    struct watched_host *host = process_sampler->host;
+    struct watched_host *host = sampler->host;
     size_t tree_count = host->service_count;
     struct tree *trees = mem_alloc(tree_count + 1, sizeof *trees);
     struct socket_table sockets = {0};
@@ -143,82 +141,78 @@ static void read_survey(struct process_sampler *process_sampler, char *output)
         struct process_sample sample;
         int64_t service;
         if (tokens_skip(&line, "socket "))
-            socket_table_add(&sockets, &process_sampler->sockets, host, line);
+            socket_table_add(&sockets, &sampler->sockets, host, line);
         else if (tokens_skip(&line, "sample ") && process_table_sample(line, &service, &sample) &&
                  (size_t)service < tree_count)
             *ARRAY_PUSH(trees[service].items, trees[service].count) = sample;
     }
-    free(process_sampler->sockets.items);
-    process_sampler->sockets = sockets;
-    free(process_sampler->members);
-    process_sampler->members = NULL;
-    process_sampler->member_count = 0;
-    process_sampler->sees_all = true;
+    free(sampler->sockets.items);
+    sampler->sockets = sockets;
+    free(sampler->members);
+    sampler->members = NULL;
+    sampler->member_count = 0;
+    sampler->sees_all = true;
     for (size_t i = 0; i < tree_count; i++) {
-        take_tree(process_sampler, host->services[i], &trees[i]);
+        take_tree(sampler, host->services[i], &trees[i]);
         free(trees[i].items);
     }
     free(trees);
-    process_sampler->taken_ms = process_sampler->job.started_ms;
+    sampler->taken_ms = sampler->job.started_ms;
 }
 
-static bool has_new_strange_holder(const struct process_sampler *process_sampler)
+static bool has_new_strange_holder(const struct process_sampler *sampler)
 {
-    for (size_t i = 0; i < process_sampler->sockets.count; i++) {
-        const struct known_socket *socket = &process_sampler->sockets.items[i];
+    for (size_t i = 0; i < sampler->sockets.count; i++) {
+        const struct known_socket *socket = &sampler->sockets.items[i];
         if (socket->sample.owner == OWNER_UNKNOWN && is_known(socket->sample.pid) &&
-            socket->holder_started_ms > process_sampler->taken_ms - NEW_PROCESS_MS)
-            return process_sampler->member_count > 0;
+            socket->holder_started_ms > sampler->taken_ms - NEW_PROCESS_MS)
+            return sampler->member_count > 0;
     }
     return false;
 }
 
-static void start_survey(struct process_sampler *process_sampler);
+static void start_survey(struct process_sampler *sampler);
 
 /* A new holder that is in no tree may be a service's newest child: another look settles that. */
 static void take_holders(void *context, char *output, int status)
 {
     (void)status;
-    struct process_sampler *process_sampler = context;
-    socket_table_take_holders(&process_sampler->sockets, process_sampler->host, output);
-    process_sampler->is_confirming = has_new_strange_holder(process_sampler);
-    if (process_sampler->fingerprint != fingerprint(process_sampler->host))
-        process_sampler->is_confirming = false;
-    else if (process_sampler->is_confirming)
-        start_survey(process_sampler);
+    struct process_sampler *sampler = context;
+    socket_table_take_holders(&sampler->sockets, sampler->host, output);
+    sampler->is_confirming = has_new_strange_holder(sampler);
+    if (sampler->fingerprint != fingerprint(sampler->host))
+        sampler->is_confirming = false;
+    else if (sampler->is_confirming)
+        start_survey(sampler);
     else
-        socket_table_send(&process_sampler->sockets, process_sampler->host,
-                          process_sampler->sees_all);
+        socket_table_send(&sampler->sockets, sampler->host, sampler->sees_all);
 }
 
 static void take_survey(void *context, char *output, int status)
 {
     static const struct job_handlers handlers = {.done = take_holders};
-    struct process_sampler *process_sampler = context;
-    struct watched_host *host = process_sampler->host;
-    bool is_sound = status == 0 && process_sampler->fingerprint == fingerprint(host);
+    struct process_sampler *sampler = context;
+    struct watched_host *host = sampler->host;
+    bool is_sound = status == 0 && sampler->fingerprint == fingerprint(host);
     if (is_sound)
-        read_survey(process_sampler, output);
+        read_survey(sampler, output);
     struct strbuf arguments = {0};
-    if (is_sound && !process_sampler->is_confirming &&
-        socket_table_ask(&process_sampler->sockets, &arguments)) {
-        for (size_t i = 0; i < process_sampler->member_count && i < HOLDER_PIDS_MAX; i++)
-            remote_number(&arguments, process_sampler->members[i].pid);
-        strbuf_puts(
-            mux_job(&host->mux, &process_sampler->job, &handlers, process_sampler, "holders"),
-            arguments.data);
-    } else if (is_sound || (status != 0 && process_sampler->rounds > 1 &&
-                            !is_known(process_sampler->taken_ms))) {
-        socket_table_send(&process_sampler->sockets, host, process_sampler->sees_all);
+    if (is_sound && !sampler->is_confirming && socket_table_ask(&sampler->sockets, &arguments)) {
+        for (size_t i = 0; i < sampler->member_count && i < HOLDER_PIDS_MAX; i++)
+            remote_number(&arguments, sampler->members[i].pid);
+        strbuf_puts(mux_job(&host->mux, &sampler->job, &handlers, sampler, "holders"),
+                    arguments.data);
+    } else if (is_sound || (status != 0 && sampler->rounds > 1 && !is_known(sampler->taken_ms))) {
+        socket_table_send(&sampler->sockets, host, sampler->sees_all);
     }
     strbuf_free(&arguments);
-    process_sampler->is_confirming = false;
+    sampler->is_confirming = false;
 }
 
-static void start_survey(struct process_sampler *process_sampler)
+static void start_survey(struct process_sampler *sampler)
 {
     static const struct job_handlers handlers = {.done = take_survey};
-    struct watched_host *host = process_sampler->host;
+    struct watched_host *host = sampler->host;
     struct strbuf networks = {0};
     struct strbuf scopes = {0};
     for (size_t i = 0; i < host->service_count; i++) {
@@ -229,8 +223,7 @@ static void start_survey(struct process_sampler *process_sampler)
                 strbuf_printf(&networks, " %zu %ld", i,
                               strtol(service->scopes[slot].value, NULL, 10));
     }
-    struct strbuf *request =
-        mux_job(&host->mux, &process_sampler->job, &handlers, process_sampler, "survey");
+    struct strbuf *request = mux_job(&host->mux, &sampler->job, &handlers, sampler, "survey");
     remote_wordf(request, "%d%s", host_is_busy(host), strbuf_text(&networks));
     strbuf_puts(request, strbuf_text(&scopes));
     strbuf_free(&networks);
@@ -247,20 +240,19 @@ static bool are_services_placed(const struct watched_host *host)
     return host->are_services_listed;
 }
 
-void process_sampler_advance(struct process_sampler *process_sampler)
+void process_sampler_advance(struct process_sampler *sampler)
 {
-    struct watched_host *host = process_sampler->host;
-    int64_t pause = process_sampler->rounds < 3 ? 1
-                    : host_is_busy(host)        ? BUSY_TICKS
-                                                : host_pause(host, IDLE_TICKS, CALM_TICKS);
-    bool is_due = process_sampler->is_hurried ||
-                  host->tick >= process_sampler->started_tick + pause ||
-                  process_sampler->fingerprint != fingerprint(host);
-    if (job_runs(&process_sampler->job) || !is_due || !are_services_placed(host))
+    struct watched_host *host = sampler->host;
+    int64_t pause = sampler->rounds < 3  ? 1
+                    : host_is_busy(host) ? BUSY_TICKS
+                                         : host_pause(host, IDLE_TICKS, CALM_TICKS);
+    bool is_due = sampler->is_hurried || host->tick >= sampler->started_tick + pause ||
+                  sampler->fingerprint != fingerprint(host);
+    if (job_runs(&sampler->job) || !is_due || !are_services_placed(host))
         return;
-    process_sampler->is_hurried = false;
-    process_sampler->started_tick = host->tick;
-    process_sampler->rounds += process_sampler->rounds < 3;
-    process_sampler->fingerprint = fingerprint(host);
-    start_survey(process_sampler);
+    sampler->is_hurried = false;
+    sampler->started_tick = host->tick;
+    sampler->rounds += sampler->rounds < 3;
+    sampler->fingerprint = fingerprint(host);
+    start_survey(sampler);
 }

@@ -4,15 +4,16 @@
 #include "core/collect/watched_host.h"
 
 struct process_sampler *process_sampler_new(struct watched_host *host);
-void process_sampler_free(struct process_sampler *process_sampler);
-void process_sampler_connect(struct process_sampler *process_sampler);
-void process_sampler_advance(struct process_sampler *process_sampler);
-void process_sampler_hurry(
-    struct process_sampler *process_sampler); /* Begins the next one as soon as it can. */
+void process_sampler_free(struct process_sampler *sampler);
+void process_sampler_connect(struct process_sampler *sampler);
+void process_sampler_advance(struct process_sampler *sampler);
 
-int64_t process_sampler_taken_ms(
-    const struct process_sampler *process_sampler); /* When the last whole one began, or UNKNOWN. */
+/* Begins the next survey as soon as it can. */
+void process_sampler_hurry(struct process_sampler *sampler);
+
+/* When the last whole survey began, or UNKNOWN. */
+int64_t process_sampler_taken_ms(const struct process_sampler *sampler);
 
 /* By that survey: a service's index, or OWNER_UNKNOWN while some service hides its processes. */
-int process_sampler_owner(const struct process_sampler *process_sampler, int64_t pid);
+int process_sampler_owner(const struct process_sampler *sampler, int64_t pid);
 #endif

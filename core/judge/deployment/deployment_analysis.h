@@ -74,4 +74,6 @@ void deployment_note(struct deployment_analysis *analysis, const char *sentence,
 size_t deployments_judge(struct judgement *judgement, struct arena *arena,
                          struct service_analysis *analyses, const struct grouping *grouping,
                          struct verdict *verdicts, size_t verdict_count);
+
+void deployment_add_up(struct deployment *deployment); /* The figures of its roles and replicas. */
 #endif

@@ -64,15 +64,29 @@ static void make_names_unique(struct deployment_analysis *analyses, size_t count
     }
 }
 
-static void add_to_totals(struct role_status *role, const struct replica *replica)
+static int64_t requests_in_flight(const struct serving_figures *figures)
 {
-    role->replica_count++;
-    role->serving_count += replica->serves;
-    const struct serving_figures *figures = &replica->head->serving;
-    if (!isnan(figures->tokens_per_s))
-        role->tokens_per_s = fmax(role->tokens_per_s, 0) + figures->tokens_per_s;
-    if (is_known(figures->queued))
-        role->queued = later_of(role->queued, 0) + figures->queued;
+    if (!is_known(figures->running) && !is_known(figures->queued))
+        return UNKNOWN;
+    return later_of(figures->running, 0) + later_of(figures->queued, 0);
+}
+
+void deployment_add_up(struct deployment *deployment)
+{
+    for (enum role role = 0; role < ROLE_COUNT; role++) {
+        deployment->roles[role].tokens_per_s = NAN;
+        deployment->roles[role].queued = UNKNOWN;
+    }
+    for (size_t i = 0; i < deployment->replica_count; i++) {
+        struct replica *replica = (struct replica *)&deployment->replicas[i]; /* It is ours. */
+        struct role_status *role = &deployment->roles[replica->role];
+        const struct serving_figures *figures = &replica->head->serving;
+        replica->in_flight = requests_in_flight(figures);
+        if (!isnan(figures->tokens_per_s))
+            role->tokens_per_s = fmax(role->tokens_per_s, 0) + figures->tokens_per_s;
+        if (is_known(figures->queued))
+            role->queued = later_of(role->queued, 0) + figures->queued;
+    }
 }
 
 static void publish(struct deployment_analysis *analysis)
@@ -81,15 +95,14 @@ static void publish(struct deployment_analysis *analysis)
     struct replica *replicas;
     deployment->replicas = ARENA_ARRAY(analysis->arena, replicas, analysis->all.count);
     deployment->replica_count = analysis->all.count;
-    for (enum role role = 0; role < ROLE_COUNT; role++)
-        deployment->roles[role] = (struct role_status){.tokens_per_s = NAN, .queued = UNKNOWN};
     for (size_t i = 0; i < analysis->all.count; i++) {
         const struct replica_analysis *found = analysis->all.items[i];
         struct role_status *role = &deployment->roles[found->replica.role];
         replicas[i] = found->replica;
         replicas[i].deployment = deployment;
         role->replicas = role->replicas ? role->replicas : &replicas[i];
-        add_to_totals(role, &replicas[i]);
+        role->replica_count++;
+        role->serving_count += replicas[i].serves;
         for (size_t m = 0; m < found->replica.member_count; m++) {
             struct service_analysis *member = found->members[m];
             member->status->replica = &replicas[i];
@@ -99,6 +112,7 @@ static void publish(struct deployment_analysis *analysis)
                                      text_equal(member->service->spec.group, deployment->name));
         }
     }
+    deployment_add_up(deployment);
     deployment->serves = true;
     for (enum role role = 0; role < ROLE_COUNT; role++)
         deployment->serves &=

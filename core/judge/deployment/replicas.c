@@ -15,13 +15,6 @@ static const char *lone_name(const struct service_analysis *analysis)
                : host->name;
 }
 
-static int64_t requests_in_flight(const struct serving_figures *figures)
-{
-    if (!is_known(figures->running) && !is_known(figures->queued))
-        return UNKNOWN;
-    return later_of(figures->running, 0) + later_of(figures->queued, 0);
-}
-
 static struct replica_analysis *add_replica(struct arena *arena, struct replica_set *all,
                                             struct service_analysis **members, size_t count)
 {
@@ -50,8 +43,7 @@ static struct replica_analysis *add_replica(struct arena *arena, struct replica_
                          .members = statuses,
                          .member_count = count,
                          .head = head,
-                         .state = head->state,
-                         .in_flight = requests_in_flight(&head->serving)};
+                         .state = head->state};
     return all->items[all->count++] = found;
 }
 

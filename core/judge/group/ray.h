@@ -15,4 +15,6 @@ bool ray_is_at(const struct service_analysis *member, const char *address);
 void ray_assess_node(struct service_analysis *node);
 
 group_rule rule_ray_rank_lost, rule_ray_too_few_nodes;
+
+void ray_describe_untied(struct service_analysis *analysis); /* Leaves all but a Ray node alone. */
 #endif

@@ -161,6 +161,14 @@ static bool is_spare(const struct service_analysis *node, const struct service_a
            (node->run->process_count || node->run->started_ms > server->ready_ms);
 }
 
+void ray_describe_untied(struct service_analysis *analysis)
+{
+    if (is_node(analysis) && analysis->status->state == STATE_RUNNING)
+        analysis->status->reason =
+            arena_printf(analysis->arena, "a Ray node of %s, tied to no watched server",
+                         analysis->summary->ray_node->cluster);
+}
+
 static void tie(struct service_analysis *node, struct service_analysis *server)
 {
     struct service_status *status = node->status;
@@ -173,18 +181,20 @@ static void tie(struct service_analysis *node, struct service_analysis *server)
     }
     /* It will never be ready, so nothing may wait for one that was only discovered. */
     status->counts &= !node->service->spec.discovered;
-    if (status->state == STATE_RUNNING)
-        status->reason = arena_printf(node->arena, "a Ray node of %s, tied to no watched server",
-                                      node->summary->ray_node->cluster);
+    ray_describe_untied(node);
 }
 
 void ray_tie_nodes(struct service_analysis *analyses, size_t count)
 {
     struct aliases aliases = {0};
+    bool has_nodes = false;
+    for (size_t i = 0; i < count; i++)
+        has_nodes |= is_node(&analyses[i]);
     for (struct service_analysis *server = analyses; server < analyses + count; server++) {
         if (!server->status->counts || !server->summary->engine)
             continue;
-        add_aliases(&aliases, server);
+        if (has_nodes)
+            add_aliases(&aliases, server);
         const char *address = ray_named_address(server);
         if (server->summary->awaits_nodes || (address && !ray_is_at(server, address)))
             server->ray_cluster = server->host->name;

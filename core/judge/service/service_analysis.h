@@ -189,15 +189,15 @@ void readiness_judge(struct service_analysis *analysis);
 /* Concludes ready, or unhealthy, for a run that has served since ready_ms. */
 void readiness_accept(struct service_analysis *analysis, int64_t ready_ms);
 
-bool readiness_is_worker(
-    const struct service_analysis *analysis); /* It takes no requests itself. */
+/* Whether it takes no requests itself. */
+bool readiness_is_worker(const struct service_analysis *analysis);
 
 /* scheduled.c: what only a pod or a job knows. */
 
 bool scheduled_is_placed(const struct service_analysis *analysis); /* A scheduler runs it. */
 bool scheduled_is_held(const struct service_analysis *analysis); /* Its engine has yet to be run. */
-bool scheduled_judge_held(
-    struct service_analysis *analysis); /* If so, concludes queued or starting. */
+/* If it is held, concludes queued or starting. */
+bool scheduled_judge_held(struct service_analysis *analysis);
 /* Whether a probe or a time limit will kill it before it is likely to be ready. */
 struct finding scheduled_check_limit(const struct service_analysis *analysis);
 

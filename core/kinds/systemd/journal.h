@@ -11,7 +11,7 @@ void journal_add(struct watched_host *host);
 struct journal *journal_of(const struct watched_host *host);
 
 bool journal_is_behind(const struct journal *journal); /* The link has not kept up with it. */
-bool journal_is_readable(const struct journal *journal,
-                         const struct unit_source *unit); /* Wholly. */
+/* Whether all of the unit's lines may be read. */
+bool journal_is_readable(const struct journal *journal, const struct unit_source *unit);
 const char *journal_problem(const struct journal *journal, const struct unit_source *unit);
 #endif

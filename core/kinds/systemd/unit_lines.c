@@ -23,7 +23,7 @@ static const char *unit_name(const struct unit_source *unit)
     return unit->shown.text ? unit->shown.id : unit->service->spec.source;
 }
 
-void unit_lines_add_manager_match(const struct unit_source *unit, struct strbuf *out)
+static void add_manager_match(const struct unit_source *unit, struct strbuf *out)
 {
     remote_wordf(out, "%sUNIT=%s", is_user_unit(unit) ? "USER_" : "", unit_name(unit));
     if (is_user_unit(unit))
@@ -34,7 +34,7 @@ void unit_lines_add_manager_match(const struct unit_source *unit, struct strbuf 
 
 void unit_lines_add_matches(const struct unit_source *unit, struct strbuf *out)
 {
-    unit_lines_add_manager_match(unit, out);
+    add_manager_match(unit, out);
     strbuf_puts(out, " +");
     if (is_user_unit(unit)) {
         remote_wordf(out, "_SYSTEMD_USER_UNIT=%s", unit_name(unit));
@@ -60,8 +60,9 @@ static bool is_from_manager(const struct journal_entry *entry)
            entry->fields[FIELD_OBJECT_UNIT];
 }
 
-void journal_entry_feed(const struct journal_entry *entry, const struct watched_host *host,
-                        struct line_pipeline *pipeline)
+/* Feeds the entry's message, with its times and origin. The caller stamps the run. */
+static void feed_entry(const struct journal_entry *entry, const struct watched_host *host,
+                       struct line_pipeline *pipeline)
 {
     int64_t *latest = &pipeline->stamp.position;
     /* The manager may speak between two pieces of a long line. */
@@ -142,7 +143,7 @@ void unit_lines_release(struct unit_source *unit)
                                       .fields[FIELD_UNIT] = unit_name(unit),
                                       .message_length = strlen(held->items[i].text),
                                       .stamp = held->items[i].stamp};
-        journal_entry_feed(&entry, unit->service->host, &unit->pipeline);
+        feed_entry(&entry, unit->service->host, &unit->pipeline);
         free(held->items[i].text);
     }
     free(held->items);
@@ -212,7 +213,7 @@ void unit_lines_take(struct unit_source *unit, const struct journal_entry *entry
         service_send_gap(service, run_id, GAP_SUPPRESSED,
                          tokens_number(entry->fields[FIELD_DROPPED]));
     else if (!is_held)
-        journal_entry_feed(entry, service->host, &unit->pipeline);
+        feed_entry(entry, service->host, &unit->pipeline);
     unit->pipeline.stamp.run_id = NULL;
 }
 
@@ -246,7 +247,7 @@ static void feed(const struct watched_service *service, const struct page_query 
     (void)query;
     struct journal_entry entry;
     if (journal_entry_parse(record, strlen(record), &entry))
-        journal_entry_feed(&entry, service->host, pipeline);
+        feed_entry(&entry, service->host, pipeline);
 }
 
 static bool is_invocation_id(const char *id)
@@ -263,7 +264,7 @@ static void ask_earlier_runs(const void *part, size_t max_runs, struct strbuf *s
     remote_include(script, "journal.sh runs.awk sift.awk");
     strbuf_printf(script, "journal_prepare\njournal_earlier_runs %zu", max_runs);
     remote_word(script, unit->service->run.id ? unit->service->run.id : "none");
-    unit_lines_add_manager_match(unit, script);
+    add_manager_match(unit, script);
 }
 
 static bool is_settled(const void *part, const char **problem)

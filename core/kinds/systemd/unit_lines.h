@@ -5,8 +5,7 @@
 
 extern const struct log_ops journal_log;
 
-/* Appends journalctl's matches for what its manager says, or for that and all of its own lines. */
-void unit_lines_add_manager_match(const struct unit_source *unit, struct strbuf *out);
+/* Appends journalctl's matches for its own lines and for what its manager says. */
 void unit_lines_add_matches(const struct unit_source *unit, struct strbuf *out);
 
 void unit_lines_take(struct unit_source *unit, const struct journal_entry *entry); /* If its own. */
@@ -17,7 +16,4 @@ void unit_lines_release(struct unit_source *unit);
 int64_t journal_entry_written_ms(const struct journal_entry *entry,
                                  const struct watched_host *host);
 
-/* Feeds the entry's message, with its times and origin. The run is the pipeline's own affair. */
-void journal_entry_feed(const struct journal_entry *entry, const struct watched_host *host,
-                        struct line_pipeline *pipeline);
 #endif

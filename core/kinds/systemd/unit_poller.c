@@ -26,7 +26,7 @@ struct unit_poller {
 /* A template would end the whole batch, and a glob would answer for any number of units. */
 static bool names_one_unit(const char *name)
 {
-    return !strstr(name, "@.") && !strpbrk(name, "*?[");
+    return !strstr(name, "@.") && !text_is_glob(name);
 }
 
 static struct unit_source *asked_unit(const struct systemd_instance *manager, size_t index)

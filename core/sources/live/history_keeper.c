@@ -24,7 +24,7 @@ struct history_keeper {
 };
 
 struct record {
-    struct history_keeper *history_keeper;
+    struct history_keeper *keeper;
     const struct service *service;
     enum load_stage load;
     bool first_sight; /* Nothing was stored of it. */
@@ -42,7 +42,7 @@ struct record {
 /* File work on the pool. It may outlive the model, so it has its own copy of the names. */
 struct history_task {
     uv_work_t work;
-    struct history_keeper *history_keeper;
+    struct history_keeper *keeper;
     struct service_id id;
     char *host;
     char *service;
@@ -53,8 +53,8 @@ struct history_task {
 static void end_study(struct record *record)
 {
     record->study = NULL;
-    record->history_keeper->studies--;
-    record->history_keeper->awaited_studies -= record->study_is_awaited;
+    record->keeper->studies--;
+    record->keeper->awaited_studies -= record->study_is_awaited;
 }
 
 static void clear_record(void *item)
@@ -68,10 +68,10 @@ static void clear_record(void *item)
     free(record->run_id);
 }
 
-static void free_if_idle(struct history_keeper *history_keeper)
+static void free_if_idle(struct history_keeper *keeper)
 {
-    if (history_keeper->closed && !history_keeper->jobs)
-        free(history_keeper);
+    if (keeper->closed && !keeper->jobs)
+        free(keeper);
 }
 
 static void work(uv_work_t *request)
@@ -86,39 +86,39 @@ static void work(uv_work_t *request)
 
 static void announce(const struct record *record, const struct history *history)
 {
-    const struct history_keeper *history_keeper = record->history_keeper;
+    const struct history_keeper *keeper = record->keeper;
     for (size_t i = 0; i < history->count && history->starts[i].engine; i++)
-        event_send(history_keeper->sink, &(struct event){
-                                             .kind = EVENT_PAST_START,
-                                             .at_ms = clock_now_ms(history_keeper->context->loop),
-                                             .id = record->service->id,
-                                             .past_start = &history->starts[i],
-                                         });
+        event_send(keeper->sink, &(struct event){
+                                     .kind = EVENT_PAST_START,
+                                     .at_ms = clock_now_ms(keeper->context->loop),
+                                     .id = record->service->id,
+                                     .past_start = &history->starts[i],
+                                 });
 }
 
 static void after_work(uv_work_t *request, int status)
 {
     (void)status;
     struct history_task *job = request->data;
-    struct history_keeper *history_keeper = job->history_keeper;
-    struct record *record = per_service_find(&history_keeper->records, job->id);
-    history_keeper->loads -= job->is_load;
+    struct history_keeper *keeper = job->keeper;
+    struct record *record = per_service_find(&keeper->records, job->id);
+    keeper->loads -= job->is_load;
     if (record && job->is_load) {
         record->load = LOAD_DONE;
         record->first_sight = job->history.count == 0;
     }
     if (record)
         announce(record, &job->history);
-    if (job->history.warning && history_keeper->closed)
+    if (job->history.warning && keeper->closed)
         fprintf(stderr, "coldwatch: %s\n", job->history.warning);
     else if (job->history.warning)
-        history_keeper->context->warn(history_keeper->context->sink.context, job->history.warning);
+        keeper->context->warn(keeper->context->sink.context, job->history.warning);
     history_clear(&job->history);
     free(job->host);
     free(job->service);
     free(job);
-    history_keeper->jobs--;
-    free_if_idle(history_keeper);
+    keeper->jobs--;
+    free_if_idle(keeper);
 }
 
 /* Stores the starts and takes them over; with NULL, loads. */
@@ -126,7 +126,7 @@ static void queue_job(struct record *record, struct history *to_store)
 {
     struct history_task *job = mem_alloc(1, sizeof *job);
     job->work.data = job;
-    job->history_keeper = record->history_keeper;
+    job->keeper = record->keeper;
     job->id = record->service->id;
     struct history_key key =
         service_history_key(&record->service->spec, record->service->host->name);
@@ -137,8 +137,8 @@ static void queue_job(struct record *record, struct history *to_store)
         job->history = *to_store;
         *to_store = (struct history){0};
     }
-    record->history_keeper->jobs++;
-    uv_queue_work(record->history_keeper->context->loop, &job->work, work, after_work);
+    record->keeper->jobs++;
+    uv_queue_work(record->keeper->context->loop, &job->work, work, after_work);
 }
 
 static void add_start(struct history *history, const struct start_outcome *outcome,
@@ -153,7 +153,7 @@ static void learn_run(struct record *record, const struct earlier_run *run)
 {
     const struct service_spec *spec = &record->service->spec;
     struct log_parser *parser =
-        log_parser_new(record->history_keeper->context->profiles, spec->engine, spec->ready);
+        log_parser_new(record->keeper->context->profiles, spec->engine, spec->ready);
     for (size_t i = 0; i < run->count; i++)
         log_parser_feed(parser, &run->lines[i]);
     const struct summary *summary = log_parser_summary(parser);
@@ -184,21 +184,21 @@ static void on_earlier_run(void *context, const struct earlier_run *run)
 static void consider_study(struct record *record, struct collector *collector,
                            const struct service_status *status)
 {
-    struct history_keeper *history_keeper = record->history_keeper;
+    struct history_keeper *keeper = record->keeper;
     bool lacks_basis =
-        history_keeper->studies_all || (status->state == STATE_STARTING && !status->previous_start);
+        keeper->studies_all || (status->state == STATE_STARTING && !status->previous_start);
     if (!collector || record->studied || record->load != LOAD_DONE ||
-        !(status->counts || history_keeper->studies_all) || !status->settled ||
+        !(status->counts || keeper->studies_all) || !status->settled ||
         status->state == STATE_UNKNOWN || !(lacks_basis || record->first_sight) ||
-        (history_keeper->studies >= STUDIES_AT_ONCE && !lacks_basis))
+        (keeper->studies >= STUDIES_AT_ONCE && !lacks_basis))
         return;
     record->studied = true;
     record->study_is_awaited = lacks_basis;
-    history_keeper->studies++;
-    history_keeper->awaited_studies += lacks_basis;
-    record->study = collector_fetch_earlier_runs(
-        collector, status->service->id.service,
-        history_keeper->studies_all ? STUDIED_RUNS : EARLIER_RUNS, on_earlier_run, record);
+    keeper->studies++;
+    keeper->awaited_studies += lacks_basis;
+    record->study = collector_fetch_earlier_runs(collector, status->service->id.service,
+                                                 keeper->studies_all ? STUDIED_RUNS : EARLIER_RUNS,
+                                                 on_earlier_run, record);
 }
 
 /* UNKNOWN if the moment was not seen: a probe may pass long after a server became ready. */
@@ -261,14 +261,13 @@ static void consider_storing(struct record *record, const struct judgement *judg
         queue_job(record, &seen);
 }
 
-void history_keeper_consider(struct history_keeper *history_keeper, struct collector *collector,
+void history_keeper_consider(struct history_keeper *keeper, struct collector *collector,
                              const struct judgement *judgement, const struct service_status *status)
 {
-    struct record *record =
-        per_service_get(&history_keeper->records, status->service->id, sizeof *record);
+    struct record *record = per_service_get(&keeper->records, status->service->id, sizeof *record);
     if (record->load == LOAD_NOT_BEGUN) {
-        *record = (struct record){history_keeper, status->service, .load = LOAD_RUNNING};
-        history_keeper->loads++;
+        *record = (struct record){keeper, status->service, .load = LOAD_RUNNING};
+        keeper->loads++;
         queue_job(record, NULL);
     }
     consider_study(record, collector, status);
@@ -278,31 +277,31 @@ void history_keeper_consider(struct history_keeper *history_keeper, struct colle
     consider_storing(record, judgement, status);
 }
 
-bool history_keeper_is_learning(const struct history_keeper *history_keeper)
+bool history_keeper_is_learning(const struct history_keeper *keeper)
 {
-    return history_keeper->loads || history_keeper->awaited_studies;
+    return keeper->loads || keeper->awaited_studies;
 }
 
 struct history_keeper *history_keeper_new(const struct source_context *context,
                                           struct event_sink sink, bool studies_all)
 {
-    struct history_keeper *history_keeper = mem_alloc(1, sizeof *history_keeper);
-    history_keeper->context = context;
-    history_keeper->sink = sink;
-    history_keeper->studies_all = studies_all;
-    return history_keeper;
+    struct history_keeper *keeper = mem_alloc(1, sizeof *keeper);
+    keeper->context = context;
+    keeper->sink = sink;
+    keeper->studies_all = studies_all;
+    return keeper;
 }
 
-void history_keeper_follow(struct history_keeper *history_keeper, const struct event *event)
+void history_keeper_follow(struct history_keeper *keeper, const struct event *event)
 {
-    per_service_follow(&history_keeper->records, event, clear_record);
+    per_service_follow(&keeper->records, event, clear_record);
 }
 
-void history_keeper_close(struct history_keeper *history_keeper)
+void history_keeper_close(struct history_keeper *keeper)
 {
-    for (size_t i = 0; i < history_keeper->records.count; i++)
-        store_throughput(history_keeper->records.entries[i].record);
-    per_service_free(&history_keeper->records, clear_record);
-    history_keeper->closed = true;
-    free_if_idle(history_keeper);
+    for (size_t i = 0; i < keeper->records.count; i++)
+        store_throughput(keeper->records.entries[i].record);
+    per_service_free(&keeper->records, clear_record);
+    keeper->closed = true;
+    free_if_idle(keeper);
 }

@@ -10,15 +10,15 @@ struct history_keeper *history_keeper_new(const struct source_context *context,
                                           struct event_sink sink, bool studies_all);
 
 /* Forgets what the event removes. */
-void history_keeper_follow(struct history_keeper *history_keeper, const struct event *event);
+void history_keeper_follow(struct history_keeper *keeper, const struct event *event);
 /* Before the model goes. Writes that have begun are finished as the loop runs out. */
-void history_keeper_close(struct history_keeper *history_keeper);
+void history_keeper_close(struct history_keeper *keeper);
 
 /* Call it for each service of each fresh judgement. Its events come later. */
-void history_keeper_consider(struct history_keeper *history_keeper, struct collector *collector,
+void history_keeper_consider(struct history_keeper *keeper, struct collector *collector,
                              const struct judgement *judgement,
                              const struct service_status *status);
 
 /* Whether a basis for some start's time left is still on its way. */
-bool history_keeper_is_learning(const struct history_keeper *history_keeper);
+bool history_keeper_is_learning(const struct history_keeper *keeper);
 #endif

@@ -205,22 +205,24 @@ static struct cancellation live_fetch_log(struct source *source, const struct se
                                                      service->id.service, request, done, context)};
 }
 
-static bool live_terminal_command(struct source *source, size_t host, const struct service *edited,
+static bool live_terminal_command(struct source *source, struct service_id subject, bool edits,
                                   struct names *words, struct error *error)
 {
     const struct live *live = (const struct live *)source;
-    const char *name = fleet_host(live->context->model(live->context->sink.context), host)->name;
-    const struct node *node =
-        collector_of(source, host) ? NULL : placement_node(live->placement, host);
-    if (!node)
-        return terminal_command_make(fleet_spec_find(&live->fleet, name), live->ssh_config,
-                                     edited ? &edited->spec : NULL, words, error);
-    if (!node->member_count || node->members[0]->service.state.activity != UNIT_ACTIVE)
-        return error_set(error, "Nothing runs on %s in which to open a shell.", name);
+    const struct fleet *model = live->context->model(live->context->sink.context);
+    const char *name = fleet_host(model, subject.host)->name;
+    const struct service *service = fleet_service(model, subject);
+    const struct service_spec *edited = edits && service ? &service->spec : NULL;
+    if (collector_of(source, subject.host))
+        return terminal_command_make(fleet_spec_find(&live->fleet, name), live->ssh_config, edited,
+                                     words, error);
+    const struct member *member = service ? remote_of(source, service).member : NULL;
+    if (!member || member->service.state.activity != UNIT_ACTIVE)
+        return error_set(error, "No shell can be opened on %s: the selected service does not run.",
+                         name);
     struct host_spec spec = {0};
-    node->members[0]->ops->shell_host(node->members[0]->owner, &spec);
-    bool is_made =
-        terminal_command_make(&spec, live->ssh_config, edited ? &edited->spec : NULL, words, error);
+    member->ops->shell_host(member->owner, &spec);
+    bool is_made = terminal_command_make(&spec, live->ssh_config, edited, words, error);
     host_spec_clear(&spec);
     return is_made;
 }

@@ -217,7 +217,7 @@ static const struct method *choose_method(const struct login *login)
 static bool host_is_in_transit(const struct session *session)
 {
     char *banner = ssh_get_issue_banner(session->ssh);
-    bool in_transit = banner && stderr_tail_say_booting(banner);
+    bool in_transit = banner && stderr_tail_says_booting(banner);
     ssh_string_free_char(banner);
     return in_transit;
 }

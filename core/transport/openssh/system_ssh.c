@@ -95,7 +95,7 @@ enum link_failure system_ssh_explain(const struct strbuf *said, struct error *er
     size_t i = 0;
     while (!strstr(lines, causes[i].sign))
         i++;
-    bool booting = stderr_tail_say_booting(lines);
+    bool booting = stderr_tail_says_booting(lines);
     if (booting)
         error_write(error, HOST_IS_BOOTING);
     else

@@ -84,16 +84,15 @@ static void draw_host_figure(const struct frame *frame, const struct host_status
         pen_right(&pen, STYLE_MUTED, " c connects again ");
 }
 
-static void draw_headline(const struct service_list *service_list,
-                          const struct service_list_entry *entry, bool among_several,
-                          struct pen pen)
+static void draw_headline(const struct service_list *list, const struct service_list_entry *entry,
+                          bool among_several, struct pen pen)
 {
     const struct service_status *status = entry->status;
-    bool selected = among_several && service_id_equal(entry->id, service_list->selected);
+    bool selected = among_several && service_id_equal(entry->id, list->selected);
     status_draw_state(&pen, status);
     if (among_several)
         pen_text(&pen, STYLE_ACCENT, selected ? "▶ " : "  ");
-    if (service_list_is_marked(service_list, entry->id))
+    if (service_list_is_marked(list, entry->id))
         pen_text(&pen, STYLE_WARNING, "◆ ");
     if (gpus_are_shared_out(entry->host) && status->gpus)
         pen_printf(&pen, style_series((size_t)(status - entry->host->services)), "%c ",
@@ -118,13 +117,13 @@ static void draw_headline(const struct service_list *service_list,
         pen_item(&pen, STYLE_MUTED, "@%s", status_label(status));
 }
 
-static void draw_folded_headline(const struct service_list *service_list,
+static void draw_folded_headline(const struct service_list *list,
                                  const struct service_list_entry *entry, struct pen edge)
 {
     const struct service_status *status = entry->status;
     pen_right(&edge, STYLE_TEXT, " ");
     status_draw_state(&edge, status);
-    if (service_list_is_marked(service_list, entry->id))
+    if (service_list_is_marked(list, entry->id))
         pen_text(&edge, STYLE_WARNING, "◆ ");
     pen_text(&edge, status->counts ? STYLE_TEXT : STYLE_MUTED, status->service->spec.name);
     pen_text(&edge, STYLE_TEXT, " ");
@@ -233,18 +232,17 @@ static void draw_lone_service(const struct frame *frame, const struct service_li
                    (struct pen){frame->canvas, area.x, area.y + area.height, area.x + area.width});
 }
 
-static bool holds_cursor(const struct service_list *service_list,
-                         const struct service_list_block *block)
+static bool holds_cursor(const struct service_list *list, const struct service_list_block *block)
 {
-    const struct service_list_entry *cursor = &service_list->entries[service_list->cursor];
+    const struct service_list_entry *cursor = &list->entries[list->cursor];
     return cursor >= block->entries && cursor < block->entries + block->count;
 }
 
-static const struct service_list_entry *featured_in(const struct service_list *service_list,
+static const struct service_list_entry *featured_in(const struct service_list *list,
                                                     const struct service_list_block *block)
 {
-    return holds_cursor(service_list, block) ? &service_list->entries[service_list->cursor]
-                                             : service_list_block_worst(block);
+    return holds_cursor(list, block) ? &list->entries[list->cursor]
+                                     : service_list_block_worst(block);
 }
 
 static void draw_outlook(const struct frame *frame, const struct service_list_entry *entry,
@@ -261,7 +259,7 @@ static void draw_service_list(struct grid *grid, const struct frame *frame,
                               const struct service_list_block *block, struct rect area)
 {
     enum { FEWEST_LISTED = 3 };
-    const struct service_list_entry *featured = featured_in(&grid->service_list, block);
+    const struct service_list_entry *featured = featured_in(&grid->list, block);
     int count = (int)block->count;
     if (area.height > FEWEST_LISTED)
         gpus_draw_strip(pen_at(frame->canvas, rect_cut_bottom(&area, 1), 0), featured->host, 0);
@@ -275,7 +273,7 @@ static void draw_service_list(struct grid *grid, const struct frame *frame,
          entry++) {
         struct rect row = rect_cut_top(&list, 1);
         grid_add_spot(grid, row, entry->id);
-        draw_headline(&grid->service_list, entry, true, pen_at(frame->canvas, row, 0));
+        draw_headline(&grid->list, entry, true, pen_at(frame->canvas, row, 0));
     }
     if (area.height < 2)
         return;
@@ -289,7 +287,7 @@ static void draw_services(struct grid *grid, const struct frame *frame,
                           const struct service_list_block *block, enum card_size size,
                           struct rect area)
 {
-    const struct service_list_entry *featured = featured_in(&grid->service_list, block);
+    const struct service_list_entry *featured = featured_in(&grid->list, block);
     int spare = area.height + 2 - card_height(block, size);
     if (spare < 0) {
         draw_service_list(grid, frame, block, area);
@@ -300,7 +298,7 @@ static void draw_services(struct grid *grid, const struct frame *frame,
         int extra = entry->status->counts && spare >= (int)block->count;
         struct rect rows = rect_cut_top(&area, service_rows(block, entry, size) + extra);
         grid_add_spot(grid, rows, entry->id);
-        draw_headline(&grid->service_list, entry, true, pen_next(frame->canvas, &rows));
+        draw_headline(&grid->list, entry, true, pen_next(frame->canvas, &rows));
         draw_outlook(frame, entry, rows);
     }
     draw_gpus(frame->canvas, featured->host, size, &area);
@@ -326,21 +324,21 @@ void card_draw(struct grid *grid, const struct frame *frame, const struct servic
                enum card_size size, struct rect area)
 {
     const struct service_list_entry *entry = block->entries;
-    bool selected = holds_cursor(&grid->service_list, block);
+    bool selected = holds_cursor(&grid->list, block);
     bool folded =
         folds(block, size) && area.width >= CARD_NARROWEST && entry->status->state != STATE_UNKNOWN;
     struct pen edge = draw_frame(frame->canvas, block, selected, area);
     if (folded)
-        draw_folded_headline(&grid->service_list, entry, edge);
+        draw_folded_headline(&grid->list, entry, edge);
     else
         draw_host_figure(frame, entry->host, edge);
-    grid_add_spot(grid, area, selected ? grid->service_list.selected : entry->id);
+    grid_add_spot(grid, area, selected ? grid->list.selected : entry->id);
     area = rect_inset(area, area.width < 30 ? 1 : 2, 1);
     if (block->count > 1) {
         draw_services(grid, frame, block, size, area);
     } else if (entry->status) {
         if (!folded)
-            draw_headline(&grid->service_list, entry, false, pen_next(frame->canvas, &area));
+            draw_headline(&grid->list, entry, false, pen_next(frame->canvas, &area));
         draw_lone_service(frame, entry, size, area);
     } else {
         draw_bare_host(frame->canvas, entry->host, size, area);

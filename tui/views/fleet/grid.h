@@ -10,7 +10,7 @@ struct grid_spot {
 
 /* Start it as {0}. A density fills it in as it draws, for keys and clicks to go by. */
 struct grid {
-    struct service_list service_list;
+    struct service_list list;
     int columns;
     int visible_rows;
     int top_row;
@@ -25,10 +25,10 @@ void grid_add_spot(struct grid *grid, struct rect area, struct service_id id);
 /* Sets top_row so that the selection's row shows, and keeps its place if the order has changed. */
 void grid_scroll(struct grid *grid, int selected_row, int total_rows, int visible_rows);
 
-bool cards_fit(const struct service_list *service_list, struct rect area);
+bool cards_fit(const struct service_list *list, struct rect area);
 void cards_draw(struct grid *grid, const struct frame *frame, struct rect area);
 
-bool rows_fit(const struct service_list *service_list, struct rect area);
+bool rows_fit(const struct service_list *list, struct rect area);
 void rows_draw(struct grid *grid, const struct frame *frame, struct rect area);
 
 /* The selected service in the room that rows or the map have left: a card, or else its row. */

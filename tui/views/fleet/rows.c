@@ -16,12 +16,12 @@ struct widths {
     int host, service, model, group, state, time, gpus, progress;
 };
 
-static struct widths measure(const struct service_list *service_list, int width)
+static struct widths measure(const struct service_list *list, int width)
 {
     struct widths widths = {.host = 4, .service = 7};
     int gpus = 0;
-    for (size_t i = 0; i < service_list->count; i++) {
-        const struct service_list_entry *entry = &service_list->entries[i];
+    for (size_t i = 0; i < list->count; i++) {
+        const struct service_list_entry *entry = &list->entries[i];
         widths.host = int_max(widths.host, columns_of(entry->host->host->name));
         gpus = int_max(gpus, (int)entry->host->host->gpu_count);
         if (entry->status)
@@ -118,15 +118,15 @@ static void draw_model(struct pen *pen, int columns, const struct service_status
     free(text);
 }
 
-static void draw_row(const struct service_list *service_list, const struct frame *frame,
+static void draw_row(const struct service_list *list, const struct frame *frame,
                      const struct service_list_entry *entry, const struct widths *widths,
                      struct pen pen)
 {
     const struct service_status *status = entry->status;
-    bool selected = service_id_equal(entry->id, service_list->selected);
+    bool selected = service_id_equal(entry->id, list->selected);
     struct rect names = {pen.x, pen.y, 0, pen.canvas != NULL};
     pen_text(&pen, STYLE_ACCENT, selected ? "▶" : " ");
-    pen_text(&pen, STYLE_WARNING, service_list_is_marked(service_list, entry->id) ? "◆" : " ");
+    pen_text(&pen, STYLE_WARNING, service_list_is_marked(list, entry->id) ? "◆" : " ");
     cell(&pen, widths->host, STYLE_TITLE, entry->host->host->name);
     cell(&pen, widths->service, status && status->counts ? STYLE_TEXT : STYLE_MUTED,
          status ? status->service->spec.name : "–");
@@ -162,17 +162,17 @@ static void draw_row(const struct service_list *service_list, const struct frame
 }
 
 /* Rows that scroll a little still tell more than a map does. */
-bool rows_fit(const struct service_list *service_list, struct rect area)
+bool rows_fit(const struct service_list *list, struct rect area)
 {
-    return (int)service_list->count <= MAX_SCREENS * int_max(area.height - 1, 4);
+    return (int)list->count <= MAX_SCREENS * int_max(area.height - 1, 4);
 }
 
 /* The selected host's card, or else one of the selected service alone. False if neither fits. */
 static bool draw_selected_card(struct grid *grid, const struct frame *frame, struct rect area)
 {
-    const struct service_list *service_list = &grid->service_list;
-    const struct service_list_block blocks[] = {service_list->blocks[service_list->cursor_block],
-                                                {&service_list->entries[service_list->cursor], 1}};
+    const struct service_list *list = &grid->list;
+    const struct service_list_block blocks[] = {list->blocks[list->cursor_block],
+                                                {&list->entries[list->cursor], 1}};
     for (size_t i = 0; i < COUNT_OF(blocks); i++) {
         for (enum card_size size = area.width < 100 ? CARD_NORMAL : CARD_FULL; size <= CARD_COMPACT;
              size++) {
@@ -187,19 +187,19 @@ static bool draw_selected_card(struct grid *grid, const struct frame *frame, str
 
 void rows_draw_preview(struct grid *grid, const struct frame *frame, struct rect area)
 {
-    const struct service_list *service_list = &grid->service_list;
+    const struct service_list *list = &grid->list;
     if (draw_selected_card(grid, frame, area))
         return;
-    struct widths widths = measure(service_list, area.width);
-    draw_row(service_list, frame, &service_list->entries[service_list->cursor], &widths,
+    struct widths widths = measure(list, area.width);
+    draw_row(list, frame, &list->entries[list->cursor], &widths,
              pen_at(frame->canvas, area, area.height - 1));
 }
 
 /* A role gets a row for its heading, and so do the services after it that belong to none. */
-static bool opens_role(const struct service_list *service_list, size_t index)
+static bool opens_role(const struct service_list *list, size_t index)
 {
-    const struct service_status *status = service_list->entries[index].status;
-    const struct service_status *above = index ? service_list->entries[index - 1].status : NULL;
+    const struct service_status *status = list->entries[index].status;
+    const struct service_status *above = index ? list->entries[index - 1].status : NULL;
     if (status_deployment(above) != status_deployment(status))
         return true;
     return above && status_deployment(status) && above->role != status->role;
@@ -228,32 +228,31 @@ static void draw_role_heading(struct pen pen, const struct service_status *first
 
 void rows_draw(struct grid *grid, const struct frame *frame, struct rect area)
 {
-    const struct service_list *service_list = &grid->service_list;
-    struct widths widths = measure(service_list, area.width);
+    const struct service_list *list = &grid->list;
+    struct widths widths = measure(list, area.width);
     bool has_headings = area.height > 4;
     int rows = 0, cursor_row = 0;
-    for (size_t i = 0; i < service_list->count; i++, rows++) {
-        rows += has_headings && opens_role(service_list, i);
-        cursor_row = i == service_list->cursor ? rows : cursor_row;
+    for (size_t i = 0; i < list->count; i++, rows++) {
+        rows += has_headings && opens_role(list, i);
+        cursor_row = i == list->cursor ? rows : cursor_row;
     }
     if (has_headings)
         draw_headings(pen_next(frame->canvas, &area), &widths);
     struct rect list = rect_cut_top(&area, rows);
     grid->columns = 1;
     grid_scroll(grid, cursor_row, rows, list.height);
-    grid->top_row = service_list->cursor ? grid->top_row : 0;
+    grid->top_row = list->cursor ? grid->top_row : 0;
     box_scrollbar(frame->canvas, list, (size_t)grid->top_row, (size_t)list.height, (size_t)rows);
     list.width--;
     int hidden = grid->top_row;
-    for (size_t i = 0; i < service_list->count && list.height > 0; i++) {
-        if (has_headings && opens_role(service_list, i) && hidden-- <= 0)
-            draw_role_heading(pen_next(frame->canvas, &list), service_list->entries[i].status);
+    for (size_t i = 0; i < list->count && list.height > 0; i++) {
+        if (has_headings && opens_role(list, i) && hidden-- <= 0)
+            draw_role_heading(pen_next(frame->canvas, &list), list->entries[i].status);
         if (hidden-- > 0 || !list.height)
             continue;
         struct rect row = rect_cut_top(&list, 1);
-        grid_add_spot(grid, row, service_list->entries[i].id);
-        draw_row(service_list, frame, &service_list->entries[i], &widths,
-                 pen_at(frame->canvas, row, 0));
+        grid_add_spot(grid, row, list->entries[i].id);
+        draw_row(list, frame, &list->entries[i], &widths, pen_at(frame->canvas, row, 0));
     }
     draw_selected_card(grid, frame, area);
 }
