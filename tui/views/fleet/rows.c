@@ -238,17 +238,17 @@ void rows_draw(struct grid *grid, const struct frame *frame, struct rect area)
     }
     if (has_headings)
         draw_headings(pen_next(frame->canvas, &area), &widths);
-    struct rect list = rect_cut_top(&area, rows);
+    struct rect table = rect_cut_top(&area, rows);
     grid->columns = 1;
-    grid_scroll(grid, cursor_row, rows, list.height);
+    grid_scroll(grid, cursor_row, rows, table.height);
     grid->top_row = list->cursor ? grid->top_row : 0;
-    box_scrollbar(frame->canvas, list, (size_t)grid->top_row, (size_t)list.height, (size_t)rows);
-    list.width--;
+    box_scrollbar(frame->canvas, table, (size_t)grid->top_row, (size_t)table.height, (size_t)rows);
+    table.width--;
     int hidden = grid->top_row;
-    for (size_t i = 0; i < list->count && list.height > 0; i++) {
+    for (size_t i = 0; i < list->count && table.height > 0; i++) {
         if (has_headings && opens_role(list, i) && hidden-- <= 0)
             draw_role_heading(pen_next(frame->canvas, &list), list->entries[i].status);
-        if (hidden-- > 0 || !list.height)
+        if (hidden-- > 0 || !table.height)
             continue;
         struct rect row = rect_cut_top(&list, 1);
         grid_add_spot(grid, row, list->entries[i].id);
