@@ -83,28 +83,41 @@ static FILE *open_answer(const char *command)
     return file;
 }
 
-/* As frame.awk does, it waits for a grant before the write that fills a chunk. */
+/* The frames of one write, as frame.awk gathers them. A status travels alone. */
+static size_t read_frames(const struct replay *replay, char frames[2 * TEXT_SIZE])
+{
+    size_t length = 0;
+    for (char frame[TEXT_SIZE]; fgets(frame, sizeof frame, replay->answer);) {
+        if (length && (length + strlen(frame) > FRAMES_BYTES || frame[1] == '=')) {
+            fseek(replay->answer, -(long)strlen(frame), SEEK_CUR);
+            break;
+        }
+        length += (size_t)snprintf(frames + length, TEXT_SIZE, "%ld%s", replay->id, frame + 1);
+        if (frame[1] == '=')
+            break;
+    }
+    return length;
+}
+
 static void continue_replay(struct agent *agent, struct replay *replay)
 {
-    for (char frame[TEXT_SIZE]; replay->answer;) {
-        if (replay->spent + FRAMES_BYTES >= agent->job_chunk && replay->spent >= FRAMES_BYTES / 2) {
-            if (!agent->grants)
-                return;
-            agent->grants--;
-            replay->spent = 0;
-            printf("%ld~%.2f %.2f\n", replay->id, uptime_s(), uptime_s());
+    for (char frames[2 * TEXT_SIZE]; replay->answer;) {
+        long place = ftell(replay->answer), length = (long)read_frames(replay, frames);
+        bool needs_grant = replay->spent + length >= agent->job_chunk;
+        if (!length) {
+            fclose(replay->answer);
+            replay->answer = NULL;
+        } else if (needs_grant && !agent->grants) {
+            fseek(replay->answer, place, SEEK_SET);
+            return;
+        } else {
+            if (needs_grant)
+                printf("%ld~%.2f %.2f\n", replay->id, uptime_s(), uptime_s());
+            agent->grants -= needs_grant;
+            replay->spent = (replay->spent + length) % agent->job_chunk;
+            fputs(frames, stdout);
+            fflush(stdout);
         }
-        for (long before = replay->spent; replay->spent - before < FRAMES_BYTES - 200;) {
-            if (!fgets(frame, sizeof frame, replay->answer)) {
-                fclose(replay->answer);
-                replay->answer = NULL;
-                break;
-            }
-            replay->spent += printf("%ld%s", replay->id, frame + 1);
-            if (frame[1] == '=') /* Another process writes it, so it travels alone. */
-                fflush(stdout);
-        }
-        fflush(stdout);
     }
 }
 

@@ -6,7 +6,7 @@ from random import Random
 from typing import Any
 
 import faults  # type: ignore[import]
-from rig import eventually, services  # type: ignore[import]
+from rig import PATIENCE, eventually, services  # type: ignore[import]
 
 
 class SteadyHosts:
@@ -73,10 +73,12 @@ class SteadyHosts:
         name = f"{host.name}/flood"
         before = services(self.watchers.status.documents()[-1])[name]["run"]
         faults.start_flood(host, seconds)
+        # On a busy machine the writing itself is slow, which is no fault of coldwatch's.
+        eventually(lambda: "is over" in host.sh("tail -n1 /var/tmp/flood.log", check=False),
+                   5 * PATIENCE, lambda: "the flood was not written", every=1)
         self.watchers.status.until_latest(
             lambda d: services(d)[name]["run"] != before and
             services(d)[name]["cause"] == "gpu_oom")
-        eventually(lambda: "is over" in host.sh("tail -n1 /var/tmp/flood.log"), every=1)
         faults.end_flood(host)
 
     def states_since(self, count: int, host: Any, name: str) -> set[str]:

@@ -247,10 +247,10 @@ void rows_draw(struct grid *grid, const struct frame *frame, struct rect area)
     int hidden = grid->top_row;
     for (size_t i = 0; i < list->count && table.height > 0; i++) {
         if (has_headings && opens_role(list, i) && hidden-- <= 0)
-            draw_role_heading(pen_next(frame->canvas, &list), list->entries[i].status);
+            draw_role_heading(pen_next(frame->canvas, &table), list->entries[i].status);
         if (hidden-- > 0 || !table.height)
             continue;
-        struct rect row = rect_cut_top(&list, 1);
+        struct rect row = rect_cut_top(&table, 1);
         grid_add_spot(grid, row, list->entries[i].id);
         draw_row(list, frame, &list->entries[i], &widths, pen_at(frame->canvas, row, 0));
     }
