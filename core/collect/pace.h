@@ -15,6 +15,7 @@ struct pace {
     int64_t changed_ms;
     int64_t held_ms;
     bool is_steady;
+    bool is_asking; /* A steady host is being sent its request for ticks. */
 };
 
 struct pace pace_begin(int64_t now_ms);
@@ -25,4 +26,8 @@ void pace_update(struct pace *pace, int64_t now_ms);      /* Sets is_steady. */
 
 /* The seconds between two polls. They grow from `least` with the time for which nothing changed. */
 int64_t pace_pause(const struct pace *pace, int64_t now_ms, int64_t least, int64_t most);
+
+/* Whether that pause is over. A steady host's polls wait to travel with its request for ticks. */
+bool pace_is_due(const struct pace *pace, int64_t now_ms, int64_t waited_s, int64_t least,
+                 int64_t most);
 #endif

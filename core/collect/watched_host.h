@@ -64,6 +64,13 @@ static inline bool host_thins_logs(const struct watched_host *host)
     return !host->logs_only && mux_is_slow(&host->mux);
 }
 
+/* Whether a poll that was last made at that tick is due. See pace_is_due. */
+static inline bool host_poll_is_due(const struct watched_host *host, int64_t last_tick,
+                                    int64_t least, int64_t most)
+{
+    return pace_is_due(&host->pace, host_now(host), host->tick - last_tick, least, most);
+}
+
 /* For how many ticks to pause between two polls. See pace_pause. */
 static inline int64_t host_pause(const struct watched_host *host, int64_t least, int64_t most)
 {

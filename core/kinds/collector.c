@@ -15,6 +15,7 @@
 #include "core/kinds/services.h"
 
 enum { TICK_MS = 1000, SILENT_TICKS = 7, STARTING_TICKS = 30, LATE_JOB_TICKS = 2 };
+enum { FEW_LINES_BYTES = 2048 };
 enum { DEFAULT_TAIL_LINES = 500, LARGE_FLEET_TAIL_LINES = 100 };
 
 enum { LEASE_MS = 20000 }; /* The longest that agent.sh waits for a tick. */
@@ -67,11 +68,18 @@ static void leave(struct collector *collector)
     }
 }
 
-static void advance(struct watched_host *host)
+static bool wants_check(const struct watched_host *host)
 {
     for (size_t i = 0; i < host->service_count; i++)
         if (host->services[i]->wants_check)
-            pace_hold(&host->pace, host_now(host));
+            return true;
+    return false;
+}
+
+static void advance(struct watched_host *host)
+{
+    if (wants_check(host))
+        pace_hold(&host->pace, host_now(host));
     discovery_advance(host->discovery);
     services_advance(host);
     if (host->logs_only)
@@ -127,9 +135,12 @@ static void take_output(void *context, const char *bytes, size_t length)
     uv_update_time(collector->loop); /* The host's clock is set by when its answers come. */
     enter(collector);
     collector->silent_ticks = 0;
-    mux_feed(&collector->host.mux, bytes, length);
-    if (collector->stage == SHELL_UP)
-        advance(&collector->host);
+    struct watched_host *host = &collector->host;
+    bool is_only_log = mux_feed(&host->mux, bytes, length) && length < FEW_LINES_BYTES;
+    /* Most of a steady host's packets are a line or two, which make nothing due. */
+    if (collector->stage == SHELL_UP &&
+        (!is_only_log || !host->pace.is_steady || wants_check(host)))
+        advance(host);
     leave(collector);
 }
 
@@ -189,6 +200,9 @@ static void ask_for_ticks(struct collector *collector)
     } else if (!was_steady || --collector->unasked_ticks == 0) {
         collector->unasked_ticks = STEADY_ROUND_S;
         vitals_ask_steady(host->vitals);
+        host->pace.is_asking = true;
+        advance(host);
+        host->pace.is_asking = false;
     }
 }
 

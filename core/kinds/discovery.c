@@ -141,7 +141,7 @@ void discovery_advance(struct discovery *discovery)
         declare_listed(discovery);
     is_first = !host->are_services_listed && !discovery->has_round;
     if (!host->spec->discover || job_runs(&discovery->job) ||
-        (!is_first && host->tick < discovery->round_tick + ROUND_TICKS))
+        (!is_first && !host_poll_is_due(host, discovery->round_tick, ROUND_TICKS, ROUND_TICKS)))
         return;
     discovery->round_tick = host->tick;
     struct strbuf *request = mux_job(&host->mux, &discovery->job, &handlers, discovery, "discover");

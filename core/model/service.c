@@ -7,19 +7,13 @@
 #include "core/model/run.h"
 #include "core/model/settings_pool.h"
 
-enum {
-    FLEET_LOG_BYTES = 8 << 20,
-    SERVICE_LOG_MIN_BYTES = 8 << 10,
-    SERVICE_LOG_MAX_BYTES = 4 << 20
-};
+enum { FLEET_LOG_BYTES = 4 << 20, SERVICE_LOG_MIN_BYTES = 4 << 10 };
 
 /* The fleet shares one budget; what does not fit is fetched from the host when it is wanted. */
 static size_t service_budget(const struct fleet *fleet)
 {
     size_t share = FLEET_LOG_BYTES / fleet->service_count;
-    if (share < SERVICE_LOG_MIN_BYTES)
-        return SERVICE_LOG_MIN_BYTES;
-    return share > SERVICE_LOG_MAX_BYTES ? SERVICE_LOG_MAX_BYTES : share;
+    return share < SERVICE_LOG_MIN_BYTES ? SERVICE_LOG_MIN_BYTES : share;
 }
 
 /* A service's two runs share its budget: the previous one gives way, down to a quarter. */

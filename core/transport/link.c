@@ -159,5 +159,6 @@ const char *link_describe(const struct link *link)
 
 struct command *link_run(struct link *link, const struct command_request *request)
 {
+    link->transport->command_ms = uv_now(link->transport->loop);
     return commands_run(&link->commands, request);
 }

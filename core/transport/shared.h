@@ -18,6 +18,7 @@ struct transport {
     uint64_t random;
     int link_count;
     uv_prepare_t before_poll;
+    uint64_t command_ms; /* When the last one began. */
     uint64_t round_began_ms;
     int keyboard; /* A descriptor, or -1. */
 };

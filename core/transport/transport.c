@@ -17,6 +17,8 @@ enum {
     LOGINS_PER_SSHD = 8, /* By default it drops some beyond ten. */
     MANY_LINKS = 64,
     ROUND_MS = 10,
+    CALM_ROUND_MS = 40,
+    CALM_AFTER_MS = 2000, /* Since a command began. It and the next login take many round trips. */
 };
 
 /* A large fleet reads its sockets in rounds. Thousands of small packets a second would each wake
@@ -27,8 +29,10 @@ static void wait_for_round(uv_prepare_t *handle)
     if (transport->link_count < MANY_LINKS || uv_backend_timeout(handle->loop) == 0)
         return;
     uint64_t spent_ms = uv_now(handle->loop) - transport->round_began_ms;
-    if (spent_ms < ROUND_MS)
-        poll(&(struct pollfd){transport->keyboard, POLLIN, 0}, 1, (int)(ROUND_MS - spent_ms));
+    bool is_calm = uv_now(handle->loop) - transport->command_ms > CALM_AFTER_MS;
+    uint64_t round_ms = is_calm ? CALM_ROUND_MS : ROUND_MS;
+    if (spent_ms < round_ms)
+        poll(&(struct pollfd){transport->keyboard, POLLIN, 0}, 1, (int)(round_ms - spent_ms));
     uv_update_time(handle->loop);
     transport->round_began_ms = uv_now(handle->loop);
 }
@@ -51,6 +55,7 @@ struct transport *transport_new(uv_loop_t *loop, const struct transport_options 
         .lookup_pacer = pacer_new(loop, LOOKUPS_AT_ONCE),
         .connect_pacer = pacer_new(loop, LOGINS_PER_SSHD),
         .prompt_queue = prompt_queue_new(loop, &options->prompter),
+        .command_ms = uv_now(loop),
         .random = uv_hrtime(),
     };
     TAILQ_INIT(&transport->bastions);

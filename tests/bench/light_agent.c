@@ -15,7 +15,7 @@
 
 #define FOLDER "/run/light"
 
-enum { SECOND_US = 1000000, TEXT_SIZE = 4200, FRAMES_BYTES = 4000, REPLAYS_MAX = 16 };
+enum { SECOND_US = 1000000, TEXT_SIZE = 4200, REPLAYS_MAX = 16 };
 
 /* Something that is sent again and again. */
 struct stream {
@@ -84,11 +84,11 @@ static FILE *open_answer(const char *command)
 }
 
 /* The frames of one write, as frame.awk gathers them. A status travels alone. */
-static size_t read_frames(const struct replay *replay, char frames[2 * TEXT_SIZE])
+static size_t read_frames(const struct replay *replay, long chunk, char frames[2 * TEXT_SIZE])
 {
-    size_t length = 0;
+    size_t length = 0, most = chunk < 3500 ? (size_t)chunk + 500 : 4000;
     for (char frame[TEXT_SIZE]; fgets(frame, sizeof frame, replay->answer);) {
-        if (length && (length + strlen(frame) > FRAMES_BYTES || frame[1] == '=')) {
+        if (length && (length + strlen(frame) > most || frame[1] == '=')) {
             fseek(replay->answer, -(long)strlen(frame), SEEK_CUR);
             break;
         }
@@ -102,7 +102,8 @@ static size_t read_frames(const struct replay *replay, char frames[2 * TEXT_SIZE
 static void continue_replay(struct agent *agent, struct replay *replay)
 {
     for (char frames[2 * TEXT_SIZE]; replay->answer;) {
-        long place = ftell(replay->answer), length = (long)read_frames(replay, frames);
+        long place = ftell(replay->answer),
+             length = (long)read_frames(replay, agent->job_chunk, frames);
         bool needs_grant = replay->spent + length >= agent->job_chunk;
         if (!length) {
             fclose(replay->answer);

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 
 from hosts import Bench, Server, compile_program
 from measure import cost_of, cpu_seconds, memory_mib, percentile, wait_for
+from row_load import CALM_S
 from row_screen import add_line_delays, line_delays_ms
 from screen import Screen
 
 FLEET = int(os.environ.get("BENCH_HOSTS", 1000))
-SETTLE_S, STEADY_S = 30, 30
+STEADY_S = 48
 
 
 @dataclass
@@ -65,7 +66,7 @@ def measure(fleet: Fleet, count: int, most_mib: float | None, most_cpu: float | 
     add = bench.table.add
     with Screen(bench.watching(fleet.names[:count]), bench.env) as screen:
         add(f"{label}: all ready after", seconds_until_ready(screen, count), "s")
-        screen.watch(SETTLE_S)
+        screen.watch(CALM_S if most_cpu else 10)
         pid, bytes_before = screen.child.pid, screen.bytes_taken
         cpu_before = cpu_seconds(pid)
         screen.watch(STEADY_S)

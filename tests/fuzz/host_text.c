@@ -107,20 +107,28 @@ void fuzz_lines(char *text, size_t length)
     require_same_in_pieces(text, length, parse_lines);
 }
 
-void fuzz_journal(char *text, size_t length)
+static void require_sound_entry(const struct journal_entry *entry, size_t length)
 {
-    struct journal_entry entry;
-    if (!journal_entry_parse(text, length, &entry))
-        return;
     for (size_t i = 0; i < FIELD_COUNT; i++)
-        REQUIRE(!entry.fields[i] || strlen(entry.fields[i]) <= length);
-    REQUIRE(!journal_stamp_is_after(&entry.stamp, &entry.stamp, "b1"));
+        REQUIRE(!entry->fields[i] || strlen(entry->fields[i]) <= length);
+    REQUIRE(!journal_stamp_is_after(&entry->stamp, &entry->stamp, "b1"));
     struct strbuf message = {0};
-    text_clean(&message, entry.fields[FIELD_MESSAGE], entry.message_length);
+    text_clean(&message, entry->fields[FIELD_MESSAGE], entry->message_length);
     fuzz_require_clean(message.data);
-    if (kernel_line_matters(&entry))
+    if (kernel_line_matters(entry))
         kernel_read(strbuf_text(&message));
     strbuf_free(&message);
+}
+
+/* Each line is a whole entry or a short one. */
+void fuzz_journal(char *text, size_t length)
+{
+    struct journal_decoder decoder = {0};
+    struct journal_entry entry;
+    for (char *line; (line = tokens_line(&text));)
+        if (journal_decode(&decoder, line, strlen(line), &entry))
+            require_sound_entry(&entry, length);
+    journal_decoder_clear(&decoder);
 }
 
 static void require_sound(const struct gpu_report *report)
@@ -135,17 +143,37 @@ static void require_sound(const struct gpu_report *report)
     }
 }
 
+/* A row that is filled in from another has as many cells as before. */
+static void require_rows_are_filled(const char *text)
+{
+    char *row = mem_strndup(text, strcspn(text, "\n"));
+    const char *before = text + strlen(row) + (text[strlen(row)] == '\n');
+    struct strbuf filled = {0};
+    nvidia_smi_fill_row(&filled, row, &before);
+    int surplus = 0;
+    for (const char *at = filled.data; *at; at++)
+        surplus += *at == ',';
+    for (const char *at = row; *at; at++)
+        surplus -= *at == ',';
+    REQUIRE(surplus == 0 && strchr(filled.data, '\n') == filled.data + filled.length - 1);
+    strbuf_free(&filled);
+    free(row);
+}
+
 /* The text answers the query for GPUs, the one for their processes, and the one for AMD's. */
 void fuzz_nvidia_smi(char *text, size_t length)
 {
     struct gpu_report report = {0};
     struct gpu_process processes[GPU_PROCESSES_MAX];
     nvidia_smi_parse_gpus(text, length % 2 ? 15 : 0, &report);
-    size_t count = nvidia_smi_parse_processes(text, report.items, report.count, processes);
+    struct gpu_identity gpus[GPUS_MAX];
+    gpu_report_identify(&report, gpus);
+    size_t count = nvidia_smi_parse_processes(text, gpus, report.count, processes);
     for (size_t i = 0; i < count; i++)
         fuzz_require_clean(processes[i].name);
     gpu_report_share_ram(&report, processes, count, 122000);
     require_sound(&report);
+    require_rows_are_filled(text);
     amd_gpus_parse(text, &report);
     require_sound(&report);
 }

@@ -47,7 +47,7 @@ static void on_changed(void *context)
 /* A large fleet tells of changes only a few times a second, too seldom for a log that is read. */
 static void on_event(void *context, const struct event *event)
 {
-    enum { LOG_FRAME_MS = 40 };
+    enum { LOG_FRAME_MS = 30 };
     const struct dashboard *dashboard = context;
     if (event->kind == EVENT_LOG && dashboard->terminal &&
         ui_shows_log_of(dashboard->ui, event->id))

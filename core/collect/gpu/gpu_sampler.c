@@ -45,7 +45,7 @@ struct gpu_sampler {
     const char *next_in_last; /* The row there that stands for the next to come. */
     size_t row_count;
     size_t rows_per_sample;
-    struct gpu_sample *known; /* The GPUs of the last answer that had any. */
+    struct gpu_identity *known; /* The GPUs of the last answer that had any. */
     size_t known_count;
     bool has_answer;
 
@@ -86,14 +86,34 @@ void gpu_sampler_connect(struct gpu_sampler *sampler, bool has_booted)
         sampler->known_count = 0;
 }
 
-static struct gpu_sample *find_gpu(struct gpu_sample *gpus, size_t count,
-                                   const struct gpu_sample *like)
+static bool is_same_gpu(const struct gpu_identity *known, const struct gpu_sample *gpu)
 {
-    for (size_t i = 0; i < count; i++)
-        if (*like->uuid && *gpus[i].uuid ? text_equal(gpus[i].uuid, like->uuid)
-                                         : gpus[i].index == like->index)
-            return &gpus[i];
+    return *known->uuid && *gpu->uuid ? text_equal(known->uuid, gpu->uuid)
+                                      : known->index == gpu->index;
+}
+
+static const struct gpu_identity *find_known(const struct gpu_sampler *sampler,
+                                             const struct gpu_sample *gpu)
+{
+    for (size_t i = 0; i < sampler->known_count; i++)
+        if (is_same_gpu(&sampler->known[i], gpu))
+            return &sampler->known[i];
     return NULL;
+}
+
+static bool is_reported(const struct gpu_report *report, const struct gpu_identity *known)
+{
+    for (size_t i = 0; i < report->count; i++)
+        if (is_same_gpu(known, &report->items[i]))
+            return true;
+    return false;
+}
+
+static void name_gpu(struct gpu_sample *gpu, const struct gpu_identity *known)
+{
+    memcpy(gpu->uuid, known->uuid, sizeof gpu->uuid);
+    memcpy(gpu->name, known->name, sizeof gpu->name);
+    memcpy(gpu->bus_id, known->bus_id, sizeof gpu->bus_id);
 }
 
 /* A lost GPU cannot say its name, and one can leave the list without a word. */
@@ -101,25 +121,19 @@ static void recall(struct gpu_sampler *sampler, struct gpu_report *report)
 {
     int last_index = 0;
     for (struct gpu_sample *gpu = report->items; gpu < report->items + report->count; gpu++) {
-        const struct gpu_sample *known = find_gpu(sampler->known, sampler->known_count, gpu);
+        const struct gpu_identity *known = find_known(sampler, gpu);
         if (!known)
             return;
         last_index = gpu->index;
-        if (!*gpu->uuid) {
-            memcpy(gpu->uuid, known->uuid, sizeof gpu->uuid);
-            memcpy(gpu->name, known->name, sizeof gpu->name);
-            memcpy(gpu->bus_id, known->bus_id, sizeof gpu->bus_id);
-        }
+        if (!*gpu->uuid)
+            name_gpu(gpu, known);
     }
     for (size_t i = 0; i < sampler->known_count && report->count < sampler->known_count; i++) {
-        const struct gpu_sample *known = &sampler->known[i];
-        if (find_gpu(report->items, report->count, known))
+        if (is_reported(report, &sampler->known[i]))
             continue;
         struct gpu_sample *gone = &report->items[report->count++];
         *gone = gpu_sample_unknown(++last_index);
-        memcpy(gone->uuid, known->uuid, sizeof gone->uuid);
-        memcpy(gone->name, known->name, sizeof gone->name);
-        memcpy(gone->bus_id, known->bus_id, sizeof gone->bus_id);
+        name_gpu(gone, &sampler->known[i]);
         text_copy(gone->fault, sizeof gone->fault, "it is lost: the driver no longer lists it");
     }
 }
@@ -132,7 +146,7 @@ static void send_report(struct gpu_sampler *sampler, struct gpu_report *report)
     if (report->count) {
         recall(sampler, report);
         sampler->known = mem_resize(sampler->known, report->count, sizeof *sampler->known);
-        memcpy(sampler->known, report->items, report->count * sizeof *sampler->known);
+        gpu_report_identify(report, sampler->known);
         sampler->known_count = report->count;
     }
     vitals_set_driver(host->vitals, report->driver);
@@ -349,10 +363,11 @@ static void advance_processes(struct gpu_sampler *sampler)
     }
     if (sampler->has_answer && sampler->method == BY_SYSFS && !sampler->are_processes_sent)
         send_processes(sampler);
-    int64_t pause = host_is_busy(host) ? BUSY_PROCESS_TICKS
-                                       : host_pause(host, IDLE_PROCESS_TICKS, CALM_PROCESS_TICKS);
+    bool is_due = host_is_busy(host) ? host->tick >= sampler->process_tick + BUSY_PROCESS_TICKS
+                                     : host_poll_is_due(host, sampler->process_tick,
+                                                        IDLE_PROCESS_TICKS, CALM_PROCESS_TICKS);
     if (!sampler->has_answer || sampler->method == BY_SYSFS || job_runs(&sampler->process_job) ||
-        host->tick < sampler->process_tick + pause)
+        !is_due)
         return;
     sampler->process_tick = host->tick;
     mux_job(&host->mux, &sampler->process_job, &handlers, sampler,

@@ -149,6 +149,17 @@ static void set_warning(struct gpu_sample *gpu, char *const *cells)
         text_copy(gpu->warning, sizeof gpu->warning, warning);
 }
 
+void gpu_report_identify(const struct gpu_report *report, struct gpu_identity *identities)
+{
+    for (size_t i = 0; i < report->count; i++) {
+        const struct gpu_sample *gpu = &report->items[i];
+        identities[i].index = gpu->index;
+        memcpy(identities[i].uuid, gpu->uuid, sizeof gpu->uuid);
+        memcpy(identities[i].bus_id, gpu->bus_id, sizeof gpu->bus_id);
+        memcpy(identities[i].name, gpu->name, sizeof gpu->name);
+    }
+}
+
 struct gpu_sample gpu_sample_unknown(int index)
 {
     return (struct gpu_sample){.index = index,
@@ -301,8 +312,8 @@ void nvidia_smi_fill_row(struct strbuf *out, const char *row, const char **befor
     *before = old + (*old == '\n');
 }
 
-size_t nvidia_smi_parse_processes(const char *text, const struct gpu_sample *gpus, size_t gpu_count,
-                                  struct gpu_process *items)
+size_t nvidia_smi_parse_processes(const char *text, const struct gpu_identity *gpus,
+                                  size_t gpu_count, struct gpu_process *items)
 {
     size_t count = 0;
     struct strbuf line = {0};

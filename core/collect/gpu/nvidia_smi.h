@@ -14,6 +14,14 @@
 
 enum { NVIDIA_SMI_MISSING = 127 };
 
+/* What a GPU is known by, which a lost one can no longer say. */
+struct gpu_identity {
+    int index;
+    char uuid[sizeof((struct gpu_sample *)0)->uuid];
+    char bus_id[sizeof((struct gpu_sample *)0)->bus_id];
+    char name[sizeof((struct gpu_sample *)0)->name];
+};
+
 struct gpu_report {
     struct gpu_sample items[GPUS_MAX]; /* By index. A lost GPU is here too, with its fault. */
     size_t count;
@@ -30,9 +38,10 @@ void nvidia_smi_fill_row(struct strbuf *out, const char *row, const char **befor
 
 /* Fills up to GPU_PROCESSES_MAX items from --query-compute-apps, and gives their number. The owner
  * is OWNER_UNKNOWN for a pid that has no name on that host, else OWNER_OTHER. */
-size_t nvidia_smi_parse_processes(const char *text, const struct gpu_sample *gpus, size_t gpu_count,
-                                  struct gpu_process *items);
+size_t nvidia_smi_parse_processes(const char *text, const struct gpu_identity *gpus,
+                                  size_t gpu_count, struct gpu_process *items);
 
+void gpu_report_identify(const struct gpu_report *report, struct gpu_identity *identities);
 struct gpu_sample gpu_sample_unknown(int index); /* With every figure UNKNOWN. */
 
 /* Gives each GPU with unified memory the sum of its processes, out of the host's RAM. */

@@ -11,7 +11,7 @@
 #include "core/collect/shell/tokens.h"
 #include "core/collect/watched_service.h"
 
-enum { BUSY_TICKS = 2, IDLE_TICKS = 10, CALM_TICKS = 20, HOLDER_PIDS_MAX = 400 };
+enum { BUSY_TICKS = 2, IDLE_TICKS = 10, CALM_TICKS = 24, HOLDER_PIDS_MAX = 400 };
 enum { NEW_PROCESS_MS = 3000 };
 enum { TREE_PROCESSES_MAX = 2000 }; /* Where trees.awk stops. */
 
@@ -243,11 +243,11 @@ static bool are_services_placed(const struct watched_host *host)
 void process_sampler_advance(struct process_sampler *sampler)
 {
     struct watched_host *host = sampler->host;
-    int64_t pause = sampler->rounds < 3  ? 1
-                    : host_is_busy(host) ? BUSY_TICKS
-                                         : host_pause(host, IDLE_TICKS, CALM_TICKS);
-    bool is_due = sampler->is_hurried || host->tick >= sampler->started_tick + pause ||
-                  sampler->fingerprint != fingerprint(host);
+    bool is_late = sampler->rounds < 3 ? host->tick > sampler->started_tick
+                   : host_is_busy(host)
+                       ? host->tick >= sampler->started_tick + BUSY_TICKS
+                       : host_poll_is_due(host, sampler->started_tick, IDLE_TICKS, CALM_TICKS);
+    bool is_due = sampler->is_hurried || is_late || sampler->fingerprint != fingerprint(host);
     if (job_runs(&sampler->job) || !is_due || !are_services_placed(host))
         return;
     sampler->is_hurried = false;

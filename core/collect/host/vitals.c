@@ -11,7 +11,7 @@
 #include "core/collect/shell/tokens.h"
 #include "core/collect/watched_service.h"
 
-enum { DATE_TICKS = 5, DESCRIBE_TICKS = 60, FAKE_UPTIME_MS = 5000 };
+enum { DATE_TICKS = 5, DESCRIBE_TICKS = 60, CALM_DESCRIBE_TICKS = 300, FAKE_UPTIME_MS = 5000 };
 
 struct vitals_sampler {
     struct watched_host *host;
@@ -19,7 +19,7 @@ struct vitals_sampler {
     int64_t asked;
     bool has_answered; /* This shell has answered a tick. */
     struct shell_job job;
-    int64_t due_tick;
+    int64_t described_tick;
     struct host_info info;
     bool is_info_sent;
 };
@@ -57,7 +57,8 @@ bool vitals_take_hello(struct vitals_sampler *vitals, char *text)
     vitals->uptime_error_ms = error > FAKE_UPTIME_MS ? error : 0;
     host->has_suspended = tokens_next_number(&text) > 0;
     host->has_fast_grep = text_equal(text, "fast");
-    vitals->asked = vitals->due_tick = 0;
+    vitals->asked = 0;
+    vitals->described_tick = INT32_MIN;
     vitals->is_info_sent = vitals->has_answered = false;
     return has_booted;
 }
@@ -178,9 +179,10 @@ void vitals_advance(struct vitals_sampler *vitals)
 {
     static const struct job_handlers handlers = {.done = take_description};
     struct watched_host *host = vitals->host;
-    if (host->tick < vitals->due_tick || job_runs(&vitals->job))
+    if (!host_poll_is_due(host, vitals->described_tick, DESCRIBE_TICKS, CALM_DESCRIBE_TICKS) ||
+        job_runs(&vitals->job))
         return;
-    vitals->due_tick = host->tick + DESCRIBE_TICKS;
+    vitals->described_tick = host->tick;
     mux_job(&host->mux, &vitals->job, &handlers, vitals, "describe_host");
 }
 

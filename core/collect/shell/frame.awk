@@ -1,5 +1,7 @@
 # Turns lines into frames. A write of under 4 KiB to a pipe is never mixed with another writer's.
 # The function `encode` comes from the command's encoder; see `framer` in agent.sh.
+BEGIN { size = chunk < 3500 ? chunk + 500 : 4000 }
+
 function send() {
     if ((spent += length(held)) >= chunk)
         await_grant()
@@ -18,15 +20,15 @@ function await_grant() {
 }
 
 function frame(text) {
-    if (length(held) + length(text) > 4000)
+    if (length(held) + length(text) > size)
         send()
     held = held text "\n"
 }
 
 function frame_line(line,    at, last) {
-    last = length(line) - 3900
-    for (at = 1; at <= last; at += 3900)
-        frame(id "+" substr(line, at, 3900))
+    last = length(line) - (size - 100)
+    for (at = 1; at <= last; at += size - 100)
+        frame(id "+" substr(line, at, size - 100))
     frame(id " " substr(line, at))
 }
 

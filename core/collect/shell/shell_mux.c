@@ -14,7 +14,7 @@ enum { FRAME_MAX_BYTES = 4096, KEPT_PIECES_BYTES = 2 * FRAME_MAX_BYTES, LOST_END
 
 enum {
     CHUNK_BYTES = 16384,
-    NARROW_CHUNK_BYTES = 3000,
+    NARROW_CHUNK_BYTES = 1400,
     GRANTS_MIN = 4,
     GRANTS_MAX = 12,
     GRANT_MS = 16,       /* What one chunk takes at 1 MB/s. */
@@ -61,6 +61,7 @@ struct strbuf *mux_stream(struct shell_mux *mux, struct shell_job *job,
 {
     enlist(mux, job, handlers, context);
     job->is_stream = true;
+    job->is_log = batch == 1;
     strbuf_printf(mux_request(mux, "stream"), " %zu %" PRId64 " %" PRIu32 " %s", batch, guard_pid,
                   job->id, command);
     return &mux->requests;
@@ -168,14 +169,15 @@ bool mux_is_slow(const struct shell_mux *mux)
     return mux->is_behind && mux->grant_wait_ms >= SLOW_WAIT_MS;
 }
 
-static void take_frame(struct shell_mux *mux, char *frame, size_t length)
+/* Says whether it was a line of a log. */
+static bool take_frame(struct shell_mux *mux, char *frame, size_t length)
 {
     uint32_t id = 0;
     size_t digits = 0;
     for (; digits < 9 && isdigit((unsigned char)frame[digits]); digits++)
         id = id * 10 + (uint32_t)(frame[digits] - '0');
     if (digits == 0 || digits == length)
-        return;
+        return false;
     char sign = frame[digits];
     char *text = frame + digits + 1;
     struct shell_job *job = NULL;
@@ -190,7 +192,8 @@ static void take_frame(struct shell_mux *mux, char *frame, size_t length)
     else if (sign == '@' && (!job || job->is_interrupted))
         stop_process(mux, tokens_number(text));
     if (!job)
-        return;
+        return false;
+    bool is_log = job->is_log && sign == ' ';
     job->quiet_ticks = 0;
     if (sign == ' ' || sign == '+')
         take_piece(job, text, length - digits - 1, sign == ' ');
@@ -200,24 +203,27 @@ static void take_frame(struct shell_mux *mux, char *frame, size_t length)
         job->status = (int)(tokens_number(text) & 0xff);
     else if (sign == '.')
         finish(mux, job);
+    return is_log;
 }
 
-void mux_feed(struct shell_mux *mux, const char *bytes, size_t length)
+bool mux_feed(struct shell_mux *mux, const char *bytes, size_t length)
 {
+    bool is_only_log = true;
     while (length > 0) {
         const char *newline = memchr(bytes, '\n', length);
         size_t part = newline ? (size_t)(newline - bytes) : length;
         size_t room = FRAME_MAX_BYTES - mux->frame.length;
         strbuf_add(&mux->frame, bytes, part < room ? part : room);
         if (!newline)
-            return;
-        take_frame(mux, mux->frame.data, mux->frame.length);
+            return false;
+        is_only_log &= take_frame(mux, mux->frame.data, mux->frame.length);
         strbuf_clear(&mux->frame);
         bytes += part + 1;
         length -= part + 1;
     }
     if (!mux->frame.length)
         strbuf_free(&mux->frame); /* A fleet has a thousand of these. */
+    return is_only_log;
 }
 
 /* A log that fell behind is searched on the host, during which nothing comes. */

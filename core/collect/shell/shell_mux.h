@@ -46,6 +46,7 @@ struct shell_job {
     int64_t pid;
     int status;
     bool is_stream;
+    bool is_log;
     bool is_interrupted;
     bool has_overflowed;
     struct strbuf text;
@@ -93,7 +94,9 @@ bool mux_is_slow(const struct shell_mux *mux);
 /* Whether a job that should end by itself has been silent for so many ticks. */
 bool mux_has_late_job(const struct shell_mux *mux, int ticks);
 
-void mux_feed(struct shell_mux *mux, const char *bytes, size_t length);
+/* Says whether it was nothing but lines of followed logs, which are the streams with a batch of 1.
+ */
+bool mux_feed(struct shell_mux *mux, const char *bytes, size_t length);
 void mux_tick(struct shell_mux *mux);  /* The shell has answered a tick. */
 void mux_reset(struct shell_mux *mux); /* The shell is gone: forgets all, calls nothing. */
 

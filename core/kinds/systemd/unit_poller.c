@@ -83,7 +83,7 @@ static bool is_due(const struct systemd_instance *manager)
 {
     const struct watched_host *host = manager->host;
     int64_t count = 0;
-    int64_t pause = host_pause(host, POLL_TICKS, CALM_POLL_TICKS);
+    bool is_blind = false;
     for (size_t i = 0; i < host->service_count; i++) {
         const struct watched_service *service = host->services[i];
         struct unit_source *unit = asked_unit(manager, i);
@@ -95,11 +95,12 @@ static bool is_due(const struct systemd_instance *manager)
             continue;
         if (!unit->is_shown || service->wants_check)
             return true;
-        if (unit->is_missing || !journal_is_readable(journal_of(host), unit))
-            pause = BLIND_POLL_TICKS;
+        is_blind |= unit->is_missing || !journal_is_readable(journal_of(host), unit);
         count++;
     }
-    return count > 0 && host->tick >= manager->asked_tick + pause + count / UNITS_PER_EXTRA_TICK;
+    int64_t last_tick = manager->asked_tick + count / UNITS_PER_EXTRA_TICK;
+    return count > 0 && (is_blind ? host->tick >= last_tick + BLIND_POLL_TICKS
+                                  : host_poll_is_due(host, last_tick, POLL_TICKS, CALM_POLL_TICKS));
 }
 
 static void advance_manager(struct systemd_instance *manager)

@@ -185,8 +185,9 @@ static void send_gpu_processes(struct simulation *simulation, const struct sim_n
                           SIM_OTHER_PID, held_mib(node, gpu));
     }
     struct gpu_process items[GPU_PROCESSES_MAX];
-    size_t count =
-        nvidia_smi_parse_processes(strbuf_text(csv), report->items, report->count, items);
+    struct gpu_identity gpus[GPUS_MAX];
+    gpu_report_identify(report, gpus);
+    size_t count = nvidia_smi_parse_processes(strbuf_text(csv), gpus, report->count, items);
     for (size_t i = 0; i < count; i++)
         items[i].owner = items[i].pid == SIM_OTHER_PID ? OWNER_OTHER : 0;
     sim_send(simulation, node,

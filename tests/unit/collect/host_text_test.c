@@ -57,6 +57,24 @@ static void a_message_is_text_or_bytes(void **state)
     assert_memory_equal(entry.fields[FIELD_MESSAGE], "\r\0\xff", 3);
 }
 
+static void a_short_entry_takes_its_fields_from_the_whole_one_before(void **state)
+{
+    (void)state;
+    struct journal_decoder decoder = {0};
+    struct journal_entry entry;
+    char early[] = "i=20;m=a;t=b \"x\"", whole[] = ENTRY("\"a\""), next[] = "i=20;m=a;t=b \"b\\t\"";
+    assert_false(journal_decode(&decoder, early, strlen(early), &entry));
+    assert_true(journal_decode(&decoder, whole, strlen(whole), &entry));
+    memset(whole, 0, sizeof whole);
+    assert_true(journal_decode(&decoder, next, strlen(next), &entry));
+    assert_string_equal(entry.fields[FIELD_MESSAGE], "b\t");
+    assert_string_equal(entry.fields[FIELD_UNIT], "a");
+    assert_string_equal(entry.fields[FIELD_CURSOR], "s=1;i=20;b=b1;m=a;t=b");
+    assert_int_equal(entry.stamp.monotonic_us, 10);
+    assert_int_equal(entry.stamp.realtime_us, 11);
+    journal_decoder_clear(&decoder);
+}
+
 static void the_current_boot_comes_last_whatever_the_clock_says(void **state)
 {
     (void)state;
@@ -207,6 +225,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_message_is_text_or_bytes),
+        cmocka_unit_test(a_short_entry_takes_its_fields_from_the_whole_one_before),
         cmocka_unit_test(the_current_boot_comes_last_whatever_the_clock_says),
         cmocka_unit_test(units_are_read_block_by_block),
         cmocka_unit_test(a_container_tells_its_end_and_its_ports),

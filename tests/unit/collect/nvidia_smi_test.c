@@ -83,9 +83,11 @@ static void unified_memory_is_the_sum_of_its_processes(void **state)
         "0, 1, GPU-0, 0000000F:01:00.0, [N/A], [N/A], 0, 11.17, [N/A], 35, [N/A], "
         "P0, 0x4, [N/A], [N/A], None, 580.1, GB10\n",
         0, &report);
+    struct gpu_identity gpus[GPUS_MAX];
+    gpu_report_identify(&report, gpus);
     size_t count =
         nvidia_smi_parse_processes("GPU-0, 7, 100, /usr/bin/py\nthon\nGPU-0, 8, 20, [Not Found]\n",
-                                   report.items, report.count, processes);
+                                   gpus, report.count, processes);
     assert_int_equal(count, 2);
     assert_string_equal(processes[0].name, "py");
     assert_int_equal(processes[1].owner, OWNER_UNKNOWN);

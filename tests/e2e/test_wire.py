@@ -1,0 +1,104 @@
+"""What crosses the wire: short entries, changed cells, and the ticks of a steady host."""
+import json
+
+import pytest
+
+from events import Events
+from rig import CASES, eventually
+
+# Keeps what the agent is asked and what it answers.
+TAP = """#!/bin/sh
+tee -a /run/asked | "$@" | tee -a /run/said
+"""
+ODD_LINES = ['a "quoted" word,', '","MESSAGE":"x","UNIT":"y', "back\\slash \\u0041 \\", "é ü 漢",
+             "i=1;m=2;t=3 x", "{}", "[1,2]", ",", "100%s"]
+SERVER = "/bin/sh -c 'echo The server is fired up and ready to roll!; exec sleep 600'"
+
+
+def tapped(host):
+    host.write("/usr/local/bin/tap", TAP, "755")
+    return host
+
+
+def wire(host, name):
+    return host.sh(f"cat /run/{name}", check=False)
+
+
+def gpu_interval(host):
+    return host.sh("pgrep -af 'query-gpu.* -[l] '", check=False).split()[-1:]
+
+
+def serving(lab, *names):
+    hosts = [tapped(host) for host in lab.up(*names)]
+    for host in hosts:
+        host.set_gpus("h100-busy")
+        host.add_unit("llm", SERVER)
+        host.sh("systemctl start llm")
+    return hosts
+
+
+def fleet_of(coldwatch, hosts):
+    return coldwatch.fleet_file(*({"name": host.name, "via": ["tap"],
+                                   "services": [{"unit": "llm", "engine": "sglang"}]}
+                                  for host in hosts))
+
+
+@pytest.mark.parametrize("awk", ["mawk", "gawk", "busybox awk"])
+def test_short_entries_and_changed_cells_lose_nothing(lab, coldwatch, awk):
+    host = tapped(lab.up("a")[0])
+    host.write("/usr/local/bin/awk", f'#!/bin/sh\nexec {awk} "$@"\n', "755")
+    gpus = json.loads((CASES / "gpu/healthy-8x-rtx-pro-6000.json").read_text())
+    host.set_gpus(gpus)
+    written = [*ODD_LINES, *(f"\x1b[1;36m{line}\x1b[0m" for line in ODD_LINES)] * 3
+    host.write("/srv/lines", "".join(line + "\n" for line in written))
+    host.add_unit("llm", "/bin/sh -c 'cat /srv/lines; read go </run/go; exec cat /srv/lines /run/go'")
+    host.sh("mkfifo /run/go; systemctl start llm")
+    events = Events(coldwatch, host, "llm", via=["tap"])
+    events.has_runs(ODD_LINES * 6)
+    host.sh("echo >/run/go")
+    events.has_runs(ODD_LINES * 12)
+    assert wire(host, "said").count(" i=") > len(written)
+
+    eventually(lambda: " ,,,,,,,,,,,,,,,,,\n" in wire(host, "said"))
+    gpus["gpus"][5]["memory.used"] = "12345"
+    host.set_gpus(gpus)
+    events.saw("gpu", "gpu 5 12345")
+    expected = [f"gpu {n} {gpu['memory.used']} " for n, gpu in enumerate(gpus["gpus"])]
+    events.until(lambda: events.rows("gpu")[-8:] == expected)
+
+
+def test_a_steady_host_ticks_by_itself_until_something_happens(lab, coldwatch):
+    [host] = serving(lab, "a")
+    status = coldwatch.spawn("status", "--follow", "-c", fleet_of(coldwatch, [host]))
+    eventually(lambda: wire(host, "said").count("\n0 tick - ") >= 4)
+    assert gpu_interval(host) == ["5"]
+    assert "unknown" not in status.stdout.partition("ready")[2]
+    host.sh("systemctl kill -s SEGV llm")
+    status.until(lambda: "failed" in status.stdout)
+    eventually(lambda: gpu_interval(host) == ["1"])
+    status.close()
+    eventually(lambda: not host.login_processes())
+
+
+def test_only_a_host_that_is_not_shown_becomes_steady(lab, coldwatch):
+    shown, hidden = serving(lab, "alpha", "omega")
+    screen = coldwatch.terminal("-c", fleet_of(coldwatch, [shown, hidden]))
+    screen.shows("2 ready")
+    screen.press("/", "alpha", "Enter")
+    eventually(lambda: gpu_interval(hidden) == ["5"])
+    assert "\ntick_unasked 3" not in wire(shown, "asked")
+    screen.press("Escape")
+    eventually(lambda: gpu_interval(hidden) == ["1"])
+
+
+def test_a_large_fleet_gets_a_long_log_whole_through_its_narrow_window(lab, coldwatch):
+    host = tapped(lab.up("a")[0])
+    host.add_unit("llm", "/bin/sh -c 'seq 3000; exec sleep 600'")
+    host.sh("systemctl start llm")
+    eventually(lambda: "3000" in host.sh("journalctl -o cat -n2 -u llm"))
+    closed = [{"name": f"closed{n}", "address": "127.0.0.1", "port": 1} for n in range(255)]
+    fleet = coldwatch.fleet_file({"name": "a", "via": ["tap"], "services": ["llm"]}, *closed)
+    words = [line.split()[-1] for line in
+             coldwatch.run("logs", "--lines", "4000", "-c", fleet).stdout.splitlines()]
+    assert [word for word in words if word.isdigit()] == [str(n + 1) for n in range(3000)]
+    assert "\nopen_window 1 " in wire(host, "asked")
