@@ -4,6 +4,9 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 void mem_exhausted(void)
 {
@@ -105,4 +108,11 @@ size_t mem_remove(void *pointers, size_t count, const void *pointer)
         }
     }
     return count;
+}
+
+void mem_give_back(void)
+{
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
 }

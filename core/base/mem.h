@@ -29,4 +29,5 @@ __attribute__((returns_nonnull)) void *mem_grow(void *items, size_t count, size_
 size_t mem_remove(void *pointers, size_t count, const void *pointer);
 
 _Noreturn void mem_exhausted(void);
+void mem_give_back(void); /* Returns free pages within the heap to the system, where libc can. */
 #endif

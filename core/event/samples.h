@@ -42,9 +42,9 @@ struct gpu_sample {
     int64_t temperature_c;
     int64_t ecc_errors; /* Uncorrected, since the driver was loaded. */
     bool mig;
-    bool unified;      /* It has no memory of its own: the figures are shares of host RAM. */
-    char fault[120];   /* A sentence if it is lost or needs a reset, else "". */
-    char warning[120]; /* A sentence if it is throttled or has ECC errors, else "". */
+    bool unified;     /* It has no memory of its own: the figures are shares of host RAM. */
+    char fault[96];   /* A sentence if it is lost or needs a reset, else "". */
+    char warning[80]; /* A sentence if it is throttled or has ECC errors, else "". */
 };
 
 enum { OWNER_OTHER = -1, OWNER_UNKNOWN = -2 }; /* Unknown: the pid is from outside a container. */

@@ -1,7 +1,9 @@
 #include "core/kinds/discovery.h"
 
 #include <fnmatch.h>
+#include <string.h>
 
+#include "core/base/clamp.h"
 #include "core/base/mem.h"
 #include "core/base/text.h"
 #include "core/collect/shell/remote.h"
@@ -19,6 +21,7 @@ struct discovery {
     bool has_round;       /* One has ended, and the list has yet to be declared. */
     bool is_full;         /* The round under way lists all that there is. */
     size_t adopted_count; /* Since the last such round. */
+    int64_t since_pid;    /* The processes after it are recent. 0 if that is not known. */
     int64_t round_tick;
     int64_t full_round_tick;
 };
@@ -108,12 +111,24 @@ static void declare_listed(struct discovery *discovery)
     host_send(host, (struct event){.kind = EVENT_SERVICES_LISTED, .listed = {discovery->is_cut}});
 }
 
+/* It is in the last line. */
+static int64_t read_since_pid(const char *output)
+{
+    const char *line = output;
+    for (const char *end; (end = strchr(line, '\n')) && end[1];)
+        line = end + 1;
+    if (!text_starts_with(line, "since "))
+        return 0;
+    return clamp(strtoll(line + strlen("since "), NULL, 10), 1, INT32_MAX);
+}
+
 static void take_round(void *context, char *output, int status)
 {
     struct discovery *discovery = context;
     struct watched_host *host = discovery->host;
     bool was_cut = discovery->is_cut;
     struct host_spec found = {0};
+    discovery->since_pid = read_since_pid(output);
     candidates_find(output, host->profiles, host->login_uid, &found);
     if (discovery->is_full && status == 0)
         remove_long_gone(host, &found);
@@ -156,12 +171,13 @@ void discovery_advance(struct discovery *discovery)
     remote_word(request, strbuf_text(&engines));
     strbuf_free(&kinds);
     strbuf_free(&engines);
-    discovery->is_full = is_first || discovery->adopted_count >= GONE_KEPT ||
+    discovery->is_full = is_first || !discovery->since_pid ||
+                         discovery->adopted_count >= GONE_KEPT ||
                          host->tick >= discovery->full_round_tick + FULL_ROUND_TICKS;
     if (discovery->is_full) {
         discovery->full_round_tick = host->tick;
         discovery->adopted_count = 0;
-    } else {
-        remote_number(request, RECENT_SECONDS);
     }
+    remote_number(request, RECENT_SECONDS);
+    remote_number(request, discovery->is_full ? 0 : discovery->since_pid);
 }

@@ -16,6 +16,7 @@ enum {
     SERVICES_PER_GAP_MS = 2,
     RECHECKS_FROM_SERVICES = 64, /* A smaller fleet is judged whole in no time. */
     SHOWN_MS = 1500,
+    GIVE_BACK_TICKS = 30, /* Logging in to a large fleet leaves megabytes of holes in the heap. */
 };
 
 /* One source. It is the context of that source's sink. */
@@ -59,6 +60,7 @@ struct watch {
     char *fleet_flags;
     bool notices_rarely;
     struct timer *tick;
+    uint64_t ticks;
     struct timer *notice;
     int64_t noticed_ms;
     /* One that has left is zeroed, so a loop over them is safe. */
@@ -242,6 +244,8 @@ static void on_tick(void *context)
     struct error error;
     if (watch->recorder && !recorder_flush(watch->recorder, &error))
         add_warning(watch->feeds[0], error.text);
+    if (++watch->ticks % GIVE_BACK_TICKS == 0)
+        mem_give_back();
     if (watch->standing == JUDGEMENT_CURRENT)
         watch->standing = JUDGEMENT_TO_RECHECK;
     schedule_notice(watch);

@@ -36,7 +36,7 @@ def load(bench: Bench) -> None:
     servers = shown, unshown, unwatched = [measured_server(bench, name)
                                            for name in ("shown", "unshown", "unwatched")]
     with (Screen(bench.watching([shown.name]), bench.env) as screen,
-          Screen(bench.watching([unshown.name], "status", "--follow"), bench.env),
+          Screen(bench.coldwatch("status", "--follow", f"{unshown.name}/{UNIT}"), bench.env),
           unwatched.logging(10)):
         with shown.logging(10), unshown.logging(10):
             screen.shows("READY")
@@ -57,15 +57,15 @@ def crowded(bench: Bench) -> None:
     """The same for hosts with 5,000 processes, on screen, from the attach on for 4 minutes"""
     servers = [measured_server(bench, name) for name in ("logfile", "discovery")]
     for server in servers:
-        server.host.write("/srv/stopped.log", "Shutting down.\n")
+        server.host.write("/srv/stopped.log", "")
         server.sh("systemd-run -q -p TasksMax=infinity -u crowd sh -c 'for n in $$(seq"
                   f" {PROCESSES}); do sleep 9999 >/dev/null & done; touch /run/crowded; wait';"
                   "until [ -e /run/crowded ]; do sleep 1; done")
-    base = cpu_percent(servers, time.sleep, 10)
+    base = cpu_percent(servers, time.sleep, CALM_S)  # Meanwhile they stop being new.
     stopped = {"log": "/srv/stopped.log", "process": "vllm serve", "engine": "vllm"}
     argv = bench.watching_hosts({"name": "logfile", "services": [stopped]}, {"name": "discovery"})
     with Screen(argv, bench.env) as screen:
         watched = cpu_percent(servers, screen.watch, 240)
-        screen.until(lambda text: "STOPPED" in text and "READY" in text)
+        screen.until(lambda text: "STOPPED" in text and "READY" in text, 1)
     for label, used, unwatched in zip(("a stopped log-file service", "discovery"), watched, base):
         bench.table.add(label, used - unwatched, "% of core", 3)

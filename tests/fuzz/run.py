@@ -44,6 +44,7 @@ def journal_entries() -> Iterator[bytes]:
     for row in (CASES / "kernel-lines.tsv").read_bytes().splitlines():
         yield journal_entry(row.split(b"\t")[-1])
     yield journal_entry(b"\x1b[1m 40%\r 50%\0")
+    yield journal_entry(b"whole") + b'\ni=1f;m=2a;t=3b "short\\u001b"\ni=20;m=2b;t=3c [13,0]'
 
 
 def saved_logs() -> Iterator[bytes]:

@@ -26,18 +26,39 @@ function load(pid,    line, cell, opening) {
     start[pid] = cell[20]
     has_memory[pid] = cell[21] > 0
     pages[pid] = cell[22]
+    is_thread[pid] = cell[36] == -1
     return 1
 }
 
-# Loads the processes whose folders are in this record, into `all`. A big host has thousands of
-# kernel threads, which are skipped where the kernel lists them.
-function load_all(    i, pid, list, is_kernel) {
+function own_pid() {
+    return first_line("/proc/self/stat") + 0
+}
+
+# Loads the processes after the pid `since`, or with 0 every one, into `all`. Pids are given out in
+# turn, and begin again at the bottom. Trying a few is quicker than listing thousands. A big host
+# also has thousands of kernel threads, which are skipped where the kernel lists them.
+function load_all(since,    last, i, pid, list, is_kernel, command, listing, count) {
+    since += 0
+    last = own_pid()
+    if (since && since <= last && last - since < 3000) {
+        for (pid = since + 1; pid < last; pid++)
+            if (load(pid) && !is_thread[pid])
+                all[++all_count] = pid
+        return
+    }
     if (first_line("/proc/2/comm") == "kthreadd")
         for (i = split(first_line("/proc/2/task/2/children"), list, " "); i; i--)
             is_kernel[list[i]] = 1
-    for (i = 1; i <= NF; i++)
-        if ($i ~ /^\// && !((pid = substr($i, 7)) in is_kernel) && load(pid))
+    command = "cd /proc && echo [0-9]*"
+    command | getline listing
+    close(command)
+    count = split(listing, list, " ")
+    for (i = 1; i <= count; i++) {
+        pid = list[i] + 0
+        if ((since < last ? pid > since && pid < last || !since : pid > since || pid < last) &&
+            !(pid in is_kernel) && load(pid))
             all[++all_count] = pid
+    }
 }
 
 function choose(pid) {

@@ -33,7 +33,7 @@ list_scopes() { # SCOPE...
         root) start=${3#*:} && false ;;
         *) false ;;
         esac || {
-            [ -n "$listed" ] || echo all /proc/[0-9]*
+            [ -n "$listed" ] || echo all
             listed=1
             while echo "root $1 ${pid%%,*} $start" && [ "$pid" != "${pid#*,}" ]; do pid=${pid#*,}; done
         }
@@ -48,9 +48,10 @@ trees() { # WANT[:VARIABLE...] SCOPE...
     list_scopes "$@" | awk -v want="${want%%:*}" -v expected="$want" "$proc_awk$nl$trees_awk"
 }
 
-# Describes every process, or those of the last SECONDS, but our own.
-scan() { # [SECONDS]
-    echo /proc/[0-9]* | awk -v seconds="$1" -v own="$group" "$proc_awk$nl$scan_awk"
+# Describes the processes after SINCE_PID, or all if that is 0, but our own. Then it prints
+# "since PID", after which come all those of the last SECONDS.
+scan() { # SECONDS SINCE_PID
+    awk -v seconds="$1" -v since="$2" -v own="$group" "$proc_awk$nl$scan_awk"
 }
 
 # Prints "socket SERVICE STATE LOCAL PEER INODE". Service -1 is the host, and the others are

@@ -58,7 +58,7 @@ function print_details(    i, count, cell, pid) {
 }
 
 $1 == "all" {
-    load_all()
+    load_all(0)
     for (i = 1; i <= all_count; i++)
         children[parent[all[i]]] = children[parent[all[i]]] " " all[i]
 }

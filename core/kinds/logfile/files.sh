@@ -57,7 +57,7 @@ list_logs() { # [KEY SOURCE FILE]...
             "$1" "$(stat -L -c '%d:%i %u' "$3" || echo - -)" "$sight" "$(readlink -f "$3")"
         shift 3
     done
-    echo all /proc/[0-9]*
+    echo all
 } 2>/dev/null
 
 # Searches the processes after SINCE_PID, or all if that is 0, and the known ones.

@@ -9,6 +9,7 @@
 
 enum {
     FULL_SCAN_TICKS = 120,
+    CALM_FULL_SCAN_TICKS = 600,
     PROMPTED_FULL_SCAN_TICKS = 10, /* When a log has changed, an old process may have opened it. */
     NEW_TICKS = 15,                /* A process is new for this long at least. */
     KNOWN_PIDS_MAX = 512,
@@ -114,7 +115,8 @@ static void process_finder_advance(void *part)
     struct watched_host *host = finder->host;
     int64_t since_full = host->tick - finder->fully_scanned_tick;
     bool is_due = false;
-    bool is_full = !finder->since_pid || since_full >= FULL_SCAN_TICKS;
+    bool is_full =
+        !finder->since_pid || since_full >= host_pause(host, FULL_SCAN_TICKS, CALM_FULL_SCAN_TICKS);
     size_t late_logs = 0;
     for (size_t i = 0; i < host->service_count; i++) {
         struct watched_service *service = host->services[i];

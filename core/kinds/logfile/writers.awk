@@ -10,19 +10,8 @@ $1 == "log" {
 }
 
 $1 == "all" {
-    last = first_line("/proc/self/stat") + 0
-    print "last", last
-    for (i = 2; since && i <= NF; i++)
-        if (is_new(substr($i, 7) + 0))
-            fresh = fresh " " $i
-    if (since)
-        $0 = fresh
-    load_all()
-}
-
-# Pids are given out in turn, and begin again at the bottom.
-function is_new(pid) {
-    return since < last ? pid > since + 0 && pid < last : pid > since + 0 || pid < last
+    print "last", own_pid()
+    load_all(since)
 }
 
 function choose_with_ancestors(pid) {

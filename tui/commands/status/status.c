@@ -1,11 +1,13 @@
 #include <stdio.h>
 
+#include "core/base/clamp.h"
 #include "core/base/timer.h"
 #include "tui/commands/runner.h"
 #include "tui/commands/status/status_json.h"
 #include "tui/commands/status/status_text.h"
 
-enum { DOCUMENT_GAP_MS = 250 };
+/* A document holds the whole fleet, so a larger one is printed less often. */
+enum { GAP_LEAST_MS = 250, GAP_MOST_MS = 1000, GAP_MS_PER_HOST = 10 };
 
 struct status {
     const struct options *options;
@@ -25,7 +27,8 @@ static void print_if_changed(void *context)
     status->printed = fingerprint;
     json_print(json_status(judgement, status->options->args));
     uv_update_time(uv_default_loop());
-    timer_set(status->gap, DOCUMENT_GAP_MS + 1, 0);
+    int64_t gap_ms = GAP_MS_PER_HOST * (int64_t)judgement->host_count;
+    timer_set(status->gap, clamp(gap_ms, GAP_LEAST_MS, GAP_MOST_MS) + 1, 0);
 }
 
 static void follow(struct runner *runner, void *context)
