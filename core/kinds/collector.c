@@ -136,10 +136,9 @@ static void take_output(void *context, const char *bytes, size_t length)
     enter(collector);
     collector->silent_ticks = 0;
     struct watched_host *host = &collector->host;
-    bool is_only_log = mux_feed(&host->mux, bytes, length) && length < FEW_LINES_BYTES;
+    bool is_routine = mux_feed(&host->mux, bytes, length) && length < FEW_LINES_BYTES;
     /* Most of a steady host's packets are a line or two, which make nothing due. */
-    if (collector->stage == SHELL_UP &&
-        (!is_only_log || !host->pace.is_steady || wants_check(host)))
+    if (collector->stage == SHELL_UP && (!is_routine || !host->pace.is_steady || wants_check(host)))
         advance(host);
     leave(collector);
 }

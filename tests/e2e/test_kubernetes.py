@@ -304,3 +304,15 @@ def test_a_lost_node_is_the_culprit(kube, space, coldwatch):
         assert pods(coldwatch.json("status", space.target))["llm-1"]["cause"] == "node_lost"
     finally:
         kube.nodes[node].heal()
+
+
+def test_a_shell_opens_in_the_selected_pod_of_a_node(space, coldwatch):
+    space.apply(*(space.pod(name, nodeName="node1") for name in ("first", "second")))
+    screen = coldwatch.terminal(space.target, size=(120, 40))
+    screen.shows("2 ready")
+    screen.press("/", "second", "Enter")
+    screen.shows("1 of 2")
+    screen.press("!")
+    screen.until(lambda text: "2 ready" not in text and "# " in text)
+    screen.press('echo "in $(cat /etc/hostname)"', "Enter")
+    screen.shows("in second")

@@ -51,7 +51,8 @@ def test_short_entries_and_changed_cells_lose_nothing(lab, coldwatch, awk):
     host.set_gpus(gpus)
     written = [*ODD_LINES, *(f"\x1b[1;36m{line}\x1b[0m" for line in ODD_LINES)] * 3
     host.write("/srv/lines", "".join(line + "\n" for line in written))
-    host.add_unit("llm", "/bin/sh -c 'cat /srv/lines; read go </run/go; exec cat /srv/lines /run/go'")
+    host.add_unit("llm",
+                  "/bin/sh -c 'cat /srv/lines; read go </run/go; cat /srv/lines; exec sleep 600'")
     host.sh("mkfifo /run/go; systemctl start llm")
     events = Events(coldwatch, host, "llm", via=["tap"])
     events.has_runs(ODD_LINES * 6)
@@ -71,7 +72,7 @@ def test_a_steady_host_ticks_by_itself_until_something_happens(lab, coldwatch):
     [host] = serving(lab, "a")
     status = coldwatch.spawn("status", "--follow", "-c", fleet_of(coldwatch, [host]))
     eventually(lambda: wire(host, "said").count("\n0 tick - ") >= 4)
-    assert gpu_interval(host) == ["5"]
+    eventually(lambda: gpu_interval(host) == ["5"])
     assert "unknown" not in status.stdout.partition("ready")[2]
     host.sh("systemctl kill -s SEGV llm")
     status.until(lambda: "failed" in status.stdout)
@@ -86,7 +87,10 @@ def test_only_a_host_that_is_not_shown_becomes_steady(lab, coldwatch):
     screen.shows("2 ready")
     screen.press("/", "alpha", "Enter")
     eventually(lambda: gpu_interval(hidden) == ["5"])
-    assert "\ntick_unasked 3" not in wire(shown, "asked")
+    asked = wire(shown, "asked").count("\ntick_unasked ")
+    ticks = wire(hidden, "said").count("\n0 tick - ")
+    eventually(lambda: wire(hidden, "said").count("\n0 tick - ") > ticks)
+    assert wire(shown, "asked").count("\ntick_unasked ") == asked and gpu_interval(shown) != ["5"]
     screen.press("Escape")
     eventually(lambda: gpu_interval(hidden) == ["1"])
 

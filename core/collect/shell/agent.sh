@@ -2,12 +2,21 @@
 # The one long-lived shell. It runs each line of its input, and writes frames (see shell_mux.h) to
 # descriptor 3. It ends, with all that it started, at the end of its input or of its lease.
 
+# A process that is in the middle of a fork finishes that before it stops.
+suspend_process() { # PID
+    kill -STOP "$1"
+    looks=0
+    while [ $((looks += 1)) -le 100 ] && read -r stat <"/proc/$1/stat"; do
+        case ${stat##*) } in [TtZ]*) break ;; esac
+    done
+}
+
 # Ends the processes that have no children, among these and below them. Each is suspended while it
 # is looked at, since a child that it started between the look and the signal would be orphaned.
 end_leaves() { # PID...
     for pid; do
         is_ours "$pid" || continue
-        kill -STOP "$pid"
+        suspend_process "$pid"
         children=''
         read -r children <"/proc/$pid/task/$pid/children"
         [ -n "$children" ] || kill "$pid"

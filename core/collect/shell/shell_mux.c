@@ -61,7 +61,6 @@ struct strbuf *mux_stream(struct shell_mux *mux, struct shell_job *job,
 {
     enlist(mux, job, handlers, context);
     job->is_stream = true;
-    job->is_log = batch == 1;
     strbuf_printf(mux_request(mux, "stream"), " %zu %" PRId64 " %" PRIu32 " %s", batch, guard_pid,
                   job->id, command);
     return &mux->requests;
@@ -169,7 +168,7 @@ bool mux_is_slow(const struct shell_mux *mux)
     return mux->is_behind && mux->grant_wait_ms >= SLOW_WAIT_MS;
 }
 
-/* Says whether it was a line of a log. */
+/* Says whether it was a line of a routine job. */
 static bool take_frame(struct shell_mux *mux, char *frame, size_t length)
 {
     uint32_t id = 0;
@@ -193,7 +192,7 @@ static bool take_frame(struct shell_mux *mux, char *frame, size_t length)
         stop_process(mux, tokens_number(text));
     if (!job)
         return false;
-    bool is_log = job->is_log && sign == ' ';
+    bool is_routine = job->handlers->is_routine && sign == ' ';
     job->quiet_ticks = 0;
     if (sign == ' ' || sign == '+')
         take_piece(job, text, length - digits - 1, sign == ' ');
@@ -203,12 +202,12 @@ static bool take_frame(struct shell_mux *mux, char *frame, size_t length)
         job->status = (int)(tokens_number(text) & 0xff);
     else if (sign == '.')
         finish(mux, job);
-    return is_log;
+    return is_routine;
 }
 
 bool mux_feed(struct shell_mux *mux, const char *bytes, size_t length)
 {
-    bool is_only_log = true;
+    bool is_routine = true;
     while (length > 0) {
         const char *newline = memchr(bytes, '\n', length);
         size_t part = newline ? (size_t)(newline - bytes) : length;
@@ -216,14 +215,14 @@ bool mux_feed(struct shell_mux *mux, const char *bytes, size_t length)
         strbuf_add(&mux->frame, bytes, part < room ? part : room);
         if (!newline)
             return false;
-        is_only_log &= take_frame(mux, mux->frame.data, mux->frame.length);
+        is_routine &= take_frame(mux, mux->frame.data, mux->frame.length);
         strbuf_clear(&mux->frame);
         bytes += part + 1;
         length -= part + 1;
     }
     if (!mux->frame.length)
         strbuf_free(&mux->frame); /* A fleet has a thousand of these. */
-    return is_only_log;
+    return is_routine;
 }
 
 /* A log that fell behind is searched on the host, during which nothing comes. */

@@ -33,6 +33,7 @@ struct job_handlers {
     void (*line)(void *context, char *text, size_t length);
     void (*ended)(void *context, int status);
     void (*done)(void *context, char *output, int status);
+    bool is_routine; /* Its lines make no job due, unless they set a service's wants_check. */
 };
 
 /* Lives in its owner, starting as {0}, and can be run again and again. */
@@ -46,7 +47,6 @@ struct shell_job {
     int64_t pid;
     int status;
     bool is_stream;
-    bool is_log;
     bool is_interrupted;
     bool has_overflowed;
     struct strbuf text;
@@ -94,7 +94,7 @@ bool mux_is_slow(const struct shell_mux *mux);
 /* Whether a job that should end by itself has been silent for so many ticks. */
 bool mux_has_late_job(const struct shell_mux *mux, int ticks);
 
-/* Says whether it was nothing but lines of followed logs, which are the streams with a batch of 1.
+/* Says whether it was nothing but lines of routine jobs.
  */
 bool mux_feed(struct shell_mux *mux, const char *bytes, size_t length);
 void mux_tick(struct shell_mux *mux);  /* The shell has answered a tick. */

@@ -359,7 +359,8 @@ static void end_follow(void *context, int status)
 
 static void follow(struct journal *journal)
 {
-    static const struct job_handlers handlers = {.line = take_line, .ended = end_follow};
+    static const struct job_handlers handlers = {
+        .line = take_line, .ended = end_follow, .is_routine = true};
     journal->stage = STAGE_FOLLOWING;
     journal->has_follower_ended = false;
     journal->followed_bytes = 0;
