@@ -9,7 +9,8 @@ CALM_S = 120  # After this long without a change, polls are at their rarest.
 PROCESSES = 5000
 
 
-def cpu_percent(servers: list[Server], wait: Callable[[float], None], seconds: float) -> list[float]:
+def cpu_percent(servers: list[Server], wait: Callable[[float], None],
+                seconds: float) -> list[float]:
     """Of everything on each host but the unit and nvidia-smi."""
     def used(server: Server) -> float:
         whole, *others = (int((server.cgroup / part / "cpu.stat").read_text().split()[1])

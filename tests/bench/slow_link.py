@@ -1,4 +1,4 @@
-"""A relay on loopback that gives a connection a rate and a round trip. Not every kernel has netem."""
+"""A relay on loopback that gives a connection a rate and a round trip, without netem."""
 import contextlib
 import queue
 import socket
@@ -27,7 +27,8 @@ def carry(source: socket.socket, sink: socket.socket, bits_per_s: float, delay_s
     free_at = 0.0
     with contextlib.suppress(OSError):
         while segment := source.recv(SEGMENT_BYTES):
-            free_at = max(free_at, time.monotonic()) + 8 * (len(segment) + HEADER_BYTES) / bits_per_s
+            bits = 8 * (len(segment) + HEADER_BYTES)
+            free_at = max(free_at, time.monotonic()) + bits / bits_per_s
             on_the_way.put((free_at + delay_s, segment))
     on_the_way.put((0.0, b""))
 

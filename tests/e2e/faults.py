@@ -175,8 +175,13 @@ def left_behind(host):
     return host.login_processes() + strays.splitlines()
 
 
-def until_nothing_is_left(host):
-    eventually(lambda: not left_behind(host), explain=lambda: left_behind(host), every=0.5)
+def until_nothing_is_left(host, still_connected=False):
+    """A shell whose script was about to be sent waits for it for as long as sshd's session does."""
+    def left():
+        return [args for args in left_behind(host)
+                if not (still_connected and args == "/bin/sh -s")]
+
+    eventually(lambda: not left(), explain=left, every=0.5)
 
 
 @contextmanager
@@ -184,7 +189,7 @@ def absence(host):
     """A partition in which nobody follows the host's logs, and no line waits in a socket."""
     with partition(host):
         kill_sessions(host)
-        until_nothing_is_left(host)
+        until_nothing_is_left(host, still_connected=True)
         yield
 
 

@@ -38,10 +38,10 @@ def test_a_suspended_client_catches_up_and_blames_nobody(host, coldwatch):
     """The host's shell outwaits its lease and leaves; that outlasts the allowed silence."""
     watchers = watch(coldwatch, host)
     with faults.suspended(*watchers.pids):
-        faults.until_nothing_is_left(host)
+        faults.until_nothing_is_left(host, still_connected=True)
     watchers.assert_recovered()
     with faults.suspended(*watchers.pids):
-        faults.until_nothing_is_left(host)
+        faults.until_nothing_is_left(host, still_connected=True)
         time.sleep(1)  # For lines that nobody follows.
         faults.vacuum(host)
     watchers.assert_recovered(marked=["a/counter"])
@@ -59,7 +59,7 @@ def test_after_a_laptops_sleep_old_links_are_given_up_at_once(host, coldwatch, f
         with faults.suspended(*watchers.pids):
             began = time.monotonic()
             host.sh("systemctl restart counter")
-            faults.until_nothing_is_left(host)
+            faults.until_nothing_is_left(host, still_connected=True)
             host.sh("systemctl restart counter")
             time.sleep(max(0, began + 22 - time.monotonic()))
             shift.symlink_to(str(-int(time.monotonic() - began - 0.1)))
