@@ -29,8 +29,9 @@ def follow_with(bench: Bench, label: str, commands: list[Argv], names: list[str]
         text = paths[0].read_text()
         if not prints_lines:
             latest = text.splitlines()[-1] if text.endswith("\n") else '{"hosts": []}'
-            return HOSTS == sum(service["state"] == "ready" for host in json.loads(latest)["hosts"]
-                                for service in host["services"])
+            states = [service["state"] for host in json.loads(latest)["hosts"]
+                      for service in host["services"]]
+            return states.count("ready") == HOSTS
         return all(name in text for name in names)
 
     def count_lines() -> int:

@@ -58,7 +58,7 @@ def crowded(bench: Bench) -> None:
     """The same for hosts with 5,000 processes, on screen, from the attach on for 4 minutes"""
     servers = [measured_server(bench, name) for name in ("logfile", "discovery")]
     for server in servers:
-        server.host.write("/srv/stopped.log", "")
+        server.sh("touch /srv/stopped.log")
         server.sh("systemd-run -q -p TasksMax=infinity -u crowd sh -c 'for n in $$(seq"
                   f" {PROCESSES}); do sleep 9999 >/dev/null & done; touch /run/crowded; wait';"
                   "until [ -e /run/crowded ]; do sleep 1; done")

@@ -313,6 +313,6 @@ def test_a_shell_opens_in_the_selected_pod_of_a_node(space, coldwatch):
     screen.press("/", "second", "Enter")
     screen.shows("1 of 2")
     screen.press("!")
-    screen.until(lambda text: "2 ready" not in text and "# " in text)
-    screen.press('echo "in $(cat /etc/hostname)"', "Enter")
+    screen.until(lambda text: "2 ready" not in text and "#" in text)
+    screen.press('echo "in $HOSTNAME"', "Enter")
     screen.shows("in second")
