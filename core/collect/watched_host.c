@@ -5,7 +5,6 @@
 #include "core/base/text.h"
 #include "core/collect/shell/remote.h"
 #include "core/collect/watched_service.h"
-#include "core/engines/match/secrets.h"
 
 void host_send(const struct watched_host *host, struct event event)
 {
@@ -22,16 +21,6 @@ bool host_is_busy(const struct watched_host *host)
         if (host->services[i]->is_busy)
             return true;
     return false;
-}
-
-char *host_safe_text(const struct watched_host *host, const char *text)
-{
-    struct strbuf safe = {0};
-    text_clean(&safe, text, strlen(text));
-    while (safe.length && safe.data[safe.length - 1] == ' ')
-        strbuf_truncate(&safe, safe.length - 1);
-    secrets_mask(host->profiles, NULL, &safe);
-    return strbuf_take(&safe);
 }
 
 void host_need_landmarks(struct watched_host *host)

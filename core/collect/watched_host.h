@@ -80,9 +80,6 @@ static inline int64_t host_pause(const struct watched_host *host, int64_t least,
 void host_send(const struct watched_host *host, struct event event); /* Stamps at_ms and id.host. */
 bool host_is_busy(const struct watched_host *host);
 
-/* Makes foreign text fit to be shown: cleaned and masked, in one line. The caller frees it. */
-char *host_safe_text(const struct watched_host *host, const char *text);
-
 /* Call it before a job that searches a log for the lines that matter. */
 void host_need_landmarks(struct watched_host *host);
 #endif

@@ -6,6 +6,7 @@
 #include "core/base/text.h"
 #include "core/collect/shell/remote.h"
 #include "core/collect/shell/tokens.h"
+#include "core/engines/match/secrets.h"
 
 enum { LOG_BURST_BYTES = 8 << 20, LOG_BYTES_PER_MS = 1000, SAME_MOMENT_MS = 1000 };
 enum { SLOW_LINK_BURST_BYTES = 32 << 10, JUST_ENDED_MS = 5000 };
@@ -60,7 +61,7 @@ static bool replace(const char **slot, char *text)
 
 static char *safe_or_null(const struct watched_service *service, const char *text)
 {
-    return text && *text ? host_safe_text(service->host, text) : NULL;
+    return text && *text ? secrets_safe_text(service->host->profiles, text) : NULL;
 }
 
 static char *safe_lines(const struct watched_service *service, const char *lines)
@@ -69,7 +70,7 @@ static char *safe_lines(const struct watched_service *service, const char *lines
     char *copy = mem_strdup(lines);
     char *rest = copy;
     for (char *line; (line = tokens_line(&rest));) {
-        char *safe_line = host_safe_text(service->host, line);
+        char *safe_line = secrets_safe_text(service->host->profiles, line);
         strbuf_printf(&safe, "%s\n", safe_line);
         free(safe_line);
     }

@@ -73,6 +73,20 @@ struct host_status host_judge(struct arena *arena, const struct host *host, int6
     return status;
 }
 
+struct service_analysis analysis_begin(const struct owned_judgement *owned, struct arena *arena,
+                                       const struct host_status *host,
+                                       const struct service *service, struct service_status *status)
+{
+    return (struct service_analysis){.arena = arena,
+                                     .now_ms = owned->judgement.now_ms,
+                                     .fleet = owned->judgement.fleet,
+                                     .host = host->host,
+                                     .host_status = host,
+                                     .service = service,
+                                     .memo = settings_memo(owned->memos, service),
+                                     .status = status};
+}
+
 static void find_logins(struct host_status *hosts, size_t count)
 {
     const char *last = NULL;
@@ -174,14 +188,8 @@ struct judgement *judge_cached(const struct fleet *fleet, int64_t now_ms, struct
         hosts[h].services = &statuses[count];
         recheck_note_host(owned, h);
         for (size_t s = 0; s < host->service_count; s++, count++) {
-            analyses[count] = (struct service_analysis){.arena = arena,
-                                                        .now_ms = now_ms,
-                                                        .fleet = fleet,
-                                                        .host = host,
-                                                        .host_status = &hosts[h],
-                                                        .service = host->services[s],
-                                                        .status = &statuses[count]};
-            analyses[count].memo = settings_memo(memos, host->services[s]);
+            analyses[count] =
+                analysis_begin(owned, arena, &hosts[h], host->services[s], &statuses[count]);
             service_judge(&analyses[count]);
         }
     }

@@ -152,14 +152,7 @@ static struct service_analysis *judge_member(const struct owned_judgement *owned
     const struct service_analysis *old = &owned->analyses[position];
     struct service_analysis *member = arena_alloc(scratch, sizeof *member);
     struct service_status *status = arena_alloc(scratch, sizeof *status);
-    *member = (struct service_analysis){.arena = scratch,
-                                        .now_ms = owned->judgement.now_ms,
-                                        .fleet = old->fleet,
-                                        .host = old->host,
-                                        .host_status = old->host_status,
-                                        .service = old->service,
-                                        .memo = settings_memo(owned->memos, old->service),
-                                        .status = status};
+    *member = analysis_begin(owned, scratch, old->host_status, old->service, status);
     if (old->service->run->unit.is_saved || /* Their clocks are aligned across the fleet. */
         inputs_of(member) != owned->service_prints[position].inputs)
         return NULL;

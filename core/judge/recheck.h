@@ -34,6 +34,12 @@ struct owned_judgement {
 
 struct host_status host_judge(struct arena *arena, const struct host *host, int64_t now_ms);
 
+/* What service_judge starts from. */
+struct service_analysis analysis_begin(const struct owned_judgement *owned, struct arena *arena,
+                                       const struct host_status *host,
+                                       const struct service *service,
+                                       struct service_status *status);
+
 /* For the full judgement to call, before deployments are judged. A lone service may have no
  * verdict.
  */

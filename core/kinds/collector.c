@@ -11,6 +11,7 @@
 #include "core/collect/host/vitals.h"
 #include "core/collect/shell/remote.h"
 #include "core/collect/shell/tokens.h"
+#include "core/engines/match/secrets.h"
 #include "core/kinds/discovery.h"
 #include "core/kinds/services.h"
 
@@ -149,7 +150,7 @@ static void take_end(void *context, const struct command_result *result)
     bool was_up = collector->stage == SHELL_UP;
     collector->shell = NULL;
     drop_shell(collector);
-    char *said = host_safe_text(&collector->host, result->errors ? result->errors : "");
+    char *said = secrets_safe_text(collector->host.profiles, result->errors ? result->errors : "");
     char *error =
         was_up ? mem_strdup("the shell that watches this host has ended")
         : result->end == COMMAND_NOT_STARTED && *said
@@ -233,18 +234,15 @@ static void take_link_status(void *context, const struct link_status *status)
     drop_shell(collector);
     mux_reset(&collector->host.mux);
     if (status->state == LINK_UP) {
-        struct strbuf script = {0};
-        services_agent(&script);
         collector->stage = SHELL_STARTING;
         collector->silent_ticks = 0;
         collector->ticked_ms = host_now(&collector->host);
         collector->shell =
-            link_run(collector->host.link, &(struct command_request){.script = script.data,
+            link_run(collector->host.link, &(struct command_request){.script = services_agent(),
                                                                      .keep_input = true,
                                                                      .output = take_output,
                                                                      .done = take_end,
                                                                      .context = collector});
-        strbuf_free(&script);
         timer_set(collector->timer, TICK_MS, 0);
     } else {
         host_send(&collector->host, (struct event){.kind = EVENT_LINK, .link = *status});
@@ -262,7 +260,7 @@ static void declare_host(const struct watched_host *host)
         strbuf_puts(&wrapper, wrapper.length ? " " : "");
         strbuf_shell_word(&wrapper, spec->via[i]);
     }
-    char *safe = host_safe_text(host, wrapper.data);
+    char *safe = secrets_safe_text(host->profiles, wrapper.data);
     host_send(host, (struct event){.kind = EVENT_HOST,
                                    .host = {.name = spec->name,
                                             .tags = spec->tags,

@@ -125,13 +125,17 @@ void services_open(struct watched_host *host)
         services_add(host, &host->spec->services[i]);
 }
 
-void services_agent(struct strbuf *script)
+const char *services_agent(void)
 {
+    static struct strbuf script; /* It is the same for every login. */
+    if (script.length)
+        return script.data;
     struct strbuf names = {0};
     strbuf_puts(&names, "discover.sh");
     for (enum service_kind kind = 0; kind < SERVICE_KIND_COUNT; kind++)
         if (manager_of(kind)->scripts)
             strbuf_printf(&names, " %s", manager_of(kind)->scripts);
-    remote_agent(script, names.data);
+    remote_agent(&script, names.data);
     strbuf_free(&names);
+    return script.data;
 }

@@ -3,7 +3,7 @@
 #define CW_KINDS_SERVICES_H
 #include "core/collect/watched_service.h"
 
-void services_agent(struct strbuf *script); /* The shell that watches a host. */
+const char *services_agent(void); /* The script of the shell that watches a host. */
 
 void services_open(struct watched_host *host); /* Adds those that its spec lists. */
 void services_add(struct watched_host *host, const struct service_spec *spec); /* Declares it. */

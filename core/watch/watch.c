@@ -1,12 +1,12 @@
 #include "core/watch/watch.h"
 
 #include <stdio.h>
-#include <sys/queue.h>
 
 #include "core/base/mem.h"
 #include "core/base/timer.h"
 #include "core/model/per_service.h"
 #include "core/store/recorder.h"
+#include "core/watch/requests.h"
 
 enum {
     TICK_MS = 1000,
@@ -31,22 +31,12 @@ struct host_record {
     int64_t shown_until_ms; /* By the loop's clock. */
 };
 
-struct watch_request {
-    LIST_ENTRY(watch_request) link;
-    struct service_id id;
-    struct cancellation cancellation;
-    control_fn *controlled; /* One of these three is set. */
-    log_page_fn *fetched;
-    stack_text_fn *dumped;
-    void *context;
-};
-
 struct watch {
     uv_loop_t *loop;
     struct feed **feeds;
     size_t feed_count;
     struct per_service hosts;
-    LIST_HEAD(, watch_request) requests;
+    struct watch_requests requests;
     struct fleet *fleet;
     struct recorder *recorder;
     struct judgement *judgement;
@@ -123,52 +113,6 @@ static void recheck(void *context)
         note_change(watch);
 }
 
-static struct watch_request end_request(struct watch_request *request)
-{
-    struct watch_request ended = *request;
-    LIST_REMOVE(request, link);
-    free(request);
-    return ended;
-}
-
-static void on_controlled(void *context, const struct control_result *result)
-{
-    struct watch_request request = end_request(context);
-    request.controlled(request.context, result);
-}
-
-static void on_fetched(void *context, const struct log_page *page)
-{
-    struct watch_request request = end_request(context);
-    request.fetched(request.context, page);
-}
-
-static void on_dumped(void *context, const struct stack_text *stacks)
-{
-    struct watch_request request = end_request(context);
-    request.dumped(request.context, stacks);
-}
-
-static void fail_requests_of_removed(struct watch *watch, const struct event *removal)
-{
-    static const char why[] = "the service was removed";
-    for (struct watch_request *request = LIST_FIRST(&watch->requests); request;) {
-        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that LIST_REMOVE moves the head. */
-        if (!event_removes(removal, request->id)) {
-            request = LIST_NEXT(request, link);
-            continue;
-        }
-        request->cancellation.cancel(request->cancellation.work);
-        if (request->controlled)
-            on_controlled(request, &(struct control_result){CONTROL_UNCERTAIN, why});
-        else if (request->fetched)
-            on_fetched(request, &(struct log_page){.error = why});
-        else
-            on_dumped(request, &(struct stack_text){.error = why});
-        request = LIST_FIRST(&watch->requests); /* The callback may have cancelled others. */
-    }
-}
-
 static void take_event(struct watch *watch, const struct event *event)
 {
     bool is_removal = event_removes(event, event->id);
@@ -185,7 +129,7 @@ static void take_event(struct watch *watch, const struct event *event)
     fleet_apply(watch->fleet, event);
     per_service_follow(&watch->hosts, event, NULL);
     note_change(watch);
-    fail_requests_of_removed(watch, event);
+    requests_fail_removed(&watch->requests, event);
 }
 
 static void take_from_source(void *context, const struct event *event)
@@ -318,10 +262,7 @@ struct watch *watch_open(const struct watch_options *options, struct error *erro
 
 void watch_close(struct watch *watch)
 {
-    for (struct watch_request *open = LIST_FIRST(&watch->requests), *next; open; open = next) {
-        next = LIST_NEXT(open, link);
-        watch_cancel(open);
-    }
+    requests_cancel_all(&watch->requests);
     for (size_t i = watch->feed_count; i-- > 0;) {
         watch->feeds[i]->source->ops->close(watch->feeds[i]->source);
         free(watch->feeds[i]);
@@ -399,7 +340,12 @@ struct source *watch_source(const struct watch *watch)
     return watch->feeds[0]->source;
 }
 
-static struct source *owner_of(const struct watch *watch, size_t host)
+struct watch_requests *watch_requests(struct watch *watch)
+{
+    return &watch->requests;
+}
+
+struct source *watch_owner_of(const struct watch *watch, size_t host)
 {
     const struct host_record *record = record_of(watch, host);
     return record ? record->owner->source : NULL;
@@ -408,7 +354,7 @@ static struct source *owner_of(const struct watch *watch, size_t host)
 const struct source_ops *watch_host_ops(const struct watch *watch, size_t host)
 {
     static const struct source_ops none;
-    return owner_of(watch, host) ? owner_of(watch, host)->ops : &none;
+    return watch_owner_of(watch, host) ? watch_owner_of(watch, host)->ops : &none;
 }
 
 void watch_note_shown(struct watch *watch, size_t host)
@@ -433,67 +379,11 @@ bool watch_is_learning(const struct watch *watch)
     return false;
 }
 
-/* Lists a copy of the request. */
-static struct watch_request *add_request(struct watch *watch, struct watch_request wanted)
-{
-    struct watch_request *request = mem_copy(&wanted, 1, sizeof wanted);
-    LIST_INSERT_HEAD(&watch->requests, request, link);
-    return request;
-}
-
-struct watch_request *watch_control(struct watch *watch, struct service_id id,
-                                    enum action_verb verb, control_fn *done, void *context)
-{
-    const struct service *service = fleet_service(watch->fleet, id);
-    struct source *source = owner_of(watch, id.host);
-    if (!service || !source->ops->control)
-        return NULL;
-    struct watch_request *request = add_request(
-        watch, (struct watch_request){.id = id, .controlled = done, .context = context});
-    request->cancellation = source->ops->control(source, service, verb, on_controlled, request);
-    return request;
-}
-
-struct watch_request *watch_fetch_log(struct watch *watch, struct service_id id,
-                                      const struct log_request *wanted, log_page_fn *done,
-                                      void *context)
-{
-    const struct service *service = fleet_service(watch->fleet, id);
-    struct source *source = owner_of(watch, id.host);
-    if (!service || !source->ops->fetch_log)
-        return NULL;
-    struct watch_request *request =
-        add_request(watch, (struct watch_request){.id = id, .fetched = done, .context = context});
-    request->cancellation = source->ops->fetch_log(source, service, wanted, on_fetched, request);
-    return request;
-}
-
-struct watch_request *watch_dump_stacks(struct watch *watch, struct service_id id,
-                                        stack_text_fn *done, void *context)
-{
-    const struct service *service = fleet_service(watch->fleet, id);
-    struct source *source = owner_of(watch, id.host);
-    if (!service || !source->ops->dump_stacks)
-        return NULL;
-    struct watch_request *request =
-        add_request(watch, (struct watch_request){.id = id, .dumped = done, .context = context});
-    request->cancellation = source->ops->dump_stacks(source, service, on_dumped, request);
-    return request;
-}
-
-void watch_cancel(struct watch_request *request)
-{
-    if (!request)
-        return;
-    struct cancellation cancellation = end_request(request).cancellation;
-    cancellation.cancel(cancellation.work);
-}
-
 bool watch_reconnect(struct watch *watch, size_t host)
 {
     const struct source_ops *ops = watch_host_ops(watch, host);
     if (ops->reconnect)
-        ops->reconnect(owner_of(watch, host), host);
+        ops->reconnect(watch_owner_of(watch, host), host);
     return ops->reconnect != NULL;
 }
 
@@ -503,7 +393,7 @@ bool watch_terminal_command(struct watch *watch, struct service_id subject, bool
     const struct source_ops *ops = watch_host_ops(watch, subject.host);
     if (!ops->terminal_command)
         return error_set(error, "There is no real host to open here.");
-    return ops->terminal_command(owner_of(watch, subject.host), subject, edits, words, error);
+    return ops->terminal_command(watch_owner_of(watch, subject.host), subject, edits, words, error);
 }
 
 const char *watch_fleet_flags(const struct watch *watch)

@@ -20,7 +20,7 @@
 #include "core/store/event_codec.h"
 #include "tests/fuzz/fuzz.h"
 
-enum { START_MS = 1000000, NO_JOB = 999999999 };
+enum { START_MS = 1000000 };
 
 struct command {
     struct command_request request;
@@ -113,21 +113,6 @@ __attribute__((format(printf, 2, 3))) static void answer(const struct transport 
     strbuf_free(&frames);
 }
 
-/* In a request, the job's id stands before its command. */
-static int64_t find_job(const struct transport *world, const char *command)
-{
-    const char *requests = strbuf_text(&world->link.shell.requests);
-    int64_t job = NO_JOB;
-    for (const char *at = requests; *command && (at = strstr(at, command)); at++) {
-        const char *id = at > requests ? at - 1 : at;
-        while (id > requests && id[-1] >= '0' && id[-1] <= '9')
-            id--;
-        int64_t number = strtoll(id, NULL, 10);
-        job = number > 0 ? number : job;
-    }
-    return job;
-}
-
 static void pass_second(struct transport *world)
 {
     world->now_ms += 1000;
@@ -147,7 +132,7 @@ static void play_line(struct transport *world, char *line)
 {
     static const struct link_status lost = {LINK_DOWN, LINK_FAILURE_LOST, "it is gone", 1000};
     if (tokens_skip(&line, ">")) {
-        world->job = text_equal(line, "0") ? 0 : find_job(world, line);
+        world->job = text_equal(line, "0") ? 0 : fuzz_find_job(&world->link.shell.requests, line);
     } else if (tokens_skip(&line, "=")) {
         answer(world, "%" PRId64 "=%s\n%" PRId64 ".\n", world->job, line, world->job);
     } else if (text_equal(line, "!")) {

@@ -84,6 +84,21 @@ void fuzz_in_pieces(const char *text, size_t length, size_t size,
     }
 }
 
+/* In a request, the job's id stands before its command. */
+long fuzz_find_job(const struct strbuf *requests, const char *command)
+{
+    const char *text = strbuf_text(requests);
+    long job = FUZZ_NO_JOB;
+    for (const char *at = text; *command && (at = strstr(at, command)); at++) {
+        const char *id = at > text ? at - 1 : at;
+        while (id > text && id[-1] >= '0' && id[-1] <= '9')
+            id--;
+        long number = strtol(id, NULL, 10);
+        job = number > 0 ? number : job;
+    }
+    return job;
+}
+
 void fuzz_judge(const struct fleet *fleet, int64_t now_ms)
 {
     struct judgement *judgement = judge(fleet, now_ms);

@@ -27,5 +27,9 @@ void fuzz_require_clean(const char *text);
 void fuzz_in_pieces(const char *text, size_t length, size_t size,
                     void (*feed)(void *parser, const char *bytes, size_t length), void *parser);
 
+/* The id of the last job that these requests began with this command. */
+enum { FUZZ_NO_JOB = 999999999 };
+long fuzz_find_job(const struct strbuf *requests, const char *command);
+
 void fuzz_judge(const struct fleet *fleet, int64_t now_ms); /* And writes that as JSON. */
 #endif

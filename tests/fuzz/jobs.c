@@ -15,23 +15,6 @@
 #include "core/kinds/slurm/job.h"
 #include "tests/fuzz/placed_world.h"
 
-enum { NO_JOB = 999999999 };
-
-/* In a request, the job's id stands before its command. */
-static long find_job(const struct shell_mux *mux, const char *command)
-{
-    const char *requests = strbuf_text(&mux->requests);
-    long job = NO_JOB;
-    for (const char *at = requests; *command && (at = strstr(at, command)); at++) {
-        const char *id = at > requests ? at - 1 : at;
-        while (id > requests && id[-1] >= '0' && id[-1] <= '9')
-            id--;
-        long number = strtol(id, NULL, 10);
-        job = number > 0 ? number : job;
-    }
-    return job;
-}
-
 static void pass_second(struct placed_world *world, struct watched_host *host)
 {
     placed_world_pass(world, 1000);
@@ -46,11 +29,11 @@ static void pass_second(struct placed_world *world, struct watched_host *host)
 
 static void play(struct placed_world *world, struct watched_host *host, char *text)
 {
-    long job = NO_JOB;
+    long job = FUZZ_NO_JOB;
     for (char *line; (line = tokens_line(&text));) {
         struct strbuf frames = {0};
         if (tokens_skip(&line, ">"))
-            job = find_job(&host->mux, line);
+            job = fuzz_find_job(&host->mux.requests, line);
         else if (tokens_skip(&line, "="))
             strbuf_printf(&frames, "%ld=%s\n%ld.\n", job, line, job);
         else if (!text_equal(line, "!"))

@@ -1,6 +1,7 @@
 """Random faults on test hosts and clusters under a steady load. docs/faults.md has the method."""
 import argparse
 import os
+import signal
 import statistics
 import sys
 import tempfile
@@ -157,6 +158,8 @@ def main() -> int:
         parser.error("test hosts need root: run `sudo ./dev soak`")
     if not kube.is_installed():
         parser.error("needs Kubernetes: put micromamba on the PATH")
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:  # Under nohup, which children inherit.
+        signal.signal(signal.SIGHUP, lambda *_: None)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="cw-soak-")))
         # Each cluster has to be the first in its lab. All that ssh reaches is in Slurm's.

@@ -11,6 +11,7 @@
 #include "core/collect/host/vitals.h"
 #include "core/collect/shell/remote.h"
 #include "core/collect/shell/tokens.h"
+#include "core/engines/match/secrets.h"
 
 enum {
     SLOW_TICKS = 6,
@@ -336,7 +337,7 @@ static void take_processes(void *context, char *output, int status)
         return;
     bool are_familiar = true;
     for (size_t i = 0; i < count; i++) {
-        char *name = host_safe_text(sampler->host, items[i].name);
+        char *name = secrets_safe_text(sampler->host->profiles, items[i].name);
         text_copy(items[i].name, sizeof items[i].name, name);
         free(name);
         are_familiar &= is_familiar(sampler, items[i].pid);

@@ -69,3 +69,13 @@ void secrets_mask(const struct profiles *profiles, struct secrets_state *state, 
             state->value_follows = true;
     }
 }
+
+char *secrets_safe_text(const struct profiles *profiles, const char *text)
+{
+    struct strbuf safe = {0};
+    text_clean(&safe, text, strlen(text));
+    while (safe.length && safe.data[safe.length - 1] == ' ')
+        strbuf_truncate(&safe, safe.length - 1);
+    secrets_mask(profiles, NULL, &safe);
+    return strbuf_take(&safe);
+}

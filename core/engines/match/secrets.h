@@ -13,4 +13,7 @@ struct secrets_state {
 /* Masks a clean line in place. state may be NULL for text that stands alone. */
 void secrets_mask(const struct profiles *profiles, struct secrets_state *state,
                   struct strbuf *line);
+
+/* Makes foreign text fit to be shown: cleaned and masked, in one line. The caller frees it. */
+char *secrets_safe_text(const struct profiles *profiles, const char *text);
 #endif

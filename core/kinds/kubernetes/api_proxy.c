@@ -11,6 +11,7 @@
 #include "core/base/stderr_tail.h"
 #include "core/base/text.h"
 #include "core/base/timer.h"
+#include "core/engines/match/secrets.h"
 #include "core/kinds/kubernetes/api_json.h"
 #include "core/transport/child.h"
 
@@ -67,8 +68,7 @@ static void start(void *context);
 /* Takes over the error. */
 static void fail(struct api_proxy *proxy, enum link_failure failure, char *error)
 {
-    char *safe = host_safe_text(
-        &(struct watched_host){.profiles = proxy->placement->options.profiles}, error);
+    char *safe = secrets_safe_text(proxy->placement->options.profiles, error);
     proxy->retry_ms = clamp(proxy->retry_ms * 2, FIRST_RETRY_MS, LONGEST_RETRY_MS);
     proxy->changed(proxy->context,
                    &(struct link_status){LINK_DOWN, failure, safe, proxy->retry_ms});

@@ -14,6 +14,8 @@ enum {
     CALM_BYTES = 256 << 10, /* Less than this between two looks is no flood any more. */
     SKIM_MAX_BYTES = 256 << 20,
     SKIM_OVERLAP_BYTES = 32 << 10, /* So that the line in which the tail begins is whole. */
+    READ_TICKS = 4 * HANG_TICKS,
+    SKIM_TICKS = 300, /* A skim is silent for as long as it finds nothing. */
 };
 
 void file_reader_init(struct file_reader *reader, struct watched_service *service,
@@ -231,6 +233,12 @@ bool file_reader_work(struct file_reader *reader)
     else
         skim(reader, tail_bytes);
     return true;
+}
+
+bool file_reader_hangs(const struct file_reader *reader)
+{
+    bool is_skimming = file_reader_offset(reader) < reader->skim_end;
+    return job_hangs(&reader->read_job, is_skimming ? SKIM_TICKS : READ_TICKS);
 }
 
 static void end_follow(void *context, int status)

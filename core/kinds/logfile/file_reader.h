@@ -1,4 +1,4 @@
-/* Brings the bytes of one file, in order and each once, to an pipeline. They come by offset from a
+/* Brings the bytes of one file, in order and each once, to a pipeline. They come by offset from a
  * `tail -f`, which is prompt but passes only whole lines, and from reads of what that has left.
  * Of a stretch too long to send, only the landmarks and the end are read. */
 #ifndef CW_KINDS_LOGFILE_FILE_READER_H
@@ -44,6 +44,7 @@ int64_t file_reader_offset(const struct file_reader *reader);
 
 /* Starts the next read towards `target`. False once that is reached. */
 bool file_reader_work(struct file_reader *reader);
+bool file_reader_hangs(const struct file_reader *reader);
 
 /* Starts a read that only checks whether the last bytes still stand; see is_disowned. */
 void file_reader_verify(struct file_reader *reader);

@@ -265,7 +265,7 @@ static void log_file_advance(void *part)
 static bool is_settled(const void *part, const char **problem)
 {
     const struct log_file *file = part;
-    bool hangs = file_hangs(file) || job_hangs(&file->reader.read_job, 4 * HANG_TICKS);
+    bool hangs = file_hangs(file) || file_reader_hangs(&file->reader);
     *problem = hangs ? LOG_DISK_HANGS : file->problem;
     if (!*problem && file->is_in_doubt && file->run_serial == file->service->run_serial)
         *problem = "cannot tell whether its log's last lines are this run's or an earlier one's: "

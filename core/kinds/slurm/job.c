@@ -8,6 +8,7 @@
 #include "core/base/mem.h"
 #include "core/base/text.h"
 #include "core/collect/shell/remote.h"
+#include "core/engines/match/secrets.h"
 #include "core/engines/run/log_parser.h"
 
 enum {
@@ -115,7 +116,7 @@ static void sniff(struct job *job)
     char *path = output_path(outputs->count ? outputs->items[0] : job->row.output, &job->row,
                              nodes.count ? nodes.items[0] : NULL, 0, 0);
     job->sniffed_tick = job->queue->answered_tick;
-    remote_word(mux_job(&host->mux, &job->inquiry, &handlers, job, "job_log_head"), path);
+    remote_word(mux_job(&host->mux, &job->inquiry, &handlers, job, "slurm_log_head"), path);
     free(path);
     names_clear(&nodes);
 }
@@ -129,7 +130,7 @@ bool job_is_examined(struct job *job)
     int64_t age_ms =
         span_between(host_clock_from_wall(&host->clock, job->row.started_ms), host_now(host));
     if (!job->has_script)
-        remote_number(mux_job(&host->mux, &job->inquiry, &handlers, job, "job_script"),
+        remote_number(mux_job(&host->mux, &job->inquiry, &handlers, job, "slurm_script"),
                       job->row.id);
     else if (!job_is_server(job) && job->row.stage != JOB_PENDING &&
              job->sniffed_tick != job->queue->answered_tick &&
@@ -147,7 +148,7 @@ size_t job_tasks_per_node(const struct job *job)
 
 static char *plain_name(const struct job *job)
 {
-    char *name = host_safe_text(job->queue->host, job->row.name);
+    char *name = secrets_safe_text(job->queue->host->profiles, job->row.name);
     for (char *slash = name; (slash = strchr(slash, '/'));)
         *slash = '-';
     if (names_check(name, "a name", &(struct error){""}))

@@ -16,7 +16,7 @@ static const char *id_in(const char *target)
 static void add_parts(struct watched_service *service)
 {
     if (service->spec.placed.home)
-        agent_part_add(service, "job_processes", id_in(service->spec.placed.target));
+        agent_part_add(service, "slurm_processes", id_in(service->spec.placed.target));
     else
         job_queue_ask_for(service->host, &service->spec);
 }

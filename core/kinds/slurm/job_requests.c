@@ -8,6 +8,7 @@
 #include "core/base/text.h"
 #include "core/collect/fetch.h"
 #include "core/collect/shell/remote.h"
+#include "core/engines/match/secrets.h"
 #include "core/kinds/logfile/log_file.h"
 #include "core/kinds/slurm/job_log.h"
 
@@ -32,7 +33,8 @@ static void cancel_requeue(void *work)
 static void take_requeue(void *context, const struct command_result *result)
 {
     struct job *job = context;
-    char *said = host_safe_text(job->queue->host, result->errors ? result->errors : "");
+    char *said =
+        secrets_safe_text(job->queue->host->profiles, result->errors ? result->errors : "");
     struct control_result answer = {.end = result->end == COMMAND_NOT_STARTED ? CONTROL_UNSENT
                                            : result->end != COMMAND_EXITED    ? CONTROL_UNCERTAIN
                                            : result->exit_status              ? CONTROL_FAILED

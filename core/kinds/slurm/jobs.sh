@@ -35,17 +35,17 @@ ask_queue() { # 'ID...' NODES_IN_DOUBT
     echo "version $(slurm squeue --version)"
 }
 
-job_script() { # ID
+slurm_script() { # ID
     slurm scontrol write batch_script "$1" - 2>/dev/null | head -c 65536 | tr '\0' ' '
 }
 
-job_log_head() { # PATTERN
+slurm_log_head() { # PATTERN
     newest "$1"
     file_read "$file" 0 131072
 }
 
 # On a node: the job's processes, less ours. Its cgroup's path does not always hold its id.
-job_processes() { # ID
+slurm_processes() { # ID
     # shellcheck disable=SC2046
     set -- $(grep -lsxz "SLURM_JOB_ID=$1" /proc/[0-9]*/environ)
     [ $# = 0 ] || grep -Lsz '^COLDWATCH_AGENT=' "$@" | cut -d/ -f3 | sort -n | head -n 256 | paste -sd,

@@ -6,6 +6,7 @@
 #include "core/base/text.h"
 #include "core/collect/shell/remote.h"
 #include "core/collect/shell/tokens.h"
+#include "core/engines/match/secrets.h"
 #include "core/kinds/systemd/kernel_lines.h"
 #include "core/kinds/systemd/unit_lines.h"
 
@@ -119,7 +120,7 @@ static void take_kernel_entry(struct journal *journal, const struct journal_entr
     if (kernel_line_matters(entry) &&
         journal_stamp_is_after(&entry->stamp, &journal->last_kernel, host->boot_id)) {
         journal->last_kernel = entry->stamp;
-        char *text = host_safe_text(host, entry->fields[FIELD_MESSAGE]);
+        char *text = secrets_safe_text(host->profiles, entry->fields[FIELD_MESSAGE]);
         host_send(host, (struct event){.kind = EVENT_KERNEL_LINE,
                                        .kernel = {text, journal_entry_written_ms(entry, host)}});
         free(text);
