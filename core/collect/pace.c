@@ -24,6 +24,11 @@ void pace_update(struct pace *pace, int64_t now_ms)
     pace->is_steady = now_ms - pace->held_ms >= HOLD_MS;
 }
 
+bool pace_is_disturbed(const struct pace *pace, int64_t now_ms)
+{
+    return pace->is_steady && now_ms - pace->held_ms < HOLD_MS;
+}
+
 int64_t pace_pause(const struct pace *pace, int64_t now_ms, int64_t least, int64_t most)
 {
     int64_t calm_s = (now_ms - pace->changed_ms) / 1000;

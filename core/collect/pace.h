@@ -24,6 +24,9 @@ void pace_hold(struct pace *pace, int64_t now_ms);        /* It is not steady fo
 void pace_note_change(struct pace *pace, int64_t now_ms); /* That, and its polls are frequent. */
 void pace_update(struct pace *pace, int64_t now_ms);      /* Sets is_steady. */
 
+bool pace_is_disturbed(const struct pace *pace,
+                       int64_t now_ms); /* An update would end is_steady. */
+
 /* The seconds between two polls. They grow from `least` with the time for which nothing changed. */
 int64_t pace_pause(const struct pace *pace, int64_t now_ms, int64_t least, int64_t most);
 

@@ -52,7 +52,8 @@ static void judge_gpus(struct arena *arena, struct host_status *status, int64_t 
 
 struct host_status host_judge(struct arena *arena, const struct host *host, int64_t now_ms)
 {
-    struct host_status status = {.host = host, .service_count = host->service_count};
+    struct host_status status = {
+        .host = host, .service_count = host->service_count, .judged_ms = now_ms};
     int64_t silent_ms = span_between(host->heard_ms, now_ms);
     if (host->link != LINK_UP) {
         const char *plain = host->link == LINK_DOWN ? "the link is down" : "connecting";

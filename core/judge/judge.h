@@ -84,6 +84,7 @@ struct service_status {
 };
 
 struct host_status {
+    int64_t judged_ms; /* In a large fleet, up to four seconds before the judgement's now_ms. */
     const struct host *host;
     bool current; /* Its link is up and it was heard lately. If not, show none of its figures. */
     bool gpus_current;

@@ -10,6 +10,7 @@
 enum {
     /* Time alone changes verdicts. The spread keeps the hosts from falling due together. */
     RECHECK_MS = SECOND_MS,
+    AFTER_EVENT_MS = 3200, /* A host that was heard will be again by then, even if it is steady. */
     SPREAD_MS = 500,
     WHOLE_MS = 15 * SECOND_MS, /* Who is in which group also depends a little on samples. */
 };
@@ -126,7 +127,7 @@ void recheck_note_host(struct owned_judgement *owned, size_t position)
     if (owned->host_prints)
         owned->host_prints[position] =
             (struct host_print){host_fingerprint(&owned->arena, &owned->judgement.hosts[position]),
-                                owned->judged_ms, false};
+                                owned->judged_ms + RECHECK_MS, false};
 }
 
 void recheck_note_members(struct owned_judgement *owned, struct service_analysis *const *members,
@@ -213,14 +214,19 @@ static bool recheck_service(struct owned_judgement *owned, struct arena *scratch
     return members_fingerprint(members, count, has_verdict ? &verdict : NULL) == print->fingerprint;
 }
 
+static bool is_due(const struct owned_judgement *owned, size_t position)
+{
+    const struct host_print *print = &owned->host_prints[position];
+    return print->is_noted ||
+           owned->judgement.now_ms >= print->due_ms + (int64_t)(position * 37 % SPREAD_MS);
+}
+
 static bool recheck_hosts(struct owned_judgement *owned, struct arena *scratch)
 {
     const struct judgement *judgement = &owned->judgement;
     for (size_t h = 0; h < judgement->host_count; h++) {
         struct host_print *print = &owned->host_prints[h];
-        print->is_due |=
-            judgement->now_ms - print->checked_ms >= RECHECK_MS + (int64_t)(h * 37 % SPREAD_MS);
-        if (!print->is_due)
+        if (!is_due(owned, h))
             continue;
         struct host_status status =
             host_judge(scratch, judgement->hosts[h].host, judgement->now_ms);
@@ -234,14 +240,17 @@ static bool recheck_services(struct owned_judgement *owned, struct arena *scratc
 {
     const struct judgement *judgement = &owned->judgement;
     for (size_t h = 0; h < judgement->host_count; h++) {
-        struct host_print *print = &owned->host_prints[h];
-        for (size_t s = 0; print->is_due && s < judgement->hosts[h].service_count; s++) {
+        if (!is_due(owned, h))
+            continue;
+        for (size_t s = 0; s < judgement->hosts[h].service_count; s++) {
             arena_empty(scratch);
             if (!recheck_service(owned, scratch, &judgement->hosts[h].services[s]))
                 return false;
         }
-        if (print->is_due)
-            *print = (struct host_print){print->fingerprint, judgement->now_ms, false};
+        struct host_print *print = &owned->host_prints[h];
+        print->due_ms = judgement->now_ms + (print->is_noted ? AFTER_EVENT_MS : RECHECK_MS);
+        print->is_noted = false;
+        ((struct host_status *)&judgement->hosts[h])->judged_ms = judgement->now_ms; /* Ours. */
     }
     return true;
 }
@@ -263,7 +272,7 @@ void judgement_note_host(struct judgement *judgement, size_t host_id)
     struct owned_judgement *owned = (struct owned_judgement *)judgement;
     size_t at = owned->host_prints ? fleet_host_position(judgement->fleet, host_id) : SIZE_MAX;
     if (at < judgement->host_count)
-        owned->host_prints[at].is_due = true;
+        owned->host_prints[at].is_noted = true;
 }
 
 bool judgement_recheck(struct judgement *judgement, int64_t now_ms)

@@ -10,8 +10,8 @@
 
 struct host_print {
     uint64_t fingerprint;
-    int64_t checked_ms;
-    bool is_due;
+    int64_t due_ms;
+    bool is_noted; /* It has sent something, or is shown. */
 };
 
 struct service_print {

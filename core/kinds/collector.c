@@ -17,7 +17,6 @@
 
 enum { TICK_MS = 1000, SILENT_TICKS = 7, STARTING_TICKS = 30, LATE_JOB_TICKS = 2 };
 enum { FEW_LINES_BYTES = 2048 };
-enum { DEFAULT_TAIL_LINES = 500, LARGE_FLEET_TAIL_LINES = 100 };
 
 enum { LEASE_MS = 20000 }; /* The longest that agent.sh waits for a tick. */
 
@@ -30,7 +29,9 @@ struct collector {
     enum shell_stage stage;
     struct timer *timer;
     int silent_ticks; /* Ticks, not time: while this program is stopped or blocked, none pass. */
+    int64_t heard_ms;
     int64_t ticked_ms;
+    int timer_ticks;   /* What the timer was last set to: for a steady host, more than one. */
     int unasked_ticks; /* Until a steady host must be asked again. */
     bool has_booted;
     struct fetch *fetches;
@@ -50,6 +51,15 @@ static void release(struct collector *collector)
     free(collector);
 }
 
+static void wake_if_disturbed(struct collector *collector)
+{
+    if (collector->stage != SHELL_UP ||
+        !pace_is_disturbed(&collector->host.pace, host_now(&collector->host)))
+        return;
+    collector->timer_ticks = 1;
+    timer_set(collector->timer, 0, 0);
+}
+
 static void enter(struct collector *collector)
 {
     collector->is_in_use = true;
@@ -62,7 +72,10 @@ static void leave(struct collector *collector)
     collector->is_in_use = false;
     if (collector->is_closed) {
         release(collector);
-    } else if (requests->length && collector->shell) {
+        return;
+    }
+    wake_if_disturbed(collector);
+    if (requests->length && collector->shell) {
         strbuf_putc(requests, '\n');
         command_write(collector->shell, requests->data, requests->length);
         strbuf_free(requests);
@@ -135,8 +148,9 @@ static void take_output(void *context, const char *bytes, size_t length)
     struct collector *collector = context;
     uv_update_time(collector->loop); /* The host's clock is set by when its answers come. */
     enter(collector);
-    collector->silent_ticks = 0;
     struct watched_host *host = &collector->host;
+    collector->silent_ticks = 0;
+    collector->heard_ms = host_now(host);
     bool is_routine = mux_feed(&host->mux, bytes, length) && length < FEW_LINES_BYTES;
     /* Most of a steady host's packets are a line or two, which make nothing due. */
     if (collector->stage == SHELL_UP && (!is_routine || !host->pace.is_steady || wants_check(host)))
@@ -178,15 +192,16 @@ static bool has_overslept(struct collector *collector)
 
 /* Each host is eased toward a moment of its own in the second. Plain repeating timers bunch up
  * after every stall of the loop, and a key would wait behind the bunch. */
-static int64_t next_tick_ms(const struct collector *collector)
+static void set_timer(struct collector *collector, int ticks)
 {
     enum { SPREAD_MS = 617, EASE_MS = 100 }; /* The golden section leaves no wide gap. */
     uint64_t moment = uv_now(collector->loop) + collector->host.index * SPREAD_MS;
     int64_t late_ms = (int64_t)(moment % TICK_MS) - TICK_MS / 2;
-    return TICK_MS - clamp(late_ms, -EASE_MS, EASE_MS);
+    collector->timer_ticks = ticks;
+    timer_set(collector->timer, (int64_t)ticks * TICK_MS - clamp(late_ms, -EASE_MS, EASE_MS), 0);
 }
 
-static void ask_for_ticks(struct collector *collector)
+static void ask_for_ticks(struct collector *collector, int passed_ticks)
 {
     struct watched_host *host = &collector->host;
     if (collector->stage != SHELL_UP || (host_is_busy(host) && !host->logs_only))
@@ -197,24 +212,29 @@ static void ask_for_ticks(struct collector *collector)
     pace_update(&host->pace, host_now(host));
     if (!host->pace.is_steady) {
         vitals_ask(host->vitals);
-    } else if (!was_steady || --collector->unasked_ticks == 0) {
+    } else if (!was_steady || (collector->unasked_ticks -= passed_ticks) <= 0) {
         collector->unasked_ticks = STEADY_ROUND_S;
         vitals_ask_steady(host->vitals);
         host->pace.is_asking = true;
         advance(host);
         host->pace.is_asking = false;
     }
+    if (host->pace.is_steady && collector->silent_ticks <= STEADY_TICK_S + 1)
+        set_timer(collector, (int)clamp(collector->unasked_ticks, 1, STEADY_TICK_S));
 }
 
 static void tick(void *context)
 {
     struct collector *collector = context;
-    timer_set(collector->timer, next_tick_ms(collector), 0);
+    int passed_ticks = collector->timer_ticks;
+    set_timer(collector, 1);
     if (collector->stage == SHELL_NONE || has_overslept(collector))
         return;
     collector->ticked_ms = clock_now_ms(collector->loop);
     bool is_starting = collector->stage == SHELL_STARTING;
-    if (++collector->silent_ticks > (is_starting ? STARTING_TICKS : SILENT_TICKS)) {
+    collector->silent_ticks +=
+        (int)clamp((collector->ticked_ms - collector->heard_ms) / TICK_MS + 1, 1, passed_ticks);
+    if (collector->silent_ticks > (is_starting ? STARTING_TICKS : SILENT_TICKS)) {
         drop_shell(collector);
         link_fail(collector->host.link, is_starting ? LINK_FAILURE_SHELL : LINK_FAILURE_LOST,
                   is_starting
@@ -222,7 +242,7 @@ static void tick(void *context)
                       : "the host has stopped answering: it, its sshd or the network is down");
     } else if (!is_starting) {
         enter(collector);
-        ask_for_ticks(collector);
+        ask_for_ticks(collector, passed_ticks);
         leave(collector);
     }
 }
@@ -243,6 +263,7 @@ static void take_link_status(void *context, const struct link_status *status)
                                                                      .output = take_output,
                                                                      .done = take_end,
                                                                      .context = collector});
+        collector->timer_ticks = 1;
         timer_set(collector->timer, TICK_MS, 0);
     } else {
         host_send(&collector->host, (struct event){.kind = EVENT_LINK, .link = *status});
@@ -274,14 +295,11 @@ struct collector *collector_open(const struct collector_options *options)
 {
     struct collector *collector = mem_alloc(1, sizeof *collector);
     struct watched_host *host = &collector->host;
-    size_t tail_lines = options->scope.tail_lines;
-    if (!tail_lines)
-        tail_lines = options->scope.is_large_fleet ? LARGE_FLEET_TAIL_LINES : DEFAULT_TAIL_LINES;
     *host = (struct watched_host){
         .profiles = options->profiles,
         .spec = options->host,
         .index = options->host_index,
-        .tail_lines = tail_lines,
+        .tail_lines = options->scope.tail_lines ? options->scope.tail_lines : DEFAULT_TAIL_LINES,
         .logs_only = options->scope.logs_only,
         .sink = options->sink,
         .placement = options->placement,
@@ -325,22 +343,26 @@ struct link *collector_link(const struct collector *collector)
 void collector_set_busy(struct collector *collector, size_t service, bool busy)
 {
     collector->host.services[service]->is_busy = busy;
+    if (busy)
+        collector_note_trouble(collector);
 }
 
 void collector_note_trouble(struct collector *collector)
 {
     pace_note_change(&collector->host.pace, host_now(&collector->host));
+    wake_if_disturbed(collector);
 }
 
 void collector_note_shown(struct collector *collector)
 {
     pace_hold(&collector->host.pace, host_now(&collector->host));
+    wake_if_disturbed(collector);
 }
 
 void collector_check(struct collector *collector, size_t service)
 {
     collector->host.services[service]->wants_check = true;
-    pace_note_change(&collector->host.pace, host_now(&collector->host));
+    collector_note_trouble(collector);
 }
 
 const struct watched_service *collector_service(const struct collector *collector, size_t service)

@@ -2,7 +2,7 @@
  * /usr/local/bin/sh, it takes the place of the agent's shell and speaks the same frames (see
  * core/collect/shell/shell_mux.h). The real scripts answer each distinct job once, and every
  * session then replays that answer, grant by grant. Ticks, GPU samples and one log line a second
- * are made here. */
+ * are made here. All lines are routine, so a steady host holds them until its next tick. */
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
@@ -15,7 +15,7 @@
 
 #define FOLDER "/run/light"
 
-enum { SECOND_US = 1000000, TEXT_SIZE = 4200, REPLAYS_MAX = 16 };
+enum { SECOND_US = 1000000, TEXT_SIZE = 4200, REPLAYS_MAX = 16, HELD_BYTES = 1200 };
 
 /* Something that is sent again and again. */
 struct stream {
@@ -40,6 +40,8 @@ struct agent {
     long job_chunk;
     char gpu_query[TEXT_SIZE];
     char entry_fields[TEXT_SIZE];
+    bool holds_lines;
+    char held[TEXT_SIZE];
     uint32_t noise;
 };
 
@@ -145,6 +147,13 @@ static void send_gpus(struct agent *agent)
     fclose(answer);
 }
 
+static void send_held(struct agent *agent)
+{
+    fflush(stdout); /* A tick has another writer. */
+    fputs(agent->held, stdout);
+    *agent->held = '\0';
+}
+
 static void send_line(struct agent *agent)
 {
     int64_t wall_us = clock_us(CLOCK_REALTIME), boot_us = clock_us(CLOCK_MONOTONIC);
@@ -155,13 +164,17 @@ static void send_line(struct agent *agent)
              "\"[%s TP0] Decode batch, #running-req: %u, #token: 104211, token usage: 0.33, cuda "
              "graph: True, gen throughput (token/s): %u.25, #queue-req: 0\"",
              stamp, 40 + noise(agent, 20), 1900 + noise(agent, 300));
+    size_t length = strlen(agent->held);
     if (agent->journal.sent)
-        printf("%ld i=%" PRIx64 ";m=%" PRIx64 ";t=%" PRIx64 " %s\n", agent->journal.id, boot_us,
-               boot_us, wall_us, message);
+        snprintf(agent->held + length, sizeof agent->held - length,
+                 "%ld i=%" PRIx64 ";m=%" PRIx64 ";t=%" PRIx64 " %s\n", agent->journal.id, boot_us,
+                 boot_us, wall_us, message);
     else
         printf("%ld {\"__CURSOR\":\"s=%032d;i=%" PRIx64 "\",\"__REALTIME_TIMESTAMP\":\"%" PRId64
                "\",\"__MONOTONIC_TIMESTAMP\":\"%" PRId64 "\",%s,\"MESSAGE\":%s}\n",
                agent->journal.id, 0, boot_us, wall_us, boot_us, agent->entry_fields, message);
+    if (!agent->holds_lines || strlen(agent->held) >= HELD_BYTES)
+        send_held(agent);
 }
 
 static void send_tick(const char *sent_ms)
@@ -174,6 +187,7 @@ static void send_tick(const char *sent_ms)
 static void send_unasked_tick(struct agent *agent)
 {
     send_tick("-");
+    send_held(agent);
     agent->ticks.id--;
 }
 
@@ -192,6 +206,13 @@ static void start_stream(struct agent *agent, char *request)
         agent->journal = (struct stream){id, now_us + noise(agent, SECOND_US), SECOND_US, 0};
     }
     printf("%ld@%ld\n", id, id);
+}
+
+static void start_ticks(struct agent *agent, char *request)
+{
+    long count = strtol(request, &request, 10);
+    int64_t period_us = strtol(request, NULL, 10) * SECOND_US;
+    agent->ticks = (struct stream){count, clock_us(CLOCK_MONOTONIC) + period_us, period_us, 0};
 }
 
 static void stop_stream(struct stream *stream, long id)
@@ -220,8 +241,12 @@ static void take_request(struct agent *agent, char *request)
     }
     long number = strtol(rest, &rest, 10);
     if (strcmp(request, "tick_unasked") == 0) {
-        int64_t period_us = strtol(rest, NULL, 10) * SECOND_US;
-        agent->ticks = (struct stream){number, clock_us(CLOCK_MONOTONIC) + period_us, period_us, 0};
+        agent->holds_lines = number != 0;
+        send_held(agent);
+        start_ticks(agent, rest + 1 + strcspn(rest + 1, " "));
+    } else if (strcmp(request, "release_lines") == 0) {
+        agent->holds_lines = false;
+        send_held(agent);
     } else if (strcmp(request, "open_window") == 0) {
         agent->grants = number;
         agent->job_chunk = strtol(rest, NULL, 10);

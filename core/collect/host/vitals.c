@@ -17,6 +17,8 @@ struct vitals_sampler {
     struct watched_host *host;
     int64_t uptime_error_ms; /* What /proc/uptime lacks in a container that fakes it. */
     int64_t asked;
+    int64_t holding_pid; /* Of the follower whose routine lines wait for the next tick, or 0. */
+    int64_t signal_count;
     bool has_answered; /* This shell has answered a tick. */
     struct shell_job job;
     int64_t described_tick;
@@ -57,32 +59,53 @@ bool vitals_take_hello(struct vitals_sampler *vitals, char *text)
     vitals->uptime_error_ms = error > FAKE_UPTIME_MS ? error : 0;
     host->has_suspended = tokens_next_number(&text) > 0;
     host->has_fast_grep = text_equal(text, "fast");
-    vitals->asked = 0;
+    vitals->asked = vitals->holding_pid = 0;
     vitals->described_tick = INT32_MIN;
     vitals->is_info_sent = vitals->has_answered = false;
     return has_booted;
 }
 
-static void request_ticks(struct watched_host *host, const char *command, int64_t first,
-                          int64_t second)
+static void add_watched_pids(const struct watched_host *host, struct strbuf *request)
 {
-    struct strbuf *request = mux_request(&host->mux, command);
-    remote_number(request, first);
-    remote_number(request, second);
     for (size_t i = 0; i < host->service_count; i++)
         if (host->services[i]->watched_pid)
             remote_number(request, host->services[i]->watched_pid);
 }
 
+static void request_tick(struct watched_host *host, bool with_date)
+{
+    struct strbuf *request = mux_request(&host->mux, "tick");
+    remote_number(request, host_now(host));
+    remote_number(request, with_date);
+    add_watched_pids(host, request);
+}
+
+static struct strbuf *signal_follower(struct vitals_sampler *vitals, const char *command,
+                                      int64_t pid)
+{
+    struct strbuf *request = mux_request(&vitals->host->mux, command);
+    remote_number(request, pid);
+    remote_number(request, ++vitals->signal_count);
+    return request;
+}
+
 void vitals_ask(struct vitals_sampler *vitals)
 {
-    request_ticks(vitals->host, "tick", host_now(vitals->host), vitals->asked++ % DATE_TICKS == 0);
+    if (vitals->holding_pid)
+        signal_follower(vitals, "release_lines", vitals->holding_pid);
+    vitals->holding_pid = 0;
+    request_tick(vitals->host, vitals->asked++ % DATE_TICKS == 0);
 }
 
 void vitals_ask_steady(struct vitals_sampler *vitals)
 {
-    request_ticks(vitals->host, "tick", host_now(vitals->host), true);
-    request_ticks(vitals->host, "tick_unasked", STEADY_ROUND_S / STEADY_TICK_S - 1, STEADY_TICK_S);
+    struct watched_host *host = vitals->host;
+    request_tick(host, true);
+    vitals->holding_pid = host->logs_only ? 0 : mux_routine_pid(&host->mux);
+    struct strbuf *request = signal_follower(vitals, "tick_unasked", vitals->holding_pid);
+    remote_number(request, STEADY_ROUND_S / STEADY_TICK_S - 1);
+    remote_number(request, STEADY_TICK_S);
+    add_watched_pids(host, request);
 }
 
 static void note_gone(const struct watched_host *host, int64_t pid)

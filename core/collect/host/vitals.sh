@@ -36,14 +36,20 @@ tick() { # SENT_MS WITH_DATE PID...
 }
 
 # A steady host is not asked for each tick. These end by themselves, so a lost client leaves none.
-tick_unasked() { # COUNT SECONDS PID...
+tick_unasked() { # FOLLOWER_PID ORDER COUNT SECONDS PID...
     (
-        left=$1 seconds=$2
-        shift 2
+        signal="$1 $2 1" left=$3 seconds=$4
+        shift 4
+        signal_follower $signal
         while [ $((left -= 1)) -ge 0 ] && sleep "$seconds" && kill -USR1 "$lease"; do
+            signal_follower $signal
             send_vitals - 0 "$@"
         done
     ) &
+}
+
+release_lines() { # FOLLOWER_PID ORDER
+    signal_follower "$1" "$2" 0 &
 }
 
 send_vitals() { # SENT_MS|- WITH_DATE PID...

@@ -123,6 +123,13 @@ stop() { # PID
     ! is_ours "$1" || kill "$1"
 }
 
+# Has the journal's follower send the routine lines that it holds, and says whether it may hold more.
+# Its pipe may be full, so this is for a subshell.
+signal_follower() { # PID ORDER 0|1
+    trap '' PIPE
+    ! is_ours "$1" || printf '\001%s %s\n' "$2" "$3" >"/proc/$1/fd/1"
+}
+
 # A shell makes a pipe only between two commands. This borrows one from a command that waits.
 open_grants() {
     # shellcheck disable=SC2216

@@ -32,6 +32,17 @@ function frame_line(line,    at, last) {
     frame(id " " substr(line, at))
 }
 
+# A short journal entry that, but for its numbers, is like three before it.
+function is_routine(entry) {
+    if (substr(entry, 1, 2) != "i=")
+        return 0
+    entry = substr(entry, index(entry, " "), 200)
+    gsub(/[0-9][0-9a-f]*/, "", entry)
+    if (!(entry in times_seen) && ++shape_count % 500 == 0)
+        split("", times_seen)
+    return times_seen[entry]++ >= 3
+}
+
 function lives(pid,    file, sizes) {
     file = "/proc/" pid "/statm"
     getline sizes <file
@@ -49,6 +60,18 @@ folded {
     whole = pieces = ""
 }
 
+# From signal_follower in agent.sh. It can land within a line, and signals can overtake each other.
+may_hold && (signal_at = index($0, "\001")) {
+    begun = begun substr($0, 1, signal_at - 1)
+    if (split(substr($0, signal_at + 1), words, " ") && words[1] + 0 > last_order) {
+        last_order = words[1] + 0
+        holds = words[2] + 0
+    }
+    if (held != "")
+        send()
+    next
+}
+
 guard > 0 && !lives(guard) { exit }
 
 guard < 0 && !lives(-guard) {
@@ -57,8 +80,9 @@ guard < 0 && !lives(-guard) {
 }
 
 {
-    frame_line(encode($0))
-    if (++lines == batch)
+    frame_line(encoded = encode(begun $0))
+    begun = ""
+    if (!(holds && length(held) < 1200 && is_routine(encoded)) && ++lines == batch)
         send()
 }
 

@@ -242,6 +242,14 @@ bool mux_has_late_job(const struct shell_mux *mux, int ticks)
     return false;
 }
 
+int64_t mux_routine_pid(const struct shell_mux *mux)
+{
+    for (size_t i = 0; i < mux->job_count; i++)
+        if (mux->jobs[i]->handlers->is_routine && mux->jobs[i]->pid > 1)
+            return mux->jobs[i]->pid;
+    return 0;
+}
+
 void mux_tick(struct shell_mux *mux)
 {
     bool is_link_full = mux->is_behind && mux->calm_ticks == 0;

@@ -94,6 +94,8 @@ bool mux_is_slow(const struct shell_mux *mux);
 /* Whether a job that should end by itself has been silent for so many ticks. */
 bool mux_has_late_job(const struct shell_mux *mux, int ticks);
 
+int64_t mux_routine_pid(const struct shell_mux *mux); /* Of the job with is_routine, or 0. */
+
 /* Says whether it was nothing but lines of routine jobs. */
 bool mux_feed(struct shell_mux *mux, const char *bytes, size_t length);
 void mux_tick(struct shell_mux *mux);  /* The shell has answered a tick. */

@@ -378,9 +378,10 @@ static void keep_following(struct journal *journal)
 {
     struct watched_host *host = journal->host;
     /* By its last tick, since its wall clock may be stepped, and we may have been stopped since.
-     * journald tells its readers up to half a second late. */
+     * journald tells its readers up to half a second late, and a steady host holds lines back. */
+    int64_t late_ms = 1000 + (host->pace.is_steady ? 1000 * STEADY_TICK_S : 0);
     journal->followed = (struct journal_stamp){
-        .monotonic_us = (host->clock.uptime_ms - host->clock.slept_ms - 1000) * 1000};
+        .monotonic_us = (host->clock.uptime_ms - host->clock.slept_ms - late_ms) * 1000};
     memcpy(journal->followed.boot_id, host->boot_id, sizeof host->boot_id);
     if (host_now(host) - journal->job.started_ms >= 1000 * RETRY_TICKS)
         mem_set_string(&journal->problem, NULL);

@@ -1,6 +1,7 @@
 # An encoder for frame.awk. A journal entry that differs from the last whole one only in its place
 # and its message is sent as "i=SEQUENCE;m=MONOTONIC;t=REALTIME MESSAGE". See journal_entry.h.
 BEGIN {
+    may_hold = 1 # No entry has the byte that begins a signal.
     for (code = 0; code < 256; code++)
         letter[code] = sprintf(code < 32 || code == 34 || code == 92 ? "\\u%04x" : "%c", code)
 }

@@ -1,6 +1,7 @@
 #include "core/sources/live/live.h"
 
 #include "core/actions/unfinished.h"
+#include "core/base/clamp.h"
 #include "core/base/clock.h"
 #include "core/base/files.h"
 #include "core/base/mem.h"
@@ -16,6 +17,8 @@
 
 enum {
     LARGE_FLEET_HOSTS = 256,
+    FLEET_TAIL_LINES = 12000, /* The model keeps few more than these. */
+    LEAST_TAIL_LINES = 100,
     CLOCK_TICK_MS = 500,
     BLIND_AFTER_MS = 1500, /* A longer wait for a tick means that we were stopped or blocked. */
     CLOCK_DRIFT_MS = 500,  /* The wall clock was stepped, or the machine slept. */
@@ -37,6 +40,7 @@ struct live {
     bool logs_only;
     int64_t awake_ms; /* When we last knew that the loop runs. */
     int64_t wall_offset_ms;
+    int64_t followed_ms; /* When the last judgement was followed up. */
 };
 
 static int64_t loop_now(const struct live *live)
@@ -157,9 +161,12 @@ static void follow_service(struct live *live, const struct judgement *judgement,
 static void live_judged(struct source *source, const struct judgement *judgement)
 {
     struct live *live = (struct live *)source;
-    for (size_t h = 0; !live->logs_only && h < judgement->host_count; h++)
-        for (size_t s = 0; s < judgement->hosts[h].service_count; s++)
-            follow_service(live, judgement, &judgement->hosts[h], &judgement->hosts[h].services[s]);
+    for (size_t h = 0; !live->logs_only && h < judgement->host_count; h++) {
+        const struct host_status *host = &judgement->hosts[h];
+        for (size_t s = 0; host->judged_ms >= live->followed_ms && s < host->service_count; s++)
+            follow_service(live, judgement, host, &host->services[s]);
+    }
+    live->followed_ms = judgement->now_ms;
 }
 
 static void live_shown(struct source *source, size_t host)
@@ -316,6 +323,9 @@ struct source *live_open(const struct source_context *context, const void *optio
         context->next_host_id, context->warn, context->sink.context});
     struct collect_scope scope = wanted->scope;
     scope.is_large_fleet = fleet.host_count >= LARGE_FLEET_HOSTS;
+    if (!scope.tail_lines)
+        scope.tail_lines = (size_t)clamp(FLEET_TAIL_LINES / (int64_t)fleet.host_count,
+                                         LEAST_TAIL_LINES, DEFAULT_TAIL_LINES);
     for (size_t i = 0; i < fleet.host_count; i++) {
         if (fleet.hosts[i].is_cluster)
             continue;
