@@ -17,6 +17,7 @@
 #include "core/base/text.h"
 
 enum { NAME_MAX_BYTES = 180, LOCK_COUNT = 16, LOCK_RETRY_MS = 5, LOCK_PATIENCE_MS = 5000 };
+enum { FILES_PER_SKIPPED_CALL = 100 };
 
 /* Capitals are escaped too: some file systems take them for small letters. */
 static void add_escaped(struct strbuf *name, const char *text)
@@ -126,9 +127,16 @@ static size_t count_files(const char *folder)
 
 void history_files_prune(const struct history_file *file)
 {
-    if (count_files(file->folder) <= HISTORY_FILES_MAX)
+    /* A new fleet adds thousands, so a full folder is not counted anew for each. */
+    static _Thread_local size_t calls_to_skip;
+    if (calls_to_skip) {
+        calls_to_skip--;
         return;
-    size_t count = 0;
+    }
+    size_t count = count_files(file->folder);
+    calls_to_skip = count / FILES_PER_SKIPPED_CALL;
+    if (count <= HISTORY_FILES_MAX)
+        return;
     char **paths = files_list(file->folder, ".json", &count);
     struct dated_file *dated = mem_alloc(count + 1, sizeof *dated);
     for (size_t i = 0; i < count; i++) {

@@ -23,6 +23,6 @@ bool history_file_lock(struct history_file *file, struct error *error);
 /* Renames the locked file to a name that is not taken, and gives that. The caller frees it. */
 char *history_file_set_aside(const struct history_file *file, struct error *error);
 
-/* Beyond HISTORY_FILES_MAX, removes the files that were written longest ago. */
+/* Soon beyond HISTORY_FILES_MAX, removes the files that were written longest ago. */
 void history_files_prune(const struct history_file *file);
 #endif

@@ -155,6 +155,11 @@ static void child_close(struct byte_stream *stream)
     TAILQ_INSERT_TAIL(&child->children->released, child, node);
 }
 
+void child_spare(struct byte_stream *stream)
+{
+    ((struct child *)stream)->kill_on_close = false;
+}
+
 static const struct byte_stream_ops child_ops = {child_write, child_end_input, child_close};
 
 /* Real pipes, as sshd gives: /dev/stdin and /dev/stderr cannot be opened on a socket. */

@@ -22,6 +22,7 @@ void children_close(struct children *children); /* Close each child first. Waits
 
 struct byte_stream *child_start(struct children *children, const struct child_request *request,
                                 struct error *error);
+void child_spare(struct byte_stream *stream); /* Takes back kill_on_close. */
 
 /* The connection to this machine itself, which is up from the start. */
 struct connection *local_connection_new(struct children *children);

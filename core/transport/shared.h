@@ -10,6 +10,7 @@ struct transport {
     char *ssh_config;
     struct ssh_cache *ssh_cache;
     struct children *children;
+    struct lookup_shells *lookup_shells;
     struct pacer *lookup_pacer;
     struct pacer *connect_pacer;
     struct prompt_queue *prompt_queue;

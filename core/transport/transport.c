@@ -10,6 +10,7 @@
 #include "core/transport/libssh/keyring.h"
 #include "core/transport/pacer.h"
 #include "core/transport/shared.h"
+#include "core/transport/ssh_config/lookup_shell.h"
 #include "core/transport/ssh_config/ssh_cache.h"
 
 enum {
@@ -60,6 +61,7 @@ struct transport *transport_new(uv_loop_t *loop, const struct transport_options 
     };
     TAILQ_INIT(&transport->bastions);
     transport->ssh_cache = ssh_cache_new(transport->ssh_config);
+    transport->lookup_shells = lookup_shells_new(loop, transport->children);
     transport->keyring = keyring_new(loop, transport->prompt_queue);
     uv_prepare_init(loop, &transport->before_poll);
     transport->before_poll.data = transport;
@@ -74,6 +76,7 @@ void transport_close(struct transport *transport)
     prompt_queue_close(transport->prompt_queue);
     pacer_close(transport->connect_pacer);
     pacer_close(transport->lookup_pacer);
+    lookup_shells_close(transport->lookup_shells);
     children_close(transport->children);
     ssh_cache_free(transport->ssh_cache);
     free(transport->ssh_config);

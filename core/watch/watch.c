@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "core/base/clamp.h"
 #include "core/base/mem.h"
 #include "core/base/timer.h"
 #include "core/model/per_service.h"
@@ -14,7 +15,8 @@ enum {
     NOTICE_GAP_MIN_MS = 30,
     NOTICE_GAP_MAX_MS = 250,
     SERVICES_PER_GAP_MS = 2,
-    RECHECKS_FROM_SERVICES = 64, /* A smaller fleet is judged whole in no time. */
+    SERVICES_PER_WHOLE_GAP_MS = 4, /* Before a fleet is judged whole again. */
+    RECHECKS_FROM_SERVICES = 64,   /* A smaller fleet is judged whole in no time. */
     SHOWN_MS = 1500,
     GIVE_BACK_TICKS = 30, /* Logging in to a large fleet leaves megabytes of holes in the heap. */
 };
@@ -65,10 +67,11 @@ static int64_t notice_gap_ms(const struct watch *watch)
 {
     if (watch->notices_rarely)
         return TICK_MS;
-    size_t gap = watch->fleet->service_count / SERVICES_PER_GAP_MS;
-    if (gap < NOTICE_GAP_MIN_MS)
-        return NOTICE_GAP_MIN_MS;
-    return gap > NOTICE_GAP_MAX_MS ? NOTICE_GAP_MAX_MS : (int64_t)gap;
+    int64_t count = (int64_t)watch->fleet->service_count;
+    int64_t gap_ms = clamp(count / SERVICES_PER_GAP_MS, NOTICE_GAP_MIN_MS, NOTICE_GAP_MAX_MS);
+    if (watch->standing != JUDGEMENT_STALE)
+        return gap_ms;
+    return clamp(count / SERVICES_PER_WHOLE_GAP_MS, gap_ms, TICK_MS);
 }
 
 static void schedule_notice(struct watch *watch)

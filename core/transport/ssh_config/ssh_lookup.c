@@ -5,12 +5,12 @@
 #include "core/base/mem.h"
 #include "core/base/stderr_tail.h"
 #include "core/base/timer.h"
-#include "core/transport/child.h"
 #include "core/transport/pacer.h"
 #include "core/transport/shared.h"
+#include "core/transport/ssh_config/lookup_shell.h"
 #include "core/transport/ssh_config/ssh_cache.h"
 
-enum { HOLD_MS = 500, DEADLINE_MS = 20000, MAX_OUTPUT_BYTES = 1 << 20 };
+enum { HOLD_MS = 500, DEADLINE_MS = 20000, NOT_INSTALLED = 127 };
 
 struct ssh_lookup {
     struct transport *transport;
@@ -21,20 +21,16 @@ struct ssh_lookup {
     struct names arguments;
     uint64_t stamp;
     struct turn *turn;
-    struct byte_stream *child;
-    struct strbuf output;
-    struct strbuf errors;
+    struct lookup_shell *shell;
 };
 
 void ssh_lookup_cancel(struct ssh_lookup *lookup)
 {
     if (!lookup)
         return;
-    byte_stream_drop(&lookup->child);
+    lookup_shell_cancel(lookup->shell);
     turn_end(lookup->turn);
     names_clear(&lookup->arguments);
-    strbuf_free(&lookup->output);
-    strbuf_free(&lookup->errors);
     timer_free_then(lookup->timer, free);
 }
 
@@ -45,19 +41,15 @@ static void finish(struct ssh_lookup *lookup, struct ssh_settings *settings,
     lookup->done(lookup->context, settings, failure, error);
 }
 
-static void on_data(void *context, bool is_stderr, const char *bytes, size_t length)
+static void on_answer(void *context, int exit_status, const char *text, const struct strbuf *errors)
 {
     struct ssh_lookup *lookup = context;
-    if (is_stderr)
-        stderr_tail_add(&lookup->errors, bytes, length);
-    else if (lookup->output.length < MAX_OUTPUT_BYTES)
-        strbuf_add(&lookup->output, bytes, length);
-}
-
-static void on_ended(void *context, int exit_status)
-{
-    struct ssh_lookup *lookup = context;
-    const char *text = strbuf_text(&lookup->output);
+    lookup->shell = NULL;
+    if (exit_status == NOT_INSTALLED) {
+        finish(lookup, NULL, LINK_FAILURE_CONFIG,
+               "there is no `ssh` on PATH to read ssh config with; install OpenSSH's client");
+        return;
+    }
     struct ssh_settings *settings =
         exit_status == 0 ? ssh_settings_parse(text, ssh_settings_destination(lookup->host)) : NULL;
     if (settings) {
@@ -68,7 +60,7 @@ static void on_ended(void *context, int exit_status)
         return;
     }
     struct error error;
-    char *said = stderr_tail_summary(&lookup->errors);
+    char *said = stderr_tail_summary(errors);
     bool unresolved = strstr(said, "Could not resolve") != NULL; /* By CanonicalizeHostname. */
     error_write(&error, "ssh cannot read its settings: %s; check them with `ssh -G %s`", said,
                 ssh_settings_destination(lookup->host));
@@ -87,20 +79,12 @@ static void run_ssh(void *context)
 {
     struct ssh_lookup *lookup = context;
     struct error cause;
-    const char **argv = child_argv(&lookup->arguments);
-    struct child_request request = {argv, .kill_on_close = true,
-                                    .events = {on_data, on_ended, lookup}};
-    lookup->child = child_start(lookup->transport->children, &request, &cause);
-    free(argv);
-    if (lookup->child) {
-        lookup->child->ops->end_input(lookup->child);
+    lookup->shell = lookup_shell_run(lookup->transport->lookup_shells, &lookup->arguments,
+                                     on_answer, lookup, &cause);
+    if (lookup->shell)
         timer_call(lookup->timer, on_deadline, DEADLINE_MS);
-    } else if (strstr(cause.text, "No such file")) {
-        finish(lookup, NULL, LINK_FAILURE_CONFIG,
-               "there is no `ssh` on PATH to read ssh config with; install OpenSSH's client");
-    } else {
+    else
         finish(lookup, NULL, LINK_FAILURE_CONNECT, cause.text);
-    }
 }
 
 static void begin(void *context)
