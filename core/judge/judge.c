@@ -37,6 +37,14 @@ const char *service_group_name(const struct service_status *status)
     return named || !status->group ? named : status->group->name;
 }
 
+const struct check *status_failed_check(const struct service_status *status)
+{
+    for (size_t i = 0; i < status->check_count; i++)
+        if (status->checks[i].status == CHECK_FAIL)
+            return &status->checks[i];
+    return NULL;
+}
+
 static void judge_gpus(struct arena *arena, struct host_status *status, int64_t now_ms)
 {
     const struct host *host = status->host;
@@ -149,6 +157,21 @@ static void reach_verdicts(struct owned_judgement *owned)
     judgement->verdict_count = reached;
 }
 
+static void count_host(struct judgement *judgement, struct host_status *host)
+{
+    struct fleet_tally *tally = &judgement->tally;
+    for (size_t s = 0; s < host->service_count; s++) {
+        const struct service_status *status = &host->services[s];
+        host->settled &= status->settled;
+        judgement->state_counts[status->state] += status->counts;
+        tally->services += status->counts;
+        tally->failed_checks += status->counts && status_failed_check(status);
+    }
+    tally->gpus += host->current ? host->host->gpu_count : 0;
+    tally->down += !host->current && host->settled;
+    tally->connecting += !host->current && !host->settled;
+}
+
 void judge_cache_clear(struct judge_cache *cache)
 {
     per_service_free(&cache->memos, settings_clear_memo);
@@ -197,10 +220,8 @@ struct judgement *judge_cached(const struct fleet *fleet, int64_t now_ms, struct
     find_logins(hosts, fleet->host_count);
     judgement->clock_caveat = saved_align_clocks(analyses, count);
     reach_verdicts(owned);
-    for (size_t i = 0; i < count; i++) {
-        hosts[analyses[i].host_status - hosts].settled &= statuses[i].settled;
-        judgement->state_counts[statuses[i].state] += statuses[i].counts;
-    }
+    for (size_t h = 0; h < fleet->host_count; h++)
+        count_host(judgement, &hosts[h]);
     return judgement;
 }
 

@@ -153,6 +153,14 @@ struct verdict {
     size_t evidence_count;
 };
 
+struct fleet_tally {
+    size_t gpus;          /* Of the hosts that are current. */
+    size_t down;          /* Hosts. */
+    size_t connecting;    /* Hosts. */
+    size_t services;      /* That count. */
+    size_t failed_checks; /* Those of them that have one. */
+};
+
 /* Borrows from the model: good until the next event is applied. */
 struct judgement {
     const struct fleet *fleet;
@@ -168,6 +176,7 @@ struct judgement {
     size_t verdict_count;
     const char *clock_caveat;         /* A sentence, if the times of saved logs do not compare. */
     size_t state_counts[STATE_COUNT]; /* Of the services that count. */
+    struct fleet_tally tally;
 };
 
 /* Saves time for a caller that judges one fleet again and again. Start it as {0}. */
@@ -200,6 +209,7 @@ const struct service_status *judgement_service(const struct judgement *judgement
 
 /* The fleet file's `group`, or else the group that it was found to be in; or NULL. */
 const char *service_group_name(const struct service_status *status);
+const struct check *status_failed_check(const struct service_status *status); /* Or NULL. */
 
 /* How badly a state needs the user, for sorting: 0 for ready. */
 int state_urgency(enum state state);

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "core/base/clamp.h"
 #include "core/base/mem.h"
 #include "core/base/os/descriptors.h"
 #include "core/transport/child.h"
@@ -19,6 +20,7 @@ enum {
     MANY_LINKS = 64,
     ROUND_MS = 10,
     CALM_ROUND_MS = 40,
+    LINK_MS_PER_ROUND = 1000 * CALM_ROUND_MS, /* A key may have to wait for one round's work. */
     CALM_AFTER_MS = 2000, /* Since a command began. It and the next login take many round trips. */
 };
 
@@ -31,7 +33,8 @@ static void wait_for_round(uv_prepare_t *handle)
         return;
     uint64_t spent_ms = uv_now(handle->loop) - transport->round_began_ms;
     bool is_calm = uv_now(handle->loop) - transport->command_ms > CALM_AFTER_MS;
-    uint64_t round_ms = is_calm ? CALM_ROUND_MS : ROUND_MS;
+    uint64_t round_ms = (uint64_t)clamp(is_calm ? LINK_MS_PER_ROUND / transport->link_count : 0,
+                                        ROUND_MS, CALM_ROUND_MS);
     if (spent_ms < round_ms)
         poll(&(struct pollfd){transport->keyboard, POLLIN, 0}, 1, (int)(round_ms - spent_ms));
     uv_update_time(handle->loop);

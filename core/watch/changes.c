@@ -16,6 +16,7 @@ struct changes {
     void *context;
     struct per_service seen;
     int64_t looked_ms;
+    uint64_t looked_serial;
     uint64_t count; /* Of all that were kept. */
     struct change kept[CHANGES_KEPT];
 };
@@ -125,6 +126,9 @@ static void look(void *context)
     if (judgement->now_ms < changes->looked_ms) /* A replay was wound back. */
         forget(changes);
     changes->looked_ms = judgement->now_ms;
+    if (judgement->serial == changes->looked_serial)
+        return;
+    changes->looked_serial = judgement->serial;
     per_service_prune(&changes->seen, judgement->fleet, NULL);
     for (size_t h = 0; h < judgement->host_count; h++) {
         look_at_link(changes, &judgement->hosts[h]);

@@ -93,6 +93,16 @@ static struct host_record *record_of(const struct watch *watch, size_t host)
     return per_service_find(&watch->hosts, (struct service_id){host, NO_SERVICE});
 }
 
+/* A key waits for the rechecks that are due, so a larger fleet does them in smaller steps. */
+static int64_t recheck_gap_ms(const struct watch *watch)
+{
+    enum { SERVICE_MS_PER_STEP = 1000 * NOTICE_GAP_MAX_MS };
+    if (watch->notices_rarely)
+        return TICK_MS;
+    return clamp(SERVICE_MS_PER_STEP / (int64_t)(watch->fleet->service_count + 1),
+                 NOTICE_GAP_MIN_MS, NOTICE_GAP_MAX_MS);
+}
+
 /* In a large fleet most events change no verdict, and nobody need be told of them. */
 static void note_event(struct watch *watch, const struct event *event)
 {
@@ -105,7 +115,7 @@ static void note_event(struct watch *watch, const struct event *event)
     if (record && record->shown_until_ms > (int64_t)uv_now(watch->loop))
         schedule_notice(watch);
     if (!timer_is_set(watch->recheck))
-        timer_set(watch->recheck, watch->notices_rarely ? TICK_MS : NOTICE_GAP_MAX_MS, 0);
+        timer_set(watch->recheck, recheck_gap_ms(watch), 0);
 }
 
 static void recheck(void *context)

@@ -92,8 +92,16 @@ def fleet(bench: Bench) -> None:
 
 
 def large_fleet(bench: Bench) -> None:
-    """The same with five times the hosts"""
-    measure(make_fleet(bench, 5 * FLEET), 5 * FLEET, 500, 30)
+    """The same with five times the hosts, under one Host pattern; the dashboard at nice -10"""
+    made = make_fleet(bench, 5 * FLEET)
+    config, first = bench.lab.ssh_config, f"Host {made.names[1]}\n"
+    before, _, stanzas = config.read_text().partition(first)
+    config.write_text(f"{before}Host {made.light.name}-*\n{stanzas.partition('Host ')[0]}")
+    os.nice(-10)  # These far ends fill both cores, and real ones would use neither.
+    try:
+        measure(made, 5 * FLEET, 500, 30)
+    finally:
+        os.nice(10)
 
 
 def connect(bench: Bench) -> None:

@@ -1,10 +1,12 @@
 """What crosses the wire: short entries, changed cells, and the ticks of a steady host."""
 import json
+import re
+import subprocess
 
 import pytest
 
 from events import Events
-from rig import CASES, eventually
+from rig import CASES, ROOT, eventually
 
 # Keeps what the agent is asked and what it answers.
 TAP = """#!/bin/sh
@@ -79,6 +81,60 @@ def test_a_steady_host_ticks_by_itself_until_something_happens(lab, coldwatch):
     eventually(lambda: gpu_interval(host) == ["1"])
     status.close()
     eventually(lambda: not host.login_processes())
+
+
+@pytest.mark.parametrize("awk", ["mawk", "gawk", "busybox awk"])
+def test_a_follower_holds_only_routine_lines_and_signals_break_none(awk):
+    def entry(number, message):
+        return json.dumps({"__CURSOR": f"s=a;i={number};b=b;m={number};t={number};x=1",
+                           "MESSAGE": message}, separators=(",", ":")) + "\n"
+
+    def sent_after(text):
+        """The messages of each write, but for the last, which the end of the input brings."""
+        program = "".join((ROOT / "core" / name).read_text() for name in
+                          ("kinds/systemd/short_entries.awk", "collect/shell/frame.awk"))
+        program = program.replace("    fflush()\n", '    print "write"\n')
+        said = subprocess.run([*awk.split(), "-v", "id=1", "-v", "batch=1", "-v", "chunk=16384",
+                               program], input=text, text=True, capture_output=True, check=True)
+        return [re.findall(r'"(\w+ \d)"', write) for write in said.stdout.split("write\n")[:-2]]
+
+    def batches(*numbers):
+        return "".join(entry(number, f"batch {number}") for number in numbers)
+
+    hold, release = "\x011 1\n", "\x012 0\n"
+    known = hold + batches(1, 2, 3, 4)
+    assert sent_after(known + batches(5)) == [[f"batch {n}"] for n in (1, 2, 3, 4)]
+    assert sent_after(known + batches(5, 6) + hold)[4:] == [["batch 5", "batch 6"]]
+    assert sent_after(known + batches(5) + entry(6, "error 6"))[4:] == [["batch 5", "error 6"]]
+    assert sent_after(known + release + hold + batches(5, 6))[4:] == [["batch 5"], ["batch 6"]]
+    for cut in 1, 30, -1:
+        torn = batches(5)[:cut] + hold + batches(5)[cut:]
+        assert sent_after(known + torn + release)[4:] == [["batch 5"]]
+
+
+def test_a_steady_host_sends_every_routine_line_and_stops_holding_when_shown(lab, coldwatch):
+    shown, hidden = serving(lab, "alpha", "omega")
+    hidden.write("/srv/talk", "echo The server is fired up and ready to roll!; n=0;"
+                              "while sleep .1; do echo routine $((n += 1)); done")
+    hidden.add_unit("llm", "/bin/sh /srv/talk")
+    hidden.sh("systemctl restart llm")
+    screen = coldwatch.terminal("-c", fleet_of(coldwatch, [shown, hidden]))
+    screen.shows("2 ready")
+    screen.press("/", "alpha", "Enter")
+
+    def numbers():
+        return [int(n) for n in re.findall(r'"routine (\d+)"', wire(hidden, "said"))]
+
+    def is_held():
+        sent = numbers()[-1]
+        return eventually(lambda: next((n for n in numbers()[-1:] if n > sent), 0)) - sent >= 15
+
+    eventually(is_held)
+    screen.press("Escape")
+    eventually(lambda: "\nrelease_lines " in wire(hidden, "asked"))
+    eventually(lambda: not is_held())
+    followed = numbers()[-60:]
+    assert followed == list(range(followed[0], followed[0] + len(followed)))
 
 
 def test_only_a_host_that_is_not_shown_becomes_steady(lab, coldwatch):

@@ -12,31 +12,6 @@ static const enum state worst_first[STATE_COUNT] = {
     STATE_FAILED,   STATE_STUCK,    STATE_UNHEALTHY, STATE_UNKNOWN, STATE_QUEUED, STATE_WAITING,
     STATE_STARTING, STATE_STOPPING, STATE_READY,     STATE_RUNNING, STATE_STOPPED};
 
-struct tally {
-    size_t gpus;
-    size_t down;       /* Hosts. */
-    size_t connecting; /* Hosts. */
-    size_t failed_checks;
-    size_t services;
-};
-
-static struct tally tally_of(const struct judgement *judgement)
-{
-    struct tally tally = {0};
-    for (size_t h = 0; h < judgement->host_count; h++) {
-        const struct host_status *host = &judgement->hosts[h];
-        tally.gpus += host->current ? host->host->gpu_count : 0;
-        tally.down += !host->current && host->settled;
-        tally.connecting += !host->current && !host->settled;
-        for (size_t s = 0; s < host->service_count; s++) {
-            tally.services += host->services[s].counts;
-            tally.failed_checks +=
-                host->services[s].counts && status_failed_check(&host->services[s]);
-        }
-    }
-    return tally;
-}
-
 struct figure header_clock(int64_t wall_ms)
 {
     struct figure out = {"        "};
@@ -94,7 +69,7 @@ void header_draw(struct watch *watch, const struct frame *frame, struct pen pen)
     enum { DOWN_COLUMNS = 16 };
     const struct judgement *judgement = frame->judgement;
     const struct source *source = watch_source(watch);
-    struct tally tally = tally_of(judgement);
+    struct fleet_tally tally = judgement->tally;
     int width = pen_room(&pen);
     if (width >= CLOCK_FROM)
         pen_right(&pen, STYLE_MUTED, " %s ",
@@ -134,7 +109,7 @@ static void add_counts(const struct judgement *judgement, struct strbuf *out)
 
 void header_title(const struct judgement *judgement, struct strbuf *out)
 {
-    struct tally tally = tally_of(judgement);
+    struct fleet_tally tally = judgement->tally;
     add_counts(judgement, out);
     if (tally.down)
         strbuf_printf(out, "%s%zu unreachable", out->length ? ", " : "", tally.down);
@@ -210,7 +185,7 @@ static void draw_cut_discovery(const struct frame *frame, struct rect *rows)
 /* What to say when no verdict speaks of trouble. Gives the state that the sentence is about. */
 static enum state describe_calm(const struct judgement *judgement, struct strbuf *out)
 {
-    struct tally tally = tally_of(judgement);
+    struct fleet_tally tally = judgement->tally;
     size_t starting = judgement->state_counts[STATE_STARTING];
     if (tally.connecting) {
         strbuf_printf(out, "Connecting to %zu host%s...", tally.connecting,

@@ -64,14 +64,6 @@ const char *check_glyph(enum check_status status)
     return glyphs[status];
 }
 
-const struct check *status_failed_check(const struct service_status *status)
-{
-    for (size_t i = 0; i < status->check_count; i++)
-        if (status->checks[i].status == CHECK_FAIL)
-            return &status->checks[i];
-    return NULL;
-}
-
 bool status_is_serving(const struct service_status *status)
 {
     return status->state == STATE_READY || status->state == STATE_UNHEALTHY;

@@ -14,7 +14,6 @@ struct figure state_badge(enum state state); /* "✔ READY" */
 unsigned check_style(enum check_status status);
 const char *check_glyph(enum check_status status);
 
-const struct check *status_failed_check(const struct service_status *status); /* Or NULL. */
 bool status_is_serving(const struct service_status *status);
 bool status_has_track(const struct service_status *status);
 bool status_has_facts(const struct service_status *status); /* For status_draw_facts. */

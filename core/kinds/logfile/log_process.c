@@ -11,6 +11,7 @@
 
 enum {
     SCAN_TICKS = 2,
+    CALM_SCAN_TICKS = 5, /* A write to the log brings one at once. */
     SLOW_SCAN_TICKS = 10,
     YOUNG_RUN_MS = 30000,
     DRAIN_MS = 3000,
@@ -367,9 +368,11 @@ bool log_process_wants_scan(const struct log_process *process, int64_t ticks_sin
     const struct watched_service *service = process->service;
     bool is_young = span_between(service->state.started_ms, host_now(service->host)) < YOUNG_RUN_MS;
     bool is_awaited = process->pid ? is_young : !process->is_unobserved;
+    int64_t pause =
+        is_awaited ? host_pause(service->host, SCAN_TICKS, CALM_SCAN_TICKS) : SLOW_SCAN_TICKS;
     return service->wants_check || (!process->is_scanned && !service->is_state_sent) ||
            ((!process->pid || process->standing < MATCH || !process->is_scanned) &&
-            ticks_since_scan >= (is_awaited ? SCAN_TICKS : SLOW_SCAN_TICKS));
+            ticks_since_scan >= pause);
 }
 
 int64_t log_process_pid(const struct log_process *process)
