@@ -136,6 +136,7 @@ struct fleet {
     uint64_t removals; /* Rises with each host or service that is removed. */
     struct settings_pool *settings_pool;
     bool simulated;
+    bool keeps_few_lines;   /* Nobody will scroll back in its logs. */
     int64_t wall_offset_ms; /* Our wall clock less the local timeline. */
 };
 

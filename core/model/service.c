@@ -12,7 +12,7 @@ enum { FLEET_LOG_BYTES = 4 << 20, SERVICE_LOG_MIN_BYTES = 4 << 10 };
 /* The fleet shares one budget; what does not fit is fetched from the host when it is wanted. */
 static size_t service_budget(const struct fleet *fleet)
 {
-    size_t share = FLEET_LOG_BYTES / fleet->service_count;
+    size_t share = fleet->keeps_few_lines ? 0 : FLEET_LOG_BYTES / fleet->service_count;
     return share < SERVICE_LOG_MIN_BYTES ? SERVICE_LOG_MIN_BYTES : share;
 }
 

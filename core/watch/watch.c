@@ -322,6 +322,11 @@ void watch_notice_rarely(struct watch *watch)
     watch->notices_rarely = true;
 }
 
+void watch_keep_few_lines(struct watch *watch)
+{
+    watch->fleet->keeps_few_lines = true;
+}
+
 const struct judgement *watch_judgement(struct watch *watch)
 {
     recheck(watch);

@@ -40,6 +40,8 @@ void watch_unlisten(struct watch *watch, const void *context);
 /* For one who lives on events: from now on `changed` comes only once a second. */
 void watch_notice_rarely(struct watch *watch);
 
+void watch_keep_few_lines(struct watch *watch); /* For one who takes them from events. */
+
 /* Call it with each frame that shows a host's figures, which then stay a second old at most. */
 void watch_note_shown(struct watch *watch, size_t host);
 

@@ -169,6 +169,18 @@ def test_cached_settings_follow_includes_and_match_exec(site):
     assert "Bad configuration option: prot" in site.run("gpu")
 
 
+def test_lookups_keep_apart_and_spare_what_a_match_exec_started(site):
+    pid_file = site.folder / "tunnel"
+    site.configure(f'Match originalhost gpu-3 exec "sleep 600 & echo $! >{pid_file}"\nUser ops\n'
+                   "Host gpu-5\nHostName %z")
+    said = site.run(*(f"gpu-{number}" for number in range(12)), script="echo as $(id -un)")
+    assert (said.count("as root"), said.count("as ops"), said.count("unknown key %z")) == (10, 1, 1)
+    pid = int(pid_file.read_text())
+    assert Path(f"/proc/{pid}/stat").read_text().split()[2] == "S"
+    os.kill(pid, signal.SIGKILL)
+    assert "there is no `ssh` on PATH" in site.run("gpu", wrapper=["env", "PATH=/none"])
+
+
 @both
 @pytest.mark.parametrize("strict", ["yes", "no"])
 def test_changed_and_revoked_keys_are_refused(site, transport, strict):

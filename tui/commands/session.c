@@ -58,7 +58,10 @@ struct watch *session_watch_fleet(const struct options *options, const struct pr
         .scope = scope,
         .readonly = options->readonly,
     };
-    return session_watch_source(options, profiles, live_open, &live);
+    struct watch *watch = session_watch_source(options, profiles, live_open, &live);
+    if (watch && scope.logs_only)
+        watch_keep_few_lines(watch);
+    return watch;
 }
 
 void session_end(struct watch *watch)

@@ -73,8 +73,10 @@ static uint32_t hash_of(uint32_t gram)
 static size_t commonness(char byte)
 {
     static const char rare_to_common[] = "ywvfbmgdl/-.:,hpcuisra0123456789kone t";
-    const char *place = strchr(rare_to_common, byte);
-    return place ? (size_t)(place - rare_to_common) + 1 : 0;
+    static _Thread_local uint8_t places[UINT8_MAX + 1];
+    for (size_t i = 0; !places['t']; i++) /* The last, so this runs at the first call. */
+        places[(uint8_t)rare_to_common[i]] = (uint8_t)(i + 1);
+    return places[(uint8_t)byte];
 }
 
 /* Where the width bytes begin that logs are least likely to hold by chance. */
