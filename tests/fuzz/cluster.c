@@ -13,6 +13,7 @@
 #include "core/base/mem.h"
 #include "core/base/text.h"
 #include "core/collect/shell/tokens.h"
+#include "core/kinds/kubernetes/pod_page.h"
 #include "core/kinds/manager.h"
 #include "tests/fuzz/placed_world.h"
 
@@ -196,4 +197,37 @@ void fuzz_cluster(char *text, size_t length)
     site_clear(&cluster.nodes);
     placed_world_close(&world);
     service_spec_clear(&spec);
+}
+
+static void check_page(void *context, const struct log_page *page)
+{
+    const struct log_request *request = context;
+    REQUIRE(!page->error && page->count <= request->max_lines);
+    for (size_t i = 0; i < page->count; i++) {
+        fuzz_require_clean(page->lines[i].text);
+        REQUIRE(i == 0 || page->lines[i - 1].position <= page->lines[i].position);
+    }
+}
+
+static void feed_call(void *context, const char *bytes, size_t length)
+{
+    const struct http_call *call = context;
+    call->request.data(call->request.context, bytes, length);
+}
+
+/* The input is the whole answer to a request for a page of a pod's log. */
+void fuzz_pod_page(char *text, size_t length)
+{
+    struct placed_world world;
+    placed_world_open(&world);
+    struct api_proxy *proxy = api_proxy_open(world.placement, (struct api_access){0}, NULL, NULL);
+    struct log_request request = {.position = length % 3 ? UNKNOWN : WORLD_WALL_MS * 1000,
+                                  .direction = length % 2 ? LOG_OLDER : LOG_NEWER,
+                                  .max_lines = 1 + length % 5,
+                                  .containing = length % 7 ? NULL : "e"};
+    pod_page_fetch(proxy, fuzz_profiles(), "/log", &request, check_page, &request);
+    fuzz_in_pieces(text, length, 1 + length % 61, feed_call, proxy->http->calls[0]);
+    end_call(proxy->http->calls[0], 200);
+    api_proxy_close(proxy);
+    placed_world_close(&world);
 }

@@ -31,6 +31,7 @@ static const struct {
     {"fleet_file", fuzz_fleet_file},
     {"pod", fuzz_pod},
     {"pod_log", fuzz_pod_log},
+    {"pod_page", fuzz_pod_page},
     {"pod_exec", fuzz_pod_exec},
     {"cluster", fuzz_cluster},
     {"slurm", fuzz_slurm},

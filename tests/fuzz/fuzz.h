@@ -10,7 +10,8 @@ typedef void fuzz_target(char *text, size_t length);
 
 fuzz_target fuzz_framing, fuzz_journal, fuzz_nvidia_smi, fuzz_replies, fuzz_lines, fuzz_stacks;
 fuzz_target fuzz_collector;
-fuzz_target fuzz_pod, fuzz_pod_log, fuzz_pod_exec, fuzz_cluster, fuzz_slurm, fuzz_jobs;
+fuzz_target fuzz_pod, fuzz_pod_log, fuzz_pod_page, fuzz_pod_exec, fuzz_cluster, fuzz_slurm,
+    fuzz_jobs;
 fuzz_target fuzz_saved_log, fuzz_arguments, fuzz_profile;
 fuzz_target fuzz_fleet_file, fuzz_targets, fuzz_theme, fuzz_known_hosts, fuzz_ssh_settings;
 fuzz_target fuzz_history, fuzz_unfinished, fuzz_recording, fuzz_replay, fuzz_input;

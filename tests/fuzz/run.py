@@ -143,6 +143,7 @@ TARGETS = {
     "targets": Target(300),
     "pod": Target(3000),
     "pod_log": Target(3000),
+    "pod_page": Target(1000, files("tests/fuzz/seeds/pod_log/*")),
     "pod_exec": Target(1000, exec_answers),
     "cluster": Target(300),
     "slurm": Target(1000),
