@@ -1,6 +1,6 @@
 /* How closely a host is watched. It is asked for a tick each second until nothing has changed on it
- * for a while and nobody looks at it. It is then *steady*, and sends fewer ticks on its own clock.
- */
+ * for a while and nobody looks at it. It is then *steady*, and sends fewer ticks on its own clock,
+ * and its routine lines with them. */
 #ifndef CW_COLLECT_PACE_H
 #define CW_COLLECT_PACE_H
 #include <stdbool.h>
@@ -24,8 +24,8 @@ void pace_hold(struct pace *pace, int64_t now_ms);        /* It is not steady fo
 void pace_note_change(struct pace *pace, int64_t now_ms); /* That, and its polls are frequent. */
 void pace_update(struct pace *pace, int64_t now_ms);      /* Sets is_steady. */
 
-bool pace_is_disturbed(const struct pace *pace,
-                       int64_t now_ms); /* An update would end is_steady. */
+/* Whether an update would end is_steady. */
+bool pace_is_disturbed(const struct pace *pace, int64_t now_ms);
 
 /* The seconds between two polls. They grow from `least` with the time for which nothing changed. */
 int64_t pace_pause(const struct pace *pace, int64_t now_ms, int64_t least, int64_t most);

@@ -8,6 +8,8 @@
 #include "core/event/spec.h"
 #include "core/transport/prompt.h"
 
+enum { LARGE_FLEET_HOSTS = 256 }; /* From here on, small packets save memory at the cost of time. */
+
 struct transport; /* What links share: pacing, ssh config, keys, known hosts, bastions. */
 struct link;      /* The connection to one host. It reconnects by itself. */
 struct command;   /* One script that runs there. */

@@ -123,8 +123,8 @@ stop() { # PID
     ! is_ours "$1" || kill "$1"
 }
 
-# Has the journal's follower send the routine lines that it holds, and says whether it may hold more.
-# Its pipe may be full, so this is for a subshell.
+# Has the journal's follower send the routine lines that it holds, and says whether it may hold
+# more. Its pipe may be full, so this is for a subshell.
 signal_follower() { # PID ORDER 0|1
     trap '' PIPE
     ! is_ours "$1" || printf '\001%s %s\n' "$2" "$3" >"/proc/$1/fd/1"

@@ -16,7 +16,6 @@
 #include "core/sources/live/terminal_command.h"
 
 enum {
-    LARGE_FLEET_HOSTS = 256,
     FLEET_TAIL_LINES = 12000, /* The model keeps few more than these. */
     LEAST_TAIL_LINES = 100,
     CLOCK_TICK_MS = 500,

@@ -3,9 +3,12 @@
 
 #include "core/base/mem.h"
 #include "core/transport/libssh/session_parts.h"
+#include "core/transport/shared.h"
 
 enum {
-    MAX_WRITE_BYTES = 1900, /* libssh keeps two buffers as large as the largest packet it sent. */
+    /* Each packet is dear, but libssh keeps two buffers as large as the largest that it sent. */
+    MAX_WRITE_BYTES = 8000,
+    LARGE_FLEET_WRITE_BYTES = 1900,
     MAX_UNSENT_BYTES = 8 << 20,
     KILLED_STATUS = 128,
 };
@@ -103,11 +106,12 @@ static int open_channel(struct session_channel *channel)
 
 static void send_input(struct session_channel *channel)
 {
+    bool is_large_fleet = channel->session->transport->link_count >= LARGE_FLEET_HOSTS;
+    size_t most = is_large_fleet ? LARGE_FLEET_WRITE_BYTES : MAX_WRITE_BYTES;
     while (channel->unsent.length && !channel->hung_up && !channel->closed) {
         /* A copy: a callback within the write may add to what is unsent, and so move it. */
         char chunk[MAX_WRITE_BYTES];
-        size_t length =
-            channel->unsent.length < sizeof chunk ? channel->unsent.length : sizeof chunk;
+        size_t length = channel->unsent.length < most ? channel->unsent.length : most;
         uint32_t window = ssh_channel_window_size(channel->ssh);
         length = length < window ? length : window;
         memcpy(chunk, channel->unsent.data, length);
