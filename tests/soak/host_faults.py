@@ -73,12 +73,12 @@ class SteadyHosts:
         name = f"{host.name}/flood"
         before = services(self.watchers.status.documents()[-1])[name]["run"]
         faults.start_flood(host, seconds)
-        # On a busy machine the writing itself is slow, which is no fault of coldwatch's.
+        # The soak fills two cores, so the writing and each watcher's grep get a thirtieth of one.
         eventually(lambda: "is over" in host.sh("tail -n1 /var/tmp/flood.log", check=False),
                    5 * PATIENCE, lambda: "the flood was not written", every=1)
         self.watchers.status.until_latest(
             lambda d: services(d)[name]["run"] != before and
-            services(d)[name]["cause"] == "gpu_oom")
+            services(d)[name]["cause"] == "gpu_oom", 3 * PATIENCE)
         faults.end_flood(host)
 
     def states_since(self, count: int, host: Any, name: str) -> set[str]:
