@@ -74,8 +74,9 @@ static size_t commonness(char byte)
 {
     static const char rare_to_common[] = "ywvfbmgdl/-.:,hpcuisra0123456789kone t";
     static _Thread_local uint8_t places[UINT8_MAX + 1];
-    for (size_t i = 0; !places['t']; i++) /* The last, so this runs at the first call. */
-        places[(uint8_t)rare_to_common[i]] = (uint8_t)(i + 1);
+    if (!places[(uint8_t)rare_to_common[0]])
+        for (size_t i = 0; rare_to_common[i]; i++)
+            places[(uint8_t)rare_to_common[i]] = (uint8_t)(i + 1);
     return places[(uint8_t)byte];
 }
 

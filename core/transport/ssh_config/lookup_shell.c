@@ -86,9 +86,9 @@ static void on_ended(void *context, int exit_status)
 static struct lookup_shell *idle_shell(struct lookup_shells *shells, struct error *error)
 {
     struct lookup_shell *shell;
-    LIST_FOREACH(shell, &shells->all, node)
-    if (!shell->done)
-        return shell;
+    LIST_FOREACH (shell, &shells->all, node)
+        if (!shell->done)
+            return shell;
     shell = mem_alloc(1, sizeof *shell);
     struct child_request request = {(const char *[]){"/bin/sh", "-s", NULL}, .kill_on_close = true,
                                     .events = {on_data, on_ended, shell}};
