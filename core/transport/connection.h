@@ -38,11 +38,13 @@ static inline void byte_stream_drop(struct byte_stream **stream)
     *stream = NULL;
 }
 
-/* Only `deadline` is called from within an operation. After `down`, `unsupported` and `again`, the
- * owner closes the connection. */
+/* Only `deadline` is called from within an operation. After any other but `up`, the owner closes
+ * the connection. */
 struct connection_events {
     void (*up)(void *context);
     void (*down)(void *context, enum link_failure failure, const char *error);
+    /* It was closed before sshd's greeting, as sshd does to some beyond its MaxStartups. */
+    void (*dropped)(void *context, const char *error);
     void (*unsupported)(void *context, const char *what); /* By libssh; the system ssh may do. */
     void (*again)(void *context, const char *key_types);  /* Reconnect, asking for these first. */
     /* What is awaited now, and how long that may take; 0 while it is the user. */

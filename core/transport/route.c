@@ -3,6 +3,7 @@
 #include "core/base/format.h"
 #include "core/base/mem.h"
 #include "core/base/os/descriptors.h"
+#include "core/base/random.h"
 #include "core/base/text.h"
 #include "core/base/timer.h"
 #include "core/transport/bastion.h"
@@ -16,7 +17,7 @@
 #include "core/transport/shared.h"
 #include "core/transport/ssh_config/ssh_lookup.h"
 
-enum { SSHD_HOLD_MS = 3000, SHARED_HOLD_MS = 1000 };
+enum { SSHD_HOLD_MS = 3000, SHARED_HOLD_MS = 1000, MAX_REDIALS = 4, FIRST_REDIAL_MS = 100 };
 
 struct route {
     struct transport *transport;
@@ -31,6 +32,7 @@ struct route {
     char *description;
     char *user;
     bool uses_system_ssh;
+    int redials; /* Since it was last up. */
 
     /* One attempt, in the order of its steps. */
     bool user_asked;
@@ -63,6 +65,7 @@ static void on_up(void *context)
 {
     struct route *route = context;
     route->up = true;
+    route->redials = 0;
     timer_stop(route->timer);
     turn_end(route->turn);
     route->turn = NULL;
@@ -81,6 +84,26 @@ static void on_down(void *context, enum link_failure failure, const char *error)
                                     ? carrier_explain(route->carrier, &cause)
                                     : LINK_FAILURE_NONE;
     fail(route, carried ? carried : failure, carried ? cause.text : error);
+}
+
+static void redial(void *context)
+{
+    route_connect(context, false);
+}
+
+/* Pacing makes this rare but cannot prevent it: sshd counts a login for a moment after it has
+ * succeeded, and counts those of other users. It says nothing about the host, so nobody is told. */
+static void on_dropped(void *context, const char *error)
+{
+    struct route *route = context;
+    if (route->redials == MAX_REDIALS || (route->carrier && carrier_has_failed(route->carrier))) {
+        on_down(route, LINK_FAILURE_CONNECT, error);
+        return;
+    }
+    int64_t delay_ms = (int64_t)FIRST_REDIAL_MS << route->redials++;
+    route_disconnect(route);
+    timer_call(route->timer, redial,
+               random_between(&route->transport->random, delay_ms / 2, delay_ms * 3 / 2));
 }
 
 static void on_unsupported(void *context, const char *what)
@@ -124,7 +147,7 @@ static void set_deadline(void *context, int64_t ms, const char *awaited)
 
 static struct connection_events events_of(struct route *route)
 {
-    return (struct connection_events){on_up,    on_down,      on_unsupported,
+    return (struct connection_events){on_up,    on_down,      on_dropped, on_unsupported,
                                       on_again, set_deadline, route};
 }
 
@@ -323,11 +346,17 @@ void route_disconnect(struct route *route)
     passage_withdraw(route->passage);
     ssh_settings_free(route->settings);
     ssh_lookup_cancel(route->lookup);
-    *route = (struct route){route->transport, route->host,
-                            route->events,    route->timer,
-                            route->passage,   route->beyond_libssh,
-                            route->key_types, route->description,
-                            route->user,      .uses_system_ssh = route->uses_system_ssh};
+    *route = (struct route){route->transport,
+                            route->host,
+                            route->events,
+                            route->timer,
+                            route->passage,
+                            route->beyond_libssh,
+                            route->key_types,
+                            route->description,
+                            route->user,
+                            route->uses_system_ssh,
+                            .redials = route->redials};
 }
 
 bool route_uses_system_ssh(const struct route *route)

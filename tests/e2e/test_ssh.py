@@ -13,6 +13,14 @@ from rig import BUILD, PATIENCE, Coldwatch, Terminal, eventually
 
 both = pytest.mark.parametrize("transport", ["libssh", "ssh"])
 
+# What sshd does beyond its MaxStartups, but to a set number of connections and not by chance.
+BUSY_SSHD = r"""#!/bin/sh
+read -r drops </run/drops
+[ "$drops" -gt 0 ] || exec /usr/sbin/sshd -i
+echo $((drops - 1)) >/run/drops
+printf 'Exceeded MaxStartups\r\n'
+"""
+
 
 def keygen(*args):
     return subprocess.run(["ssh-keygen", "-q", *map(str, args)], check=True, capture_output=True,
@@ -117,7 +125,24 @@ def test_a_script_gets_its_input_and_gives_its_output_whole(site, transport):
 
 
 def test_a_large_fleet_loses_nothing(site):
-    assert site.run(gpus("libssh", 64), script="yes '~' | head -n 40000").count("~") == 64 * 40000
+    said = site.run(gpus("libssh", 64), script="yes '~' | head -n 40000")
+    assert said.count("~") == 64 * 40000, set(said.splitlines())
+
+
+@both
+@pytest.mark.parametrize("way", ["", "ProxyJump outer", "ProxyCommand ssh -F {} -W %h:%p outer"])
+def test_a_connection_that_a_busy_sshd_drops_is_dialled_again(site, transport, way):
+    def after_drops(count):
+        site.gpu.sh(f"echo {count} >/run/drops")
+        return site.run(gpus(transport, port=2222))
+
+    site.configure(f"Host gpu-*\nHostKeyAlias {site.gpu.address}\n{way.format(site.config)}")
+    site.gpu.write("/usr/local/bin/busy-sshd", BUSY_SSHD, "755")
+    site.gpu.sh("systemctl -q is-active busy || systemd-run -q -u busy "
+                "systemd-socket-activate -l 2222 -a --inetd /usr/local/bin/busy-sshd")
+    eventually(lambda: ":2222" in site.gpu.sh("ss -ltn"))
+    assert "at gpu" in after_drops(4)
+    assert after_drops(5).startswith("[down]")
 
 
 @both

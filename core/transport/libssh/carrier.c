@@ -148,6 +148,11 @@ void carrier_close(struct carrier *carrier)
         free(carrier);
 }
 
+bool carrier_has_failed(const struct carrier *carrier)
+{
+    return carrier->said.length && !system_ssh_was_dropped(&carrier->said);
+}
+
 enum link_failure carrier_explain(const struct carrier *carrier, struct error *error)
 {
     if (!carrier->ended || (carrier->target && !carrier->said.length))

@@ -24,4 +24,6 @@ void carrier_session_is_up(struct carrier *carrier);
 
 /* If the carrier has ended, which the session sees only as a closed socket: why. Else NONE. */
 enum link_failure carrier_explain(const struct carrier *carrier, struct error *error);
+/* Whether it has told of a fault other than that an sshd dropped the connection. */
+bool carrier_has_failed(const struct carrier *carrier);
 #endif

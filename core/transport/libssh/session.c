@@ -167,10 +167,11 @@ static enum progress exchange_keys(struct session *session)
     const char *said = ssh_get_error(session->ssh);
     if (strstr(said, "no match for method"))
         return session_unsupported(session, "the host's algorithms");
-    return session_fail(session, LINK_FAILURE_CONNECT,
-                        "the SSH handshake failed: %.200s; check that sshd runs on that port and "
-                        "admits this machine",
-                        said);
+    session_fail(session, LINK_FAILURE_CONNECT,
+                 "the SSH handshake failed: %.200s; check that sshd runs on that port and admits "
+                 "this machine",
+                 said);
+    return ssh_get_serverbanner(session->ssh) ? PROGRESS_FAILED : PROGRESS_DROPPED;
 }
 
 static enum progress broke_off(struct session *session)
@@ -251,6 +252,8 @@ static void report(struct session *session, enum progress progress)
     const struct connection_events *events = &session->request.events;
     if (progress == PROGRESS_FAILED) {
         events->down(events->context, session->failure, session->why);
+    } else if (progress == PROGRESS_DROPPED) {
+        events->dropped(events->context, session->why);
     } else if (progress == PROGRESS_UNSUPPORTED) {
         events->unsupported(events->context, session->why);
     } else if (progress == PROGRESS_AGAIN) {

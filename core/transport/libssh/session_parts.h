@@ -13,11 +13,12 @@ enum { SESSION_STEP_MS = 20000 };
 
 enum session_stage { SESSION_NEW, SESSION_KEY_EXCHANGE, SESSION_TRUST, SESSION_LOGIN, SESSION_UP };
 
-/* How a stage stands. For the last three, the session's `why` says more. */
+/* How a stage stands. For the last four, the session's `why` says more. */
 enum progress {
     PROGRESS_WAITS,
     PROGRESS_DONE,
     PROGRESS_FAILED,
+    PROGRESS_DROPPED,
     PROGRESS_UNSUPPORTED,
     PROGRESS_AGAIN
 };

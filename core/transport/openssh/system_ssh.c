@@ -106,6 +106,11 @@ enum link_failure system_ssh_explain(const struct strbuf *said, struct error *er
     return booting ? LINK_FAILURE_CONNECT : causes[i].failure;
 }
 
+bool system_ssh_was_dropped(const struct strbuf *said)
+{
+    return text_starts_with(strbuf_text(said), "kex_exchange_identification: ");
+}
+
 static void report_up(void *context)
 {
     struct system_ssh *ssh = context;
@@ -138,7 +143,10 @@ static void on_master_ended(void *context, int exit_status)
     } else {
         failure = system_ssh_explain(&ssh->said, &error);
     }
-    ssh->events.down(ssh->events.context, failure, error.text);
+    if (failure == LINK_FAILURE_CONNECT && system_ssh_was_dropped(&ssh->said))
+        ssh->events.dropped(ssh->events.context, error.text);
+    else
+        ssh->events.down(ssh->events.context, failure, error.text);
 }
 
 static void add_master_options(const struct system_ssh *ssh,

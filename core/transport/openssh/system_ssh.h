@@ -24,4 +24,6 @@ char *system_ssh_forward_command(const struct connection *connection,
 
 /* Which step failed, going by what an ssh process wrote to stderr; error says it with the fix. */
 enum link_failure system_ssh_explain(const struct strbuf *said, struct error *error);
+/* Whether the first thing that it wrote is that no greeting came from sshd. */
+bool system_ssh_was_dropped(const struct strbuf *said);
 #endif
