@@ -1,4 +1,5 @@
 """What a large fleet costs, with the dashboard open."""
+import contextlib
 import itertools
 import os
 import random
@@ -6,6 +7,7 @@ import re
 import resource
 import time
 from dataclasses import dataclass
+from typing import Iterator
 
 from hosts import Bench, Server, compile_program
 from measure import cost_of, cpu_seconds, memory_mib, percentile, wait_for
@@ -61,6 +63,25 @@ def seconds_until_ready(screen: Screen, count: int) -> float:
                         60 + count / 2) - screen.began
 
 
+@contextlib.contextmanager
+def ahead_of_far_ends(*pids: int) -> Iterator[None]:
+    """Thousands of far ends fill both cores in bursts, and real ones would use neither. `nice` is
+    no help where the kernel shares the cores out by session."""
+    for pid in pids:
+        os.sched_setscheduler(pid, os.SCHED_RR | os.SCHED_RESET_ON_FORK, os.sched_param(1))
+    try:
+        yield
+    finally:
+        for pid in pids:
+            os.sched_setscheduler(pid, os.SCHED_OTHER, os.sched_param(0))
+
+
+def add_key_delays(bench: Bench, label: str, screen: Screen, most_ms: float | None) -> None:
+    keys = key_delays_ms(screen, 600)
+    bench.table.add(f"{label}, median", percentile(keys, 0.5), "ms")
+    bench.table.add(f"{label}, 99th percentile of 600", percentile(keys, 0.99), "ms", most_ms)
+
+
 def measure(fleet: Fleet, count: int, most_mib: float | None, most_cpu: float | None) -> None:
     bench, label = fleet.bench, f"{count:,} hosts"
     add = bench.table.add
@@ -72,12 +93,13 @@ def measure(fleet: Fleet, count: int, most_mib: float | None, most_cpu: float | 
         screen.watch(STEADY_S)
         cpu = (cpu_seconds(pid) - cpu_before) / STEADY_S
         written = (screen.bytes_taken - bytes_before) / STEADY_S
-        keys = key_delays_ms(screen, 600)
+        add_key_delays(bench, f"{label}: key to paint", screen, 16 if count <= FLEET else None)
+        if count > FLEET:
+            with ahead_of_far_ends(pid, os.getpid()):
+                add_key_delays(bench, f"{label}: the same ahead of the far ends", screen, 16)
         add(f"{label}: resident memory", memory_mib("Rss", pid), "MiB", most_mib)
         add(f"{label}: CPU", 100 * cpu, "% of core", most_cpu)
         add(f"{label}: to the terminal", written / 1000, "KB/s")
-        add(f"{label}: key to paint, median", percentile(keys, 0.5), "ms")
-        add(f"{label}: key to paint, 99th percentile of 600", percentile(keys, 0.99), "ms", 16)
         seconds_until_ready(screen, count)
         screen.press("\r")
         add_line_delays(bench, f"{label}: line to log view", line_delays_ms(fleet.real, screen, 15))
@@ -92,16 +114,12 @@ def fleet(bench: Bench) -> None:
 
 
 def large_fleet(bench: Bench) -> None:
-    """The same with five times the hosts, under one Host pattern; the dashboard at nice -10"""
+    """The same with five times the hosts, under one Host pattern"""
     made = make_fleet(bench, 5 * FLEET)
     config, first = bench.lab.ssh_config, f"Host {made.names[1]}\n"
     before, _, stanzas = config.read_text().partition(first)
     config.write_text(f"{before}Host {made.light.name}-*\n{stanzas.partition('Host ')[0]}")
-    os.nice(-10)  # These far ends fill both cores, and real ones would use neither.
-    try:
-        measure(made, 5 * FLEET, 500, 30)
-    finally:
-        os.nice(10)
+    measure(made, 5 * FLEET, 500, 30)
 
 
 def connect(bench: Bench) -> None:
