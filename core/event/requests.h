@@ -1,6 +1,7 @@
 /* How a request to a source ends. See "Lifetimes" in docs/architecture.md. */
 #ifndef CW_EVENT_REQUESTS_H
 #define CW_EVENT_REQUESTS_H
+#include <uv.h>
 
 enum control_end {
     CONTROL_DONE,
@@ -20,5 +21,8 @@ struct cancellation {
     void (*cancel)(void *work);
     void *work;
 };
+
+/* What can be answered at once is answered from the loop all the same. Frees the state. */
+struct cancellation request_answer_later(uv_loop_t *loop, void (*answer)(void *state), void *state);
 
 #endif

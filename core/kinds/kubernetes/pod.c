@@ -6,11 +6,11 @@
 #include "core/base/clamp.h"
 #include "core/base/mem.h"
 #include "core/base/text.h"
-#include "core/engines/run/log_parser.h"
+#include "core/collect/engine_sniffer.h"
 #include "core/kinds/kubernetes/api_json.h"
 #include "core/kinds/kubernetes/cluster.h"
 
-enum { SNIFFED_BYTES = 128 << 10, SNIFF_GAP_MIN_MS = 2000, SNIFFED_AGE_MS = 20 * 60000 };
+enum { SNIFFED_BYTES = 128 << 10, SNIFF_GAP_MIN_MS = 2000 };
 
 static bool matches(const char *glob, const char *name)
 {
@@ -100,11 +100,6 @@ void pod_update(struct pod *pod, const cJSON *object)
     pod_read_state(pod);
 }
 
-static void feed_parser(void *context, struct log_line *line)
-{
-    log_parser_feed(context, line);
-}
-
 static void feed_pipeline(void *context, int64_t wall_ns, const char *bytes, size_t length)
 {
     (void)wall_ns;
@@ -114,17 +109,13 @@ static void feed_pipeline(void *context, int64_t wall_ns, const char *bytes, siz
 static void take_sniff(void *context, const struct http_result *result)
 {
     struct pod *pod = context;
-    const struct profiles *profiles = pod->set->cluster->placement->options.profiles;
-    struct log_parser *parser = log_parser_new(profiles, NULL, NULL);
     struct line_pipeline pipeline;
     struct stamped_lines lines = {.take = feed_pipeline, .context = &pipeline};
-    line_pipeline_init(&pipeline, profiles, feed_parser, parser);
+    engine_sniffer_begin(&pipeline, pod->set->cluster->placement->options.profiles);
     stamped_lines_feed(&lines, result->body, strlen(result->body));
-    pod->command.is_server = log_parser_summary(parser)->engine != NULL;
+    pod->command.is_server = engine_sniffer_end(&pipeline);
     pod->sniff = NULL;
     stamped_lines_clear(&lines);
-    line_splitter_clear(&pipeline.splitter);
-    log_parser_free(parser);
     cluster_hurry(pod->set->cluster);
 }
 

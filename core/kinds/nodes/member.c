@@ -4,7 +4,6 @@
 
 #include "core/base/mem.h"
 #include "core/base/text.h"
-#include "core/base/timer.h"
 #include "core/kinds/nodes/agent.h"
 #include "core/kinds/nodes/node_samples.h"
 #include "core/kinds/services.h"
@@ -80,32 +79,21 @@ void member_lose_sight(struct member *member)
 }
 
 struct refusal {
-    struct timer *timer;
     const char *why;
     log_page_fn *done;
     void *context;
 };
 
-static void drop_refusal(void *work)
+static void give_refusal(void *state)
 {
-    timer_free(((struct refusal *)work)->timer);
-    free(work);
-}
-
-static void give_refusal(void *context)
-{
-    struct refusal refusal = *(struct refusal *)context;
-    drop_refusal(context);
-    refusal.done(refusal.context, &(struct log_page){.error = refusal.why});
+    const struct refusal *refusal = state;
+    refusal->done(refusal->context, &(struct log_page){.error = refusal->why});
 }
 
 struct cancellation member_refuse_page(struct member *member, const char *why, log_page_fn *done,
                                        void *context)
 {
-    struct refusal *refusal = mem_alloc(1, sizeof *refusal);
-    *refusal = (struct refusal){
-        timer_new(member->node->site->placement->options.loop, give_refusal, refusal), why, done,
-        context};
-    timer_set(refusal->timer, 0, 0);
-    return (struct cancellation){drop_refusal, refusal};
+    struct refusal refusal = {why, done, context};
+    return request_answer_later(member->node->site->placement->options.loop, give_refusal,
+                                mem_copy(&refusal, 1, sizeof refusal));
 }

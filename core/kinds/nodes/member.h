@@ -42,7 +42,6 @@ void member_report(struct member *member, const struct unit_state *state);
 void member_set_address(struct member *member, const char *address);
 void member_lose_sight(struct member *member); /* Its state and its access will be sent again. */
 
-/* A request that can be answered at once is answered from the loop all the same. */
 struct cancellation member_refuse_page(struct member *member, const char *why, log_page_fn *done,
                                        void *context);
 

@@ -7,15 +7,12 @@
 
 #include "core/base/mem.h"
 #include "core/base/text.h"
+#include "core/collect/engine_sniffer.h"
 #include "core/collect/shell/remote.h"
 #include "core/engines/match/secrets.h"
-#include "core/engines/run/log_parser.h"
 
-enum {
-    END_SHOWN_TICKS =
-        3, /* How a requeued run ended is shown before the job goes back to the queue. */
-    SNIFFED_AGE_MS = 20 * 60000,
-};
+/* How a requeued run ended is shown before the job goes back to the queue. */
+enum { END_SHOWN_TICKS = 3 };
 
 struct job *job_new(struct job_queue *queue, const struct service_spec *wanted)
 {
@@ -77,26 +74,18 @@ static void take_script(void *context, char *text, int status)
     job->has_script = true;
 }
 
-static void feed_parser(void *context, struct log_line *line)
-{
-    log_parser_feed(context, line);
-}
-
 static void take_log_head(void *context, char *text, int status)
 {
     (void)status;
     struct job *job = context;
-    struct log_parser *parser = log_parser_new(job->queue->host->profiles, NULL, NULL);
     struct line_pipeline pipeline;
     struct line_router router = {.node_count = JOB_NODES_MAX, .tasks_per_node = 1};
-    line_pipeline_init(&pipeline, job->queue->host->profiles, feed_parser, parser);
+    engine_sniffer_begin(&pipeline, job->queue->host->profiles);
     for (char *line; (line = strsep(&text, "\n"));) {
         line += line_router_label(&router, line, &(size_t){0});
         line_pipeline_put(&pipeline, line, strlen(line));
     }
-    job->script.is_server = log_parser_summary(parser)->engine != NULL;
-    line_splitter_clear(&pipeline.splitter);
-    log_parser_free(parser);
+    job->script.is_server = engine_sniffer_end(&pipeline);
 }
 
 /* A job that is named in full is meant, whatever it runs. */

@@ -1,15 +1,12 @@
 #include "core/sources/live/remote_stacks.h"
 
 #include "core/base/mem.h"
-#include "core/base/timer.h"
-#include <stdlib.h>
 
 enum { STACKS_TIMEOUT_MS = 90000 };
 
 struct request {
     stack_text_fn *done;
     void *context;
-    struct timer *refusal;
 };
 
 static void on_done(void *state, const struct remote_script_result *result)
@@ -23,31 +20,21 @@ static void on_done(void *state, const struct remote_script_result *result)
     request->done(request->context, &stacks);
 }
 
-static void drop_refusal(void *work)
+static void refuse(void *state)
 {
-    timer_free(((struct request *)work)->refusal);
-    free(work);
-}
-
-static void refuse(void *context)
-{
-    struct request request = *(struct request *)context;
-    drop_refusal(context);
-    request.done(
-        request.context,
-        &(struct stack_text){
-            .error = "no command can be run beside its processes; `coldwatch doctor` says why"});
+    on_done(
+        state,
+        &(struct remote_script_result){
+            .end = COMMAND_NOT_STARTED,
+            .output = "no command can be run beside its processes; `coldwatch doctor` says why"});
 }
 
 struct cancellation remote_stacks(struct remote remote, stack_text_fn *done, void *context)
 {
     struct request *request = mem_alloc(1, sizeof *request);
-    *request = (struct request){done, context, NULL};
-    if (!remote.collector) {
-        request->refusal = timer_new(remote.context->loop, refuse, request);
-        timer_set(request->refusal, 0, 0);
-        return (struct cancellation){drop_refusal, request};
-    }
+    *request = (struct request){done, context};
+    if (!remote.collector)
+        return request_answer_later(remote.context->loop, refuse, request);
     return remote_script_run(remote, &(struct remote_script){
                                          .script = "stacks.sh",
                                          .settings = "",
