@@ -206,6 +206,24 @@ def test_lookups_keep_apart_and_spare_what_a_match_exec_started(site):
     assert "there is no `ssh` on PATH" in site.run("gpu", wrapper=["env", "PATH=/none"])
 
 
+def test_leaving_during_a_lookup_spares_what_earlier_ones_started(site):
+    def states(name):
+        return [subprocess.run(["ps", "-ostat=", pid], capture_output=True, text=True).stdout[:1]
+                for pid in (site.folder / name).read_text().split()]
+
+    (site.folder / "hung").touch()
+    site.configure(
+        f'Match originalhost gpu-? exec "sleep 600 & echo $! >>{site.folder}/tunnels"\n'
+        f'Match originalhost gpu-last exec "echo $$ >{site.folder}/hung; exec sleep 600"')
+    status = site.coldwatch.spawn("status", "-F", site.config, "gpu-[1-8]", "gpu-last")
+    eventually(lambda: states("hung") == ["S"] and site.sshd_log(site.gpu).count("Accepted") == 8)
+    status.close()
+    eventually(lambda: states("hung") != ["S"])
+    tunnels = states("tunnels")
+    subprocess.run(["kill", *(site.folder / "tunnels").read_text().split()])
+    assert tunnels == ["S"] * 8
+
+
 @both
 @pytest.mark.parametrize("strict", ["yes", "no"])
 def test_changed_and_revoked_keys_are_refused(site, transport, strict):

@@ -26,6 +26,7 @@ struct lookup_shell {
     void *context;
     struct strbuf output;
     struct strbuf errors;
+    bool is_last_use;
     bool has_ended[2]; /* On stdout and on stderr. */
 };
 
@@ -51,7 +52,7 @@ static void answer(struct lookup_shell *shell)
     int status = is_whole ? (int)strtol(last_line, NULL, 10) : STREAM_NO_STATUS;
     if (is_whole)
         strbuf_truncate(&asked.output, (size_t)(last_line - asked.output.data));
-    if (!asked.has_ended[0] || !asked.has_ended[1])
+    if (asked.is_last_use || !asked.has_ended[0] || !asked.has_ended[1])
         drop(shell);
     asked.done(asked.context, status, strbuf_text(&asked.output), &asked.errors);
     strbuf_free(&asked.output);
@@ -103,13 +104,15 @@ static struct lookup_shell *idle_shell(struct lookup_shells *shells, struct erro
 }
 
 struct lookup_shell *lookup_shell_run(struct lookup_shells *shells, const struct names *words,
-                                      lookup_done_fn *done, void *context, struct error *error)
+                                      bool may_leave_processes, lookup_done_fn *done, void *context,
+                                      struct error *error)
 {
     struct lookup_shell *shell = idle_shell(shells, error);
     if (!shell)
         return NULL;
     timer_stop(shell->expiry);
     shell->done = done;
+    shell->is_last_use = may_leave_processes;
     shell->context = context;
     struct strbuf line = {0};
     for (size_t i = 0; i < words->count; i++) {

@@ -15,8 +15,10 @@ typedef void lookup_done_fn(void *context, int exit_status, const char *output,
 struct lookup_shells *lookup_shells_new(uv_loop_t *loop, struct children *children);
 void lookup_shells_close(struct lookup_shells *shells); /* Cancel each command first. */
 
-/* Calls done once, later; the result must not be cancelled from then on. */
+/* Calls done once, later; the result must not be cancelled from then on. A command that may leave
+ * processes behind is the last in its shell, since cancelling a later one would end them. */
 struct lookup_shell *lookup_shell_run(struct lookup_shells *shells, const struct names *words,
-                                      lookup_done_fn *done, void *context, struct error *error);
+                                      bool may_leave_processes, lookup_done_fn *done, void *context,
+                                      struct error *error);
 void lookup_shell_cancel(struct lookup_shell *shell); /* Ends the command. Accepts NULL. */
 #endif

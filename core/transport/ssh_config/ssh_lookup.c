@@ -79,8 +79,9 @@ static void run_ssh(void *context)
 {
     struct ssh_lookup *lookup = context;
     struct error cause;
+    bool may_run_programs = !lookup->stamp; /* No config with a `Match exec` has one. */
     lookup->shell = lookup_shell_run(lookup->transport->lookup_shells, &lookup->arguments,
-                                     on_answer, lookup, &cause);
+                                     may_run_programs, on_answer, lookup, &cause);
     if (lookup->shell)
         timer_call(lookup->timer, on_deadline, DEADLINE_MS);
     else
