@@ -201,7 +201,7 @@ static void set_timer(struct collector *collector, int ticks)
     timer_set(collector->timer, (int64_t)ticks * TICK_MS - clamp(late_ms, -EASE_MS, EASE_MS), 0);
 }
 
-static void ask_for_ticks(struct collector *collector, int passed_ticks)
+static void ask_for_ticks(struct collector *collector, int passed_s)
 {
     struct watched_host *host = &collector->host;
     if (collector->stage != SHELL_UP || (host_is_busy(host) && !host->logs_only))
@@ -209,17 +209,20 @@ static void ask_for_ticks(struct collector *collector, int passed_ticks)
     if (host->mux.is_behind || mux_has_late_job(&host->mux, LATE_JOB_TICKS))
         pace_hold(&host->pace, host_now(host));
     bool was_steady = host->pace.is_steady;
+    bool is_overdue = collector->silent_ticks > STEADY_TICK_S + 1;
     pace_update(&host->pace, host_now(host));
     if (!host->pace.is_steady) {
         vitals_ask(host->vitals);
-    } else if (!was_steady || (collector->unasked_ticks -= passed_ticks) <= 0) {
+    } else if (!was_steady || (collector->unasked_ticks -= passed_s) <= 0) {
         collector->unasked_ticks = STEADY_ROUND_S;
         vitals_ask_steady(host->vitals);
         host->pace.is_asking = true;
         advance(host);
         host->pace.is_asking = false;
+    } else if (is_overdue) {
+        vitals_ask(host->vitals); /* A host is not given up without having been asked. */
     }
-    if (host->pace.is_steady && collector->silent_ticks <= STEADY_TICK_S + 1)
+    if (host->pace.is_steady && !is_overdue)
         set_timer(collector, (int)clamp(collector->unasked_ticks, 1, STEADY_TICK_S));
 }
 
@@ -230,7 +233,9 @@ static void tick(void *context)
     set_timer(collector, 1);
     if (collector->stage == SHELL_NONE || has_overslept(collector))
         return;
-    collector->ticked_ms = clock_now_ms(collector->loop);
+    /* The host's round of ticks has gone on while this program stood still. */
+    int64_t passed_ms = clock_now_ms(collector->loop) - collector->ticked_ms;
+    collector->ticked_ms += passed_ms;
     bool is_starting = collector->stage == SHELL_STARTING;
     collector->silent_ticks +=
         (int)clamp((collector->ticked_ms - collector->heard_ms) / TICK_MS + 1, 1, passed_ticks);
@@ -242,7 +247,7 @@ static void tick(void *context)
                       : "the host has stopped answering: it, its sshd or the network is down");
     } else if (!is_starting) {
         enter(collector);
-        ask_for_ticks(collector, passed_ticks);
+        ask_for_ticks(collector, (int)((passed_ms + TICK_MS / 2) / TICK_MS));
         leave(collector);
     }
 }

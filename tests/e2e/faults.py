@@ -1,5 +1,6 @@
 """Hosts under a steady load, the faults that befall them, and the checks that hold throughout.
 The fault tests and the soak share them."""
+import json
 import os
 import re
 import resource
@@ -304,3 +305,27 @@ class Watchers:
         self.until_flowing(*self.hosts)
         assert not self.flaws(), self.flaws()
         assert set(self.streams.marks) - set(may_mark) == set(marked), (self.streams.marks, marked)
+
+
+def watch(coldwatch, hosts, *args):
+    watchers = Watchers(coldwatch, hosts, *args)
+    watchers.until_flowing(*hosts)
+    return watchers
+
+
+def recorded(recording):
+    """The events that a recording holds so far."""
+    return [json.loads(row) for row in recording.read_text().split("\n")[1:-1]]
+
+
+def silence_before_down_ms(recording):
+    """From the first host's last sample until its link was given up, by coldwatch's own clock."""
+    heard = None
+    for event in recorded(recording):
+        if event["e"] == "sample" and not event.get("h"):
+            heard = event["t"]
+        elif event["e"] == "clock" and heard:
+            heard += event.get("blind_ms", 0)
+        elif event["e"] == "link" and not event.get("h") and event.get("state") == "down":
+            return event["t"] - heard
+    return None

@@ -7,7 +7,7 @@ import time
 import pytest
 
 import faults
-from faults import Watchers
+from faults import watch
 from rig import eventually, services
 from sglang_player import Player
 
@@ -28,15 +28,9 @@ def small_disk(lab, folder):
     subprocess.run(["umount", "--lazy", disk], check=True)
 
 
-def watch(coldwatch, host, *args):
-    watchers = Watchers(coldwatch, [host], *args)
-    watchers.until_flowing(host)
-    return watchers
-
-
 def test_a_suspended_client_catches_up_and_blames_nobody(host, coldwatch):
     """The host's shell outwaits its lease and leaves; that outlasts the allowed silence."""
-    watchers = watch(coldwatch, host)
+    watchers = watch(coldwatch, [host])
     with faults.suspended(*watchers.pids):
         faults.until_nothing_is_left(host, still_connected=True)
     watchers.assert_recovered()
@@ -54,7 +48,7 @@ def test_after_a_laptops_sleep_old_links_are_given_up_at_once(host, coldwatch, f
     shift = folder / "shift"
     coldwatch.env.update(LD_PRELOAD=str(faults.clock_shifter(folder)), MONOTONIC_SHIFT=str(shift))
     coldwatch.env["ASAN_OPTIONS"] += ":verify_asan_link_order=0"
-    watchers = watch(coldwatch, host)
+    watchers = watch(coldwatch, [host])
     with faults.partition(host):
         with faults.suspended(*watchers.pids):
             began = time.monotonic()
@@ -100,7 +94,7 @@ def test_a_stalled_terminal_drops_no_link_and_a_stalled_pipe_no_line(host, coldw
 
 
 def test_a_lack_of_descriptors_is_said_and_passes(host, coldwatch):
-    watchers = watch(coldwatch, host)
+    watchers = watch(coldwatch, [host])
     with faults.few_descriptors(*watchers.pids):
         watchers.assert_recovered()
         faults.kill_sessions(host)

@@ -1,12 +1,11 @@
 """Faults of a host or the network. Host a has the fault, and b must not notice."""
-import json
 import os
 import signal
 
 import pytest
 
 import faults
-from faults import Watchers
+from faults import silence_before_down_ms, watch
 from rig import eventually, services
 
 
@@ -16,25 +15,6 @@ def hosts(lab):
     for host in hosts:
         faults.load(host)
     return hosts
-
-
-def watch(coldwatch, hosts, *args):
-    watchers = Watchers(coldwatch, hosts, *args)
-    watchers.until_flowing(*hosts)
-    return watchers
-
-
-def silence_before_down_ms(recording):
-    """From the first host's last sample until its link was given up, by coldwatch's own clock."""
-    heard = None
-    for event in map(json.loads, recording.read_text().split("\n")[1:-1]):
-        if event["e"] == "sample" and not event.get("h"):
-            heard = event["t"]
-        elif event["e"] == "clock" and heard:
-            heard += event.get("blind_ms", 0)
-        elif event["e"] == "link" and not event.get("h") and event.get("state") == "down":
-            return event["t"] - heard
-    return None
 
 
 def assert_undisturbed(watchers, host):

@@ -1,11 +1,13 @@
 """Pods on a real cluster. Each test has a namespace of its own."""
 import itertools
 import json
+import math
 import re
 import signal
 
 import pytest
 
+import faults
 from kube import PLAY, Kube, Namespace, is_installed, pod_states, pods, proxies
 from rig import Coldwatch, eventually, verdicts
 
@@ -105,6 +107,24 @@ def test_exec_adds_gpus_and_signs_of_life_and_leaves_nothing(kube, space, coldwa
     assert list(space.uids()) == ["llm"]
 
 
+def test_a_node_is_sampled_as_often_as_its_busiest_pod_needs(space, coldwatch):
+    def last_gaps_ms(count):
+        events = faults.recorded(coldwatch.home / "r")
+        [node] = [event.get("h") for event in events
+                  if event["e"] == "host" and event["name"] == "node1"] or [-1]
+        times = [event["t"] for event in events if (event["e"], event.get("h")) == ("sample", node)]
+        gaps = [later - earlier for earlier, later in zip(times, times[1:])]
+        return gaps[-count:] if len(gaps) >= count else [math.nan]
+
+    space.apply(space.pod("calm", nodeName="node1"))
+    watcher = follow(coldwatch, "--record", coldwatch.home / "r", space.target)
+    until_states(watcher, {"calm": "ready"})
+    eventually(lambda: all(gap > 2200 for gap in last_gaps_ms(3)), explain=lambda: last_gaps_ms(9))
+    space.steer("touch hold-weights")
+    space.apply(space.pod("busy", nodeName="node1"))
+    eventually(lambda: all(gap < 2200 for gap in last_gaps_ms(10)), explain=lambda: last_gaps_ms(9))
+
+
 def test_it_says_why_a_pod_waits_and_why_it_died(space, coldwatch):
     space.steer("touch hold-weights")
     watcher = follow(coldwatch, space.target)
@@ -138,8 +158,8 @@ def test_it_says_why_a_pod_waits_and_why_it_died(space, coldwatch):
     space.evict("evicted")
     until_pod(watcher, "evicted", state="failed", cause="evicted")
     assert not any("stuck" in pod_states(document).values() for document in watcher.documents())
-    previous = coldwatch.run("logs", "--previous", f"{space.target}/probed")
-    assert "Load weight begin" in previous.stdout, previous.stderr
+    eventually(lambda: "Load weight begin" in
+               coldwatch.run("logs", "--previous", f"{space.target}/probed").stdout, every=1)
 
 
 def test_the_first_death_outlasts_the_pods_and_a_restart_takes_the_group(space, coldwatch):
@@ -304,6 +324,7 @@ def test_a_lost_node_is_the_culprit(kube, space, coldwatch):
         assert pods(coldwatch.json("status", space.target))["llm-1"]["cause"] == "node_lost"
     finally:
         kube.nodes[node].heal()
+    kube.kubectl("wait", "--for=condition=Ready", "nodes", "--all", "--timeout=180s")
 
 
 def test_a_shell_opens_in_the_selected_pod_of_a_node(space, coldwatch):

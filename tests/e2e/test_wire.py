@@ -2,9 +2,11 @@
 import json
 import re
 import subprocess
+import time
 
 import pytest
 
+import faults
 from events import Events
 from rig import CASES, ROOT, eventually
 
@@ -75,12 +77,40 @@ def test_a_steady_host_ticks_by_itself_until_something_happens(lab, coldwatch):
     status = coldwatch.spawn("status", "--follow", "-c", fleet_of(coldwatch, [host]))
     eventually(lambda: wire(host, "said").count("\n0 tick - ") >= 4)
     eventually(lambda: gpu_interval(host) == ["5"])
+    status.until(lambda: "ready" in status.stdout)
     assert "unknown" not in status.stdout.partition("ready")[2]
     host.sh("systemctl kill -s SEGV llm")
     status.until(lambda: "failed" in status.stdout)
     eventually(lambda: gpu_interval(host) == ["1"])
     status.close()
     eventually(lambda: not host.login_processes())
+
+
+def test_a_steady_host_that_falls_silent_is_unknown_within_ten_seconds(lab, coldwatch, folder):
+    [host] = serving(lab, "a")
+    coldwatch.spawn("status", "--follow", "--record", folder / "rec", "-c",
+                    fleet_of(coldwatch, [host]))
+    eventually(lambda: "\n0 tick - " in wire(host, "said"))
+    host.sh("pkill -f 'query-gpu.* -[l] ' -STOP")  # Its last word is then a tick.
+    with faults.partition(host):
+        assert eventually(lambda: faults.silence_before_down_ms(folder / "rec")) <= 10000
+
+
+def test_a_pause_of_the_client_does_not_lose_a_steady_host(lab, coldwatch):
+    """The host's round of ticks ends meanwhile, and it has no GPUs to be heard of."""
+    def rounds():
+        return wire(host, "asked").count("\ntick_unasked ")
+
+    host = tapped(lab.up("a")[0])
+    host.add_unit("llm", SERVER)
+    host.sh("systemctl start llm")
+    status = coldwatch.spawn("status", "--follow", "-c", fleet_of(coldwatch, [host]))
+    status.until(lambda: "ready" in status.stdout and rounds())
+    with faults.suspended(status.child.pid):
+        time.sleep(12)
+        before = rounds()
+    eventually(lambda: rounds() >= before + 2)
+    assert "unknown" not in status.stdout.partition("ready")[2]
 
 
 @pytest.mark.parametrize("awk", ["mawk", "gawk", "busybox awk"])
@@ -112,6 +142,15 @@ def test_a_follower_holds_only_routine_lines_and_signals_break_none(awk):
         assert sent_after(known + torn + release)[4:] == [["batch 5"]]
 
 
+def test_an_entry_that_was_cut_off_is_not_made_to_look_whole():
+    head = '{"__CURSOR":"s=a;i=1;b=b;m=1;t=1;x=1","MESSAGE":'
+    program = (ROOT / "core/kinds/systemd/short_entries.awk").read_text() + "{ print encode($0) }"
+    entries = [head + "[65,66]}", head + "[65,66]}", head + "[65,66,10"]
+    said = subprocess.run(["awk", program], input="\n".join(entries), text=True, check=True,
+                          capture_output=True)
+    assert said.stdout.splitlines()[1:] == ['i=1;m=1;t=1 "AB"', entries[2]]
+
+
 def test_a_steady_host_sends_every_routine_line_and_stops_holding_when_shown(lab, coldwatch):
     shown, hidden = serving(lab, "alpha", "omega")
     hidden.write("/srv/talk", "echo The server is fired up and ready to roll!; n=0;"
@@ -132,7 +171,7 @@ def test_a_steady_host_sends_every_routine_line_and_stops_holding_when_shown(lab
     eventually(is_held)
     screen.press("Escape")
     eventually(lambda: "\nrelease_lines " in wire(hidden, "asked"))
-    eventually(lambda: not is_held())
+    eventually(lambda: not any(is_held() for _ in range(5)))
     followed = numbers()[-60:]
     assert followed == list(range(followed[0], followed[0] + len(followed)))
 
@@ -149,6 +188,20 @@ def test_only_a_host_that_is_not_shown_becomes_steady(lab, coldwatch):
     assert wire(shown, "asked").count("\ntick_unasked ") == asked and gpu_interval(shown) != ["5"]
     screen.press("Escape")
     eventually(lambda: gpu_interval(hidden) == ["1"])
+
+
+def test_no_host_of_a_merged_log_becomes_steady(lab, coldwatch):
+    def asked(request):
+        return [wire(host, "asked").count(f"\n{request} ") for host in hosts]
+
+    hosts = serving(lab, "alpha", "omega")
+    screen = coldwatch.terminal("-c", fleet_of(coldwatch, hosts))
+    screen.shows("2 ready")
+    screen.press("*", "L")
+    screen.until(lambda text: text.count("ready to roll") == 2 and "H100" not in text)
+    rounds, ticks = asked("tick_unasked"), max(asked("tick"))
+    eventually(lambda: max(asked("tick")) >= ticks + 10)
+    assert asked("tick_unasked") == rounds
 
 
 def test_a_large_fleet_gets_a_long_log_whole_through_its_narrow_window(lab, coldwatch):

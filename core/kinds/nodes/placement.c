@@ -8,7 +8,7 @@
 #include "core/kinds/nodes/member.h"
 #include "core/kinds/nodes/node_samples.h"
 
-enum { SAMPLE_GAP_MS = 1500 };
+enum { SAMPLE_GAP_MS = 1500, AGENT_SAMPLE_GAP_MS = STEADY_TICK_S * 1000 + SAMPLE_GAP_MS };
 
 struct placement *placement_new(const struct placement_options *options)
 {
@@ -94,7 +94,8 @@ void site_tick(struct site *site)
         struct node *node = placement->nodes[i];
         if (node->site != site || node->login)
             continue;
-        if (placement_now(placement) - node->sampled_ms >= SAMPLE_GAP_MS)
+        int64_t gap_ms = node_lead_agent(node) ? AGENT_SAMPLE_GAP_MS : SAMPLE_GAP_MS;
+        if (placement_now(placement) - node->sampled_ms >= gap_ms)
             send_blank_sample(node);
         node_samples_settle(node);
     }

@@ -26,7 +26,8 @@ function remember(fields, count,    i) {
 function encode(entry,    at, rest, end, fields, count, i, alike, differs, cursor) {
     if (substr(entry, 1, 1) != "{")
         return entry
-    if (length(entry) > 16000 || !(at = index(entry, "\"MESSAGE\":"))) {
+    if (length(entry) > 16000 || substr(entry, length(entry)) != "}" ||
+        !(at = index(entry, "\"MESSAGE\":"))) {
         series = ""
         return entry
     }

@@ -8,6 +8,7 @@
 #include "core/base/timer.h"
 #include "core/kinds/manager.h"
 #include "core/kinds/nodes/agent.h"
+#include "core/kinds/nodes/node_samples.h"
 #include "core/model/per_service.h"
 #include "core/sources/live/history_keeper.h"
 #include "core/sources/live/prober.h"
@@ -145,11 +146,16 @@ static void follow_service(struct live *live, const struct judgement *judgement,
                             judgement, status);
     if (!host->current)
         return;
+    bool is_busy = needs_close_look(status, judgement->now_ms);
+    bool is_troubled = may_be_in_trouble(status);
     if (remote.collector)
-        collector_set_busy(remote.collector, remote.index,
-                           needs_close_look(status, judgement->now_ms));
-    if (remote.collector && may_be_in_trouble(status))
+        collector_set_busy(remote.collector, remote.index, is_busy);
+    if (remote.collector && is_troubled)
         collector_note_trouble(remote.collector);
+    /* A node's samples come from one agent, which may be that of a member that is calm. */
+    const struct agent *lead = remote.member ? node_lead_agent(remote.member->node) : NULL;
+    if (lead && (is_busy || is_troubled))
+        collector_note_shown(lead->collector);
     unfinished_tell(&live->unfinished, live->context, judgement, status);
     if (remote.member && remote.member->agent->route.is_costly)
         remote.collector = NULL;

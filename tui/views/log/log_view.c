@@ -57,6 +57,8 @@ static void draw(struct view *view, const struct frame *frame, struct rect area)
     refresh(log, frame);
     log_view_draw(log, frame, area);
     fetch_what_is_in_sight(log);
+    for (size_t i = 0; i < log->reader.buffer_count; i++)
+        watch_note_shown(log->reader.watch, log->reader.buffers[i].id.host);
 }
 
 static void follow(struct log_view *log)
