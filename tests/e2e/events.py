@@ -41,4 +41,4 @@ class Events(Process):
         self.until(lambda: self.activity(service) == [activity])
 
     def has_runs(self, *runs, service=0):
-        self.until(lambda: self.runs(service) == list(runs), 30)
+        self.until(lambda: self.runs(service) == list(runs))

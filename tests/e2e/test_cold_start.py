@@ -116,15 +116,18 @@ def test_follow_prints_each_change(coldwatch, player):
 
 
 def test_the_journal_and_then_history_give_the_time_left(coldwatch, player):
+    def knows_time_left():  # `status` does not wait long for the study of earlier runs.
+        return services(coldwatch.json("status", player.target))[player.target]["eta_s"] is not None
+
     player.host.write("/run/play/pace", "0.2")
     player.start()
     player.hold("weights")
     player.start(until="4/8")
-    assert services(coldwatch.json("status", player.target))[player.target]["eta_s"] is not None
+    eventually(knows_time_left)
     player.host.sh("journalctl --rotate; journalctl --vacuum-time=1us")
     player.hold("dist_init")
     player.start(until="distributed begin")
-    assert services(coldwatch.json("status", player.target))[player.target]["eta_s"] is not None
+    eventually(knows_time_left)
 
 
 def test_a_unit_with_a_launcher_of_its_own_is_discovered_by_its_log(coldwatch, player):

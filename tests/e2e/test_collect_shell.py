@@ -40,7 +40,7 @@ os._exit(0)
 """
 ATTACHES = 8
 BUSY_STAT = """#!/bin/sh
-echo >>/run/busy
+echo $POD >>/run/busy
 for step in $(seq 12); do sleep 60; done 2>/dev/null
 """
 
@@ -81,10 +81,10 @@ def test_leaving_in_the_middle_of_a_job_orphans_nothing(host, coldwatch):
     host.write("/usr/local/bin/pod-exec", POD_EXEC, "755")
     host.write("/usr/local/bin/stat", BUSY_STAT, "755")
     host.write("/srv/llm.log", "hello\n")
-    pods = [{"name": f"pod{n}", "address": "a", "via": ["pod-exec"],
+    pods = [{"name": f"pod{n}", "address": "a", "via": ["pod-exec", "env", f"POD={n}"],
              "services": [{"log": "/srv/llm.log"}]} for n in range(ATTACHES)]
     status = coldwatch.spawn("status", "--follow", "-c", coldwatch.fleet_file(*pods))
-    eventually(lambda: host.sh("cat /run/busy", check=False).count("\n") >= ATTACHES)
+    eventually(lambda: len(set(host.sh("cat /run/busy", check=False).split())) == ATTACHES)
     status.close()
     eventually(lambda: host.sh("cat /run/orphans", check=False).count("\n") == ATTACHES)
     assert host.sh("cat /run/orphans").split() == ["[]"] * ATTACHES
@@ -111,5 +111,6 @@ def test_a_first_look_by_root_does_not_say_that_processes_are_hidden(host, coldw
     fleet = coldwatch.fleet_file(
         {"name": "a", "services": [{"unit": "llm", "engine": "sglang", "stall_after": 1}]})
     for _ in range(2):
-        reason = services(coldwatch.json("status", "-c", fleet))["a/llm"]["reason"]
-        assert "be seen" not in (reason or "")
+        service = services(coldwatch.json("status", "-c", fleet))["a/llm"]
+        assert service["state"] in ("starting", "stuck")
+        assert "be seen" not in (service["reason"] or "")

@@ -3,6 +3,7 @@ import signal
 
 import pytest
 
+import faults
 from events import Events
 from rig import eventually, services
 
@@ -128,8 +129,7 @@ def test_nothing_stays_on_the_host(host, coldwatch, keys, ending):
     events.until(lambda: len(events.rows("access")) == 2 and len(events.rows("gpus")) > 2)
     host.set_gpus("hang")
     events.child.send_signal(ending)
-    left = "pgrep -af 'COLDWATC[H]|journalct[l]|nvidia-sm[i]|^tail|^awk|^sleep' || true"
-    eventually(lambda: not host.login_processes() and not host.sh(left), 10, lambda: host.sh(left))
+    eventually(lambda: not faults.left_behind(host), 10, lambda: faults.left_behind(host))
 
 
 def test_without_journal_access_that_is_said_and_state_is_still_seen(host, coldwatch):

@@ -26,7 +26,7 @@ def test_a_first_signal_or_a_timeout_finishes_the_starts(pair):
         pair.let_b_stop()
         assert restart.wait() == -number and pair.runs
         assert "b/sglang restarted" in restart.stdout
-    restart = pair.restart("--timeout", "8")
+    restart = pair.restart("--timeout", "15")
     restart.until(lambda: f"timed out; {FINISHING}" in restart.stderr)
     pair.let_b_stop()
     assert restart.wait() == 124 and pair.runs

@@ -86,12 +86,20 @@ def test_the_question_names_the_pids_and_ports_that_will_go(host, coldwatch):
     pid = start(host, 30001, ">/srv/exp.log")
     fleet = coldwatch.fleet_file({"name": "a", "services": [{"log": "/srv/exp.log",
                                  "start": "true"}]})
-    for args in ("restart", "-c", fleet, "a/exp.log"), ("-c", fleet):
-        terminal = coldwatch.terminal(*args, size=(160, 40))
-        if args[0] != "restart":
-            terminal.shows("ready")
-            terminal.press("r")
-        assert "30003" not in terminal.shows(f"(pid {pid}", "port 30001)")
+    terminal = coldwatch.terminal("restart", "-c", fleet, "a/exp.log", size=(160, 40))
+    assert "30003" not in terminal.shows(f"(pid {pid}", "port 30001)")
+
+    def question_with_port():  # The sockets may be sampled only after the log has been read.
+        dashboard.press("r")
+        question = dashboard.shows("y yes")
+        dashboard.press("n")
+        dashboard.until(lambda text: "y yes" not in text)
+        return "port 30001)" in question and question
+
+    dashboard = coldwatch.terminal("-c", fleet, size=(160, 40))
+    dashboard.shows("ready")
+    question = eventually(question_with_port, every=1)
+    assert f"(pid {pid}" in question and "30003" not in question
 
 
 def test_a_process_in_doubt_is_never_signalled(host, coldwatch):

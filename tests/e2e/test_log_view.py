@@ -58,6 +58,7 @@ def test_enter_lands_on_the_cause_and_the_previous_run_comes_from_the_journal(la
     terminal.shows("ready to roll")
 
     def opens_previous_run():  # The journal's earlier runs are read a moment after the current one.
+        terminal.until(lambda text: "No earlier run" not in text)
         terminal.press("p")
         return "previous run" in terminal.until(lambda text: "previous run" in text or
                                                 "No earlier run" in text)

@@ -118,8 +118,7 @@ def test_unlabelled_lines_go_by_rank_and_steps_reach_nodes_that_ssh_does_not(slu
         for last_line in "ready to roll", "Dummy health":
             slurm.until_logged(f"slurm-{job}.out", last_line)
         watcher = follow(coldwatch, job)
-        document = watcher.until_latest(has_gpus)
-        assert states(document) == both("plain", "ready")
+        watcher.until_latest(lambda d: has_gpus(d) and states(d) == both("plain", "ready"))
         assert slurm.sh("squeue -s -h -o %j").split().count("coldwatch") == 2
         assert slurm.sh(f"timeout 20 srun --overlap --jobid {job} -N1 hostname") == "gpu1"
         assert "srun -o" in coldwatch.run("doctor", f"{LOGIN}/job:plain").stdout

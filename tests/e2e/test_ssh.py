@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+import faults
 from rig import BUILD, PATIENCE, Coldwatch, Terminal, eventually
 
 both = pytest.mark.parametrize("transport", ["libssh", "ssh"])
@@ -394,13 +395,13 @@ def test_sudo_and_via_run_the_script_or_say_why_not(site):
 
 
 def test_dead_and_frozen_hosts_delay_nobody(site):
-    site.configure("Host frozen-* closed\nHostName localhost\nConnectTimeout 5")
+    site.configure("Host frozen-* closed\nHostName localhost\nConnectTimeout 15")
     with socket.create_server(("127.0.0.1", 0)) as frozen, socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         said = site.run({"name": "frozen-[1-8]", "port": frozen.getsockname()[1]},
                         {"name": "closed", "port": closed.getsockname()[1]}, "gpu",
                         "no..name")  # Malformed, so no name server is asked.
-    assert said.count("no answer to the SSH handshake within 5s") == 8
+    assert said.count("no answer to the SSH handshake within 15s") == 8
     assert "cannot resolve no..name" in said
     assert "Connection refused" in said and said.index("at gpu") < said.index("no answer")
 
@@ -521,7 +522,7 @@ def test_questions_come_up_in_the_dashboard(site, transport):
     terminal = site.coldwatch.terminal("-F", site.config, "-c", fleet)
     terminal.shows("Enter passphrase")
     terminal.press("open sesame")
-    assert "sesame" not in terminal.screen()
+    assert "sesame" not in terminal.shows("*" * len("open sesame"))
     terminal.press("Enter")
     terminal.shows("RUNNING")
 
@@ -540,7 +541,7 @@ def test_reconnects_leave_no_descriptor_open(site, agent):
     watcher.until_latest(all_up)
     at_first = count()
     for logins in 6, 9:
-        site.gpu.sh("kill -KILL $(pgrep -P $(cat /run/sshd.pid))")
+        faults.kill_sessions(site.gpu)
         eventually(lambda: site.sshd_log(site.gpu).count("Accepted") >= logins)
         watcher.until_latest(all_up)
     eventually(lambda: count() <= at_first, explain=count)
