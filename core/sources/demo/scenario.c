@@ -95,10 +95,7 @@ const struct scenario scenarios[] = {
     {"xid", "a GPU's memory fails during capture, and the kernel logs an Xid",
      ONLY(K2, .age_s = 145, .fault = &fault_xid)},
     {"old-xid", "an Xid from before this run is history, and the start goes on",
-     ONLY(K2, .age_s = 40,
-          .oddity = {.node = 1,
-                     .old_kernel_line = "NVRM: Xid (PCI:0000:${bus}:00): 79, pid='<unknown>', "
-                                        "name=<unknown>, GPU has fallen off the bus."})},
+     ONLY(K2, .age_s = 40, .oddity = {.node = 1, .old_kernel_line = XID_79})},
     {"gpu-lost", "a GPU falls off the bus while weights load",
      ONLY(K2, .age_s = 200, .fault = &fault_gpu_lost, .relapse = &fault_no_device)},
     {"oom-kill", "the kernel kills a rank for want of host memory",

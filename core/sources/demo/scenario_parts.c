@@ -64,10 +64,6 @@ const struct fault fault_gpu_oom = {
     "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 6.26 GiB. GPU ${gpu} has a "
     "total capacity of ${capacity} GiB of which ${free} GiB is free.\n"};
 
-#define XID_79                                                                                     \
-    "NVRM: Xid (PCI:0000:${bus}:00): 79, pid='<unknown>', name=<unknown>, GPU has fallen off the " \
-    "bus."
-
 const struct fault fault_xid = {
     FAULT_CRASH,
     1,

@@ -3,6 +3,10 @@
 #define CW_SOURCES_DEMO_SCENARIO_PARTS_H
 #include "core/sources/demo/scenario.h"
 
+#define XID_79                                                                                     \
+    "NVRM: Xid (PCI:0000:${bus}:00): 79, pid='<unknown>', name=<unknown>, GPU has fallen off the " \
+    "bus."
+
 extern const struct sim_model model_kimi, model_deepseek, model_qwen, model_glm, model_llama,
     model_mistral;
 extern const struct sim_hardware hardware_rtx, hardware_h100, hardware_h200, hardware_small,

@@ -1,4 +1,4 @@
-/* The state of a simulated fleet, shared by the files of core/demo. */
+/* The state of a simulated fleet, shared by the files of this folder. */
 #ifndef CW_SOURCES_DEMO_SIM_H
 #define CW_SOURCES_DEMO_SIM_H
 #include "core/sources/demo/demo.h"
@@ -116,7 +116,7 @@ struct simulation {
     struct strbuf csv;     /* Kept, to spare each sample its growth. */
     struct sim_deployment **deployments;
     size_t deployment_count;
-    size_t scenario_count;   /* The first of them; the fillers follow. */
+    size_t scripted_count;   /* The first of them; the fillers follow. */
     struct sim_node **nodes; /* By host. */
     size_t node_count;
 };

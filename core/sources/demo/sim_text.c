@@ -241,8 +241,8 @@ void sim_text_expand(const struct simulation *simulation, const struct sim_node 
     gmtime_r(&seconds, &scene.clock);
     int count = sim_gpu_count(node);
     for (int i = 0; i < count; i++) {
-        /* Ranks never print in order. */
-        scene.gpu = (int)((i * 3 + llabs(utterance->at_ms / SIM_TICK_MS)) % count);
+        /* Ranks never print in order. A prime above their number reaches each once. */
+        scene.gpu = (int)((i * 11 + llabs(utterance->at_ms / SIM_TICK_MS)) % count);
         if (utterance->gpus >> scene.gpu & 1)
             expand(&scene, out);
     }

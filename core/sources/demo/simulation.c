@@ -76,7 +76,7 @@ struct simulation *simulation_new(const struct demo_options *options,
     *simulation = (struct simulation){.profiles = profiles, .sink = sink, .wall_ms = wall_ms};
     for (const struct deployment_plan *plan = scenario->plans; plan->service; plan++)
         add_deployment(simulation, plan, false, options->hosts ? options->hosts : SIZE_MAX);
-    simulation->scenario_count = simulation->deployment_count;
+    simulation->scripted_count = simulation->deployment_count;
     if (!simulation->node_count) {
         error_write(error, "the scenario \"%s\" needs more hosts than %zu; leave out --hosts",
                     scenario->name, options->hosts);
@@ -122,7 +122,7 @@ static void begin_tick(struct simulation *simulation)
     simulation->now_ms += SIM_TICK_MS;
     simulation->played_count = 0;
     simulation->due_count =
-        simulation->now_ms < 0 ? simulation->scenario_count : simulation->deployment_count;
+        simulation->now_ms < 0 ? simulation->scripted_count : simulation->deployment_count;
     if (!simulation->declared_count)
         event_send(simulation->sink,
                    &(struct event){.kind = EVENT_CLOCK,
