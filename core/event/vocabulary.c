@@ -1,5 +1,7 @@
 #include "core/event/vocabulary.h"
 
+#include "core/base/text.h"
+
 const char *const phase_names[PHASE_COUNT] = {
     [PHASE_IMAGE_PULL] = "image_pull", [PHASE_INIT] = "init",
     [PHASE_LAUNCH] = "launch",         [PHASE_DOWNLOAD] = "download",
@@ -8,6 +10,11 @@ const char *const phase_names[PHASE_COUNT] = {
     [PHASE_COMPILE] = "compile",       [PHASE_GRAPH_CAPTURE] = "graph_capture",
     [PHASE_WARMUP] = "warmup",         [PHASE_SERVING] = "serving",
 };
+
+enum phase phase_named(const char *name)
+{
+    return name ? (enum phase)(text_index(name, phase_names + 1, PHASE_COUNT - 1) + 1) : PHASE_NONE;
+}
 
 const char *const finding_names[FINDING_COUNT] = {
     [FINDING_FP8_KV_NO_SCALES] = "fp8_kv_no_scales",

@@ -59,6 +59,7 @@ enum slowdown_id {
 
 /* NULL for PHASE_NONE. text_index goes the other way. */
 extern const char *const phase_names[PHASE_COUNT];
+enum phase phase_named(const char *name); /* PHASE_NONE for NULL or any other word. */
 extern const char *const finding_names[FINDING_COUNT];
 extern const char *const slowdown_names[SLOWDOWN_COUNT];
 #endif

@@ -143,7 +143,7 @@ static void check_advice(struct schema *schema, const cJSON *root)
             text_index(topic, finding_names, FINDING_COUNT) < 0)
             schema_fail(schema, item, "\"%s\" is no cause or finding; did you mean \"%s\"?", topic,
                         text_nearest(topic, cause_names + 1, CAUSE_COUNT - 1));
-        if (phase && text_index(phase, phase_names + 1, PHASE_COUNT - 1) < 0)
+        if (phase && phase_named(phase) == PHASE_NONE)
             schema_fail(schema, item, "\"%s\" is no phase; did you mean \"%s\"?", phase,
                         text_nearest(phase, phase_names + 1, PHASE_COUNT - 1));
     }

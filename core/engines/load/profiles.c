@@ -124,8 +124,7 @@ static void describe_engine(struct profile *profile)
     const cJSON *track = profile_item(profile, "track");
     FOR_EACH_VALUE(name, track)
     {
-        enum phase phase =
-            (enum phase)(text_index(name->valuestring, phase_names + 1, PHASE_COUNT - 1) + 1);
+        enum phase phase = phase_named(name->valuestring);
         if (phase != PHASE_SERVING)
             profile->track[engine->track_length++] = phase;
     }

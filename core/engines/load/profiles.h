@@ -39,6 +39,7 @@ const struct engine *profiles_find(const struct profiles *profiles, const char *
 const struct engine *profiles_detect(const struct profiles *profiles, const char *command_line);
 
 /* Appends fixed texts, one a line, for a filter such as `grep -F`: a line that holds none of them
- * changes no run's state, facts or cause, unless a user's rule has only a pattern. */
+ * changes no run's state, facts or cause. The exceptions are traffic, which can show that a run is
+ * ready, the later lines of a dump, and a user's rule that has only a pattern. */
 void profiles_landmarks(const struct profiles *profiles, struct strbuf *out);
 #endif

@@ -18,7 +18,7 @@ static void hide_matches(const struct pattern *pattern, struct strbuf *line)
         if (end == SEARCH_NONE || (end == SEARCH_FOUND && !pattern_group(pattern, 0, &whole)))
             break;
         if (end == SEARCH_FOUND && !pattern_group(pattern, 1, &secret))
-            continue;
+            secret = whole;
         if (secret.length > 0 && secret.start >= copied) {
             strbuf_add(&masked, line->data + copied, secret.start - copied);
             strbuf_puts(&masked, mask);

@@ -20,6 +20,7 @@ static void begin_run(struct log_parser *parser, int64_t position)
     parser->outcome = OUTCOME_STARTING;
     parser->throughput_ms = summary->ready_ms = summary->failed_ms = UNKNOWN;
     summary->first_line_ms = summary->last_progress_ms = parser->clock.now_ms;
+    summary->last_line_ms = UNKNOWN;
     serving_clear(parser);
     memset(parser->fired, 0, sizeof parser->fired);
     phase_tracker_begin(parser, position);
@@ -54,7 +55,6 @@ struct log_parser *log_parser_new(const struct profiles *profiles, const char *e
         (struct log_clock){.stamp_ms = UNKNOWN, .offset_ms = UNKNOWN, .now_ms = UNKNOWN};
     parser->summary = (struct summary){
         .first_rank = -1,
-        .last_line_ms = UNKNOWN,
         .cause_line = {NULL, UNKNOWN, UNKNOWN},
         .arguments = &parser->arguments,
     };
@@ -372,6 +372,7 @@ void log_parser_feed(struct log_parser *parser, const struct log_line *log_line)
 void log_parser_skip(struct log_parser *parser)
 {
     phase_tracker_skip(parser);
+    arguments_break_dump(&parser->arguments);
     parser->blame.excused_until = 0;
     parser->blame.chain_excused = parser->blame.wants_next_line = false;
 }

@@ -117,9 +117,7 @@ static bool apply(const struct log_parser *view, struct table *figures, const cJ
     bool applies =
         seconds >= schema_item(rule, "at_least")->valuedouble && fabs(seconds) < LONGEST_S;
     if (applies) {
-        const char *phase = cJSON_GetStringValue(schema_item(rule, "phase"));
-        found->phase = phase ? (enum phase)(text_index(phase, phase_names + 1, PHASE_COUNT - 1) + 1)
-                             : PHASE_NONE;
+        found->phase = phase_named(cJSON_GetStringValue(schema_item(rule, "phase")));
         found->lost_ms = llround(seconds) * 1000;
         set_text(figures, "took", format_stopwatch(found->lost_ms).text);
         applies = template_choose(view, schema_item(rule, "text"), NULL, NULL, &text) &&

@@ -82,7 +82,10 @@ static bool add_product(const struct log_parser *parser, char *field, const stru
     int64_t product = 1;
     for (size_t i = 0; i < 2; i++) {
         size_t before = out->length;
-        add_field(parser, factors[i], pattern, subject, out);
+        if (text_to_int(factors[i]) >= 10) /* One digit is a group. */
+            strbuf_puts(out, factors[i]);
+        else
+            add_field(parser, factors[i], pattern, subject, out);
         int64_t factor = text_to_int(strbuf_text(out) + before);
         strbuf_truncate(out, before);
         if (factor < 0 || factor > INT32_MAX)

@@ -66,15 +66,15 @@ struct setting summary_arg(const struct summary *summary, size_t index)
 const char *summary_arg_or_flag(const struct summary *summary, const char *key)
 {
     const struct arguments *arguments = summary->arguments;
-    const char *dumped = arguments ? table_value(&arguments->dumped, key) : NULL;
-    return dumped || !arguments ? dumped : table_value(&arguments->flags, key);
+    const char *dumped = table_value(&arguments->dumped, key);
+    return dumped ? dumped : table_value(&arguments->flags, key);
 }
 
 bool summary_find_arg(const struct summary *summary, const char *key, struct setting *found)
 {
     const struct arguments *arguments = summary->arguments;
     struct row row;
-    if (!arguments || !table_find(arguments_shown(arguments), key, &row))
+    if (!table_find(arguments_shown(arguments), key, &row))
         return false;
     *found = arguments_setting(arguments, row, arguments->dumped.count > 0);
     return true;

@@ -4,7 +4,7 @@
 #include "core/engines/match/line.h"
 #include "core/engines/settings/table.h"
 
-enum { DUMPS_MAX = 4, DUMP_LEAD_SIZE = 64 };
+enum { DUMPS_MAX = 4, DUMP_LEAD_SIZE = 64, ARGUMENT_KEY_SIZE = 96 };
 
 struct dump_place {
     char lead[DUMP_LEAD_SIZE]; /* The text that announced it. */
@@ -23,6 +23,9 @@ struct arguments {
     struct strbuf pending;
 };
 
+/* "--tp-size=2" gives "tp_size". */
+void arguments_key_of(const char *flag, char key[ARGUMENT_KEY_SIZE]);
+
 /* words: what follows the engine's name on its command line. */
 void arguments_read_flags(struct arguments *arguments, const char *words);
 
@@ -30,6 +33,7 @@ void arguments_read_flags(struct arguments *arguments, const char *words);
 bool arguments_begin_dump(struct arguments *arguments, const struct line *line,
                           const struct literal_hit *lead, enum dump_style style);
 bool arguments_continue_dump(struct arguments *arguments, const struct line *line);
+void arguments_break_dump(struct arguments *arguments); /* Lines are missing here. */
 
 /* The dumps if there was one, else the flags. */
 const struct table *arguments_shown(const struct arguments *arguments);

@@ -138,3 +138,10 @@ bool arguments_continue_dump(struct arguments *arguments, const struct line *lin
     arguments->awaited = DUMP_NONE;
     return true;
 }
+
+void arguments_break_dump(struct arguments *arguments)
+{
+    arguments->dumped.has_drop |= arguments->awaited != DUMP_NONE;
+    arguments->awaited = DUMP_NONE;
+    strbuf_free(&arguments->pending);
+}

@@ -29,8 +29,17 @@ static bool is_flag(const char *word)
 
 static bool ends_command(const char *word)
 {
-    return text_equal(word, ";") || text_equal(word, "&&") || text_equal(word, "|") ||
-           word[0] == '>' || text_starts_with(word, "2>");
+    bool is_operator = *word && !word[strspn(word, ";&|")];
+    bool is_redirection = word[*word && strchr("12&", *word)] == '>';
+    return is_operator || is_redirection;
+}
+
+void arguments_key_of(const char *flag, char key[ARGUMENT_KEY_SIZE])
+{
+    text_copy(key, ARGUMENT_KEY_SIZE, flag + strspn(flag, "-"));
+    key[strcspn(key, "=")] = '\0';
+    for (char *dash = key; (dash = strchr(dash, '-'));)
+        *dash = '_';
 }
 
 static void store(struct arguments *arguments, const char *flag, const struct strbuf *values)
@@ -49,16 +58,13 @@ void arguments_read_flags(struct arguments *arguments, const char *words)
     table_clear(&arguments->flags);
     struct strbuf word = {0};
     struct strbuf values = {0};
-    char flag[96] = ""; /* Words before the first flag go by the alias of "". */
+    char flag[ARGUMENT_KEY_SIZE] = ""; /* Words before the first flag go by the alias of "". */
     while ((words = next_word(words, &word)) && !ends_command(strbuf_text(&word))) {
         const char *text = strbuf_text(&word);
         if (is_flag(text)) {
             store(arguments, flag, &values);
             strbuf_clear(&values);
-            text_copy(flag, sizeof flag, text + strspn(text, "-"));
-            flag[strcspn(flag, "=")] = '\0';
-            for (char *dash = flag; (dash = strchr(dash, '-'));)
-                *dash = '_';
+            arguments_key_of(text, flag);
             const char *equals = strchr(text, '=');
             text = equals ? equals + 1 : "";
         }

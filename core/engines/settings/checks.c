@@ -9,7 +9,6 @@
 #include "core/engines/run/state.h"
 
 enum comparison { AT_LEAST, AT_MOST, NOT_EQUAL, ABOVE, BELOW, LIKE, EQUAL };
-enum { KEY_SIZE = 96 };
 
 const char *const check_status_names[CHECK_UNKNOWN + 1] = {"pass", "fail", "pending", "unknown"};
 
@@ -178,7 +177,8 @@ static const char *resolved_name(const struct profile *profile, const char *key)
     for (size_t i = 0; i < profile->layer_count; i++)
         for (size_t j = 0; j < profile->layers[i]->derivation_count; j++) {
             const struct derivation *how = &profile->layers[i]->derivations[j];
-            if (!how->value && text_equal(how->arg, key))
+            bool takes_only_some_values = how->match && !how->needs_log;
+            if (!how->value && !takes_only_some_values && text_equal(how->arg, key))
                 return how->fact;
         }
     return key;
@@ -244,14 +244,21 @@ static void explain_absence(const struct log_parser *parser, const char *key, bo
     free(names);
 }
 
+/* A version such as 0.13.0 is neither above nor below a number. What is unset is plainly not. */
+static bool cannot_be_ordered(const struct setting *actual, const char *wanted)
+{
+    const char *operand;
+    enum comparison how = split(wanted, &operand);
+    return how != EQUAL && how != NOT_EQUAL && how != LIKE && actual->type == VALUE_STRING &&
+           isnan(text_to_double(actual->value));
+}
+
 struct check check_evaluate(const struct log_parser *parser, const struct expectation *expected,
                             bool settled)
 {
     struct check check = {.expected = expected, .status = CHECK_PENDING};
-    char written[KEY_SIZE];
-    text_copy(written, sizeof written, expected->key + strspn(expected->key, "-"));
-    for (char *dash = written; (dash = strchr(dash, '-'));)
-        *dash = '_';
+    char written[ARGUMENT_KEY_SIZE];
+    arguments_key_of(expected->key, written);
     const struct setting *fact = summary_fact(&parser->summary, written);
     const char *key = fact ? written : resolved_name(parser->profile, written);
     fact = summary_fact(&parser->summary, key);
@@ -261,6 +268,9 @@ struct check check_evaluate(const struct log_parser *parser, const struct expect
         check.actual = fact;
     if (check.actual && is_beyond_cut(check.actual->value, expected->value))
         return (struct check){expected, CHECK_UNKNOWN, NULL, "its value is too long to keep whole"};
+    if (check.actual && cannot_be_ordered(check.actual, expected->value))
+        return (struct check){expected, CHECK_UNKNOWN, check.actual,
+                              "it is no number, so compare it with = or ~"};
     if (check.actual)
         check.status =
             check_is_met(parser, check.actual, expected->value) ? CHECK_PASS : CHECK_FAIL;

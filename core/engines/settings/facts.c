@@ -56,8 +56,7 @@ const char *facts_lookup(const struct log_parser *parser, const char *key)
     const char *figure = parser->figures ? table_value(parser->figures, key) : NULL;
     if (figure || fact)
         return figure ? figure : fact->value;
-    const char *dumped = table_value(&parser->arguments.dumped, key);
-    return dumped ? dumped : table_value(&parser->arguments.flags, key);
+    return summary_arg_or_flag(&parser->summary, key);
 }
 
 const char *facts_respell(const struct log_parser *parser, const char *key, const char *value)

@@ -84,6 +84,8 @@ static const struct family families[] = {
     {"too_few_gpus", "VLLM_HOST_IP",
      "ValueError: Cannot provide a placement group of [] within 1800 seconds."},
     {"nccl", "NCCL_DEBUG=INFO", "RuntimeError: NCCL error: unhandled system error"},
+    {"nccl", "on whichever node printed it",
+     "h:1:1 [0] NCCL INFO Bootstrap: Using eth0\nRuntimeError: NCCL error: unhandled system error"},
     {"nccl", "NCCL_NVLS_ENABLE=0",
      "h:1:1 [0] transport/nvls.cc:1 NCCL WARN Cuda failure 1\nRuntimeError: NCCL error: unhandled "
      "cuda error"},

@@ -76,6 +76,7 @@ static void pytorch_and_hub_errors_are_shared(void **state)
         {"kernel_unsupported", "RuntimeError: CUDA error: device kernel image is invalid", NULL},
         {"rendezvous", "torch.distributed.DistStoreError: wait timeout after 600000ms", NULL},
         {"import_error", "ModuleNotFoundError: No module named 'flash_attn'", NULL},
+        {"import_error", "ModuleNotFoundError: Could not import module 'Gemma'.", NULL},
         {"import_error", "ImportError: \n[kernels] Could not load any library", NULL},
         {"compile_error", "RuntimeError: Ninja build failed. Ninja output:", NULL},
         {"model_unsupported", "ValueError: Model architectures ['X'] are not supported for now.",

@@ -5,6 +5,7 @@
 #include "core/base/mem.h"
 #include "core/base/random.h"
 #include "core/engines/match/literals.h"
+#include "core/engines/match/secrets.h"
 #include "core/engines/settings/checks.h"
 #include "tests/support/log_parsing.h"
 #include "tests/support/test.h"
@@ -50,6 +51,20 @@ static void a_user_file_goes_before_the_built_in_one(void **state)
     assert_string_equal(advice.data, "Free scratch.");
     strbuf_free(&advice);
     log_parser_free(parser);
+    profiles_free(profiles);
+}
+
+static void a_users_secret_without_a_group_is_hidden_whole(void **state)
+{
+    (void)state;
+    struct error error;
+    struct profiles *profiles = load_with(
+        "{\"name\": \"acme\", \"secrets\": [{\"text\": \"acme_\", \"match\": \"acme_[a-z]+\"}]}",
+        &error);
+    assert_non_null(profiles);
+    char *safe = secrets_safe_text(profiles, "with acme_abc and acme_d.");
+    assert_string_equal(safe, "with *** and ***.");
+    free(safe);
     profiles_free(profiles);
 }
 
@@ -192,6 +207,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_user_file_goes_before_the_built_in_one),
+        cmocka_unit_test(a_users_secret_without_a_group_is_hidden_whole),
         cmocka_unit_test(a_users_advice_wins_and_phrases_that_name_each_other_end),
         cmocka_unit_test(a_bad_file_is_refused_with_its_place),
         cmocka_unit_test(facts_past_the_limit_are_told),

@@ -132,6 +132,9 @@ static void each_ollama_load_is_a_start(void **state)
     log_parsing_say(parser, OLLAMA "\"Load failed\"\n" OLLAMA "\"retrying once\"\n" OLLAMA
                                    "\"llama runner started in 5 seconds\"");
     assert_int_equal(summary->outcome, OUTCOME_READY);
+    log_parsing_say(parser, "time=2026-03-06T19:00:00.000Z level=INFO source=sched.go:1 msg="
+                            "\"starting runner\" cmd=\"ollama runner --model c --port 6\"");
+    assert_true(summary->spans[0].longest_silence_ms <= 0); /* It was idle, not starting. */
     log_parser_free(parser);
 }
 

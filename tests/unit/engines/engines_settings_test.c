@@ -141,6 +141,41 @@ static void checks_wait_for_the_resolved_value(void **state)
     assert_false(check_validate("model", "~(", &error));
 }
 
+static void a_check_fails_on_another_value_and_does_not_order_a_version(void **state)
+{
+    struct log_parser *parser = log_parser_new(*state, "vllm", NULL);
+    log_parsing_say(parser, "non-default args: {'distributed_executor_backend': 'mp'}\n"
+                            "Initializing a V1 LLM engine (v0.13.0) with config: model='m'");
+    assert_check("distributed_executor_backend", "mp", CHECK_PASS);
+    assert_check("distributed_executor_backend", "ray", CHECK_FAIL);
+    assert_check("engine_version", "0.13.0", CHECK_PASS);
+    assert_check("engine_version", ">=0.10", CHECK_UNKNOWN);
+    log_parser_free(parser);
+}
+
+static void what_a_shell_takes_is_no_value_of_a_flag(void **state)
+{
+    static const char *const ends[] = {"&",   "|| exit 1", "&& a", "|& tee a", "; a",
+                                       "&>a", "1>a",       "2>&1", ">a"};
+    for (size_t i = 0; i < COUNT_OF(ends); i++) {
+        struct log_parser *parser = log_parser_new(*state, NULL, NULL);
+        char *command = mem_printf("vllm serve m -tp 2 --port 8001 %s", ends[i]);
+        log_parser_set_command_line(parser, command);
+        assert_string_equal(log_parsing_fact(parser, "port"), "8001");
+        free(command);
+        log_parser_free(parser);
+    }
+}
+
+static void a_line_after_a_gap_is_no_dump(void **state)
+{
+    struct log_parser *parser = log_parser_new(*state, "trtllm", NULL);
+    log_parsing_say(parser, "LLM Args:");
+    log_parser_skip(parser);
+    assert_int_equal(log_parsing_say(parser, "iter=5 active=2")->arg_count, 0);
+    log_parser_free(parser);
+}
+
 static void vllm_runs_fp8_at_scale_one_without_saying_so(void **state)
 {
     for (size_t calculates = 0; calculates < 2; calculates++) {
@@ -218,6 +253,9 @@ int main(void)
         cmocka_unit_test(engines_are_told_by_their_command),
         cmocka_unit_test(the_command_line_stands_in_for_a_lost_head),
         cmocka_unit_test(checks_wait_for_the_resolved_value),
+        cmocka_unit_test(a_check_fails_on_another_value_and_does_not_order_a_version),
+        cmocka_unit_test(what_a_shell_takes_is_no_value_of_a_flag),
+        cmocka_unit_test(a_line_after_a_gap_is_no_dump),
         cmocka_unit_test(vllm_runs_fp8_at_scale_one_without_saying_so),
     };
     return cmocka_run_group_tests(tests, log_parsing_load_profiles, log_parsing_free_profiles);
