@@ -7,9 +7,10 @@ from typing import Any
 
 import faults  # type: ignore[import]
 from rig import PATIENCE, eventually, services  # type: ignore[import]
+from steady_watch import SteadyWatch
 
 
-class SteadyHosts:
+class LoadedHosts:
     """One host for each way in, watched by `status`, `logs` and the dashboard."""
 
     def __init__(self, coldwatch: Any, random: Random) -> None:
@@ -18,8 +19,10 @@ class SteadyHosts:
             faults.load(host, fake_clock=True)
         self.watchers = faults.Watchers(coldwatch, self.hosts, ways=list(faults.WAYS_IN))
         self.screen = coldwatch.terminal("-c", self.watchers.fleet, size=(160, 50))
+        self.steady = SteadyWatch(coldwatch, self.hosts)
         self.pids = {"dashboard": self.screen.pid, "status": self.watchers.status.child.pid,
-                     "logs": self.watchers.logs.child.pid}
+                     "logs": self.watchers.logs.child.pid,
+                     "steady status": self.steady.status.child.pid}
         self.unknown_after_s: list[float] = []
 
     def menu(self, host: Any, pids: list[int]) -> dict[str, Callable[[], object]]:
@@ -56,6 +59,7 @@ class SteadyHosts:
         with fault:
             began = time.monotonic()
             self.watchers.until_unknown(host)
+            self.steady.until_unknown(host)
             self.unknown_after_s.append(time.monotonic() - began)
             meanwhile(host)
             self.pause(0, 15)
@@ -109,12 +113,14 @@ class SteadyHosts:
 
     def until_recovered(self) -> None:
         self.watchers.until_flowing(*self.hosts)
+        self.steady.until_recovered()
         self.screen.shows(f"{2 * len(self.hosts)} ready")
 
     def flaws(self) -> list[str]:
-        return [str(flaw) for flaw in self.watchers.flaws()]
+        return [str(flaw) for flaw in self.watchers.flaws()] + self.steady.flaws()
 
     def quit(self) -> None:
         self.screen.press("q")
         self.watchers.status.close()
+        self.steady.status.close()
         self.watchers.logs.child.kill()

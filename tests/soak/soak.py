@@ -19,7 +19,7 @@ import faults  # type: ignore[import]
 import kube  # type: ignore[import]
 from clusters import Clusters
 from gauge import Gauge
-from host_faults import SteadyHosts
+from host_faults import LoadedHosts
 from pair import Pair  # type: ignore[import]
 from restarts import Restarts
 from rig import Coldwatch, Lab  # type: ignore[import]
@@ -52,10 +52,10 @@ class Soak:
         pair = Pair(coldwatch, coldwatch.lab)
         self.clusters = Clusters(coldwatch, pods, jobs, [member.target for member in pair.members])
         self.restarts = Restarts(pair, self.clusters.status, self.random)
-        self.steady = SteadyHosts(coldwatch, self.random)
-        self.parts: list[SteadyHosts | Clusters] = [self.steady, self.clusters]
+        self.loaded = LoadedHosts(coldwatch, self.random)
+        self.parts: list[LoadedHosts | Clusters] = [self.loaded, self.clusters]
         self.experiments = Experiments(*coldwatch.lab.up("bench"))
-        self.hosts = [*self.steady.hosts, pair.a.host, pair.b.host, self.experiments.host]
+        self.hosts = [*self.loaded.hosts, pair.a.host, pair.b.host, self.experiments.host]
         self.monitor = coldwatch.spawn("monitor", "--json", "--on-change", "true",
                                        *(host.name for host in self.hosts), *self.clusters.targets)
         self.monitor.until(lambda: all(
@@ -69,7 +69,7 @@ class Soak:
         self.problems: list[str] = []
 
     def menu(self, host: Any) -> dict[str, Callable[[], object]]:
-        return {**self.steady.menu(host, list(self.gauge.pids.values())),
+        return {**self.loaded.menu(host, list(self.gauge.pids.values())),
                 "interrupted restart": self.restarts.interrupt,
                 "pods come and go": self.clusters.pods_come_and_go,
                 "jobs come and go": self.clusters.jobs_come_and_go}
@@ -86,10 +86,10 @@ class Soak:
         deck: list[str] = []
         least_kinds = len(kinds) if only or minutes >= EVERY_KIND_MINUTES else 0
         while time.monotonic() < began + 60 * minutes or len(self.counts) < least_kinds:
-            host = self.random.choice(self.steady.hosts)
+            host = self.random.choice(self.loaded.hosts)
             deck = deck or self.random.sample(kinds, len(kinds))
             name = deck.pop()
-            where = f" on {host.name}" if name in self.steady.menu(host, []) else ""
+            where = f" on {host.name}" if name in self.loaded.menu(host, []) else ""
             print(f"{time.monotonic() - began:5.0f} s  {name}{where}", flush=True)
             self.menu(host)[name]()
             self.counts[name] += 1
@@ -122,16 +122,19 @@ class Soak:
     def report(self) -> None:
         print(f"{self.counts.total()} faults of {len(self.counts)} kinds: {dict(self.counts)}")
         print(f"{self.experiments.count} services came and went")
-        for what, streams in (("hosts", self.steady.watchers.streams),
+        for what, streams in (("hosts", self.loaded.watchers.streams),
+                              ("steady hosts", self.loaded.steady.streams),
                               ("clusters", self.clusters.streams)):
             print(f"{what}: {streams.lines} numbered lines, "
                   f"{sum(streams.marks.values())} marked gaps")
-        for what, spans in (("unknown", self.steady.unknown_after_s),
+        print(f"steady hosts: {self.loaded.steady.steady_samples} of "
+              f"{self.loaded.steady.samples} samples came at the steady pace")
+        for what, spans in (("unknown", self.loaded.unknown_after_s),
                             ("recovered", self.recovered_after_s)):
             if spans:
                 print(f"{what} after {statistics.median(spans):.1f} s, at most {max(spans):.1f} s "
                       f"({len(spans)} times)")
-        if max(self.steady.unknown_after_s, default=0) > UNKNOWN_WITHIN_S:
+        if max(self.loaded.unknown_after_s, default=0) > UNKNOWN_WITHIN_S:
             self.fail(f"a silent host was not unknown within {UNKNOWN_WITHIN_S} s")
         for problem in self.gauge.report():
             self.fail(problem)
