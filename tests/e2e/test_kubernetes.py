@@ -108,21 +108,26 @@ def test_exec_adds_gpus_and_signs_of_life_and_leaves_nothing(kube, space, coldwa
 
 
 def test_a_node_is_sampled_as_often_as_its_busiest_pod_needs(space, coldwatch):
-    def last_gaps_ms(count):
+    def last_gaps_ms(kind, count):
         events = faults.recorded(coldwatch.home / "r")
         [node] = [event.get("h") for event in events
                   if event["e"] == "host" and event["name"] == "node1"] or [-1]
-        times = [event["t"] for event in events if (event["e"], event.get("h")) == ("sample", node)]
+        times = [event["t"] for event in events if (event["e"], event.get("h")) == (kind, node)]
         gaps = [later - earlier for earlier, later in zip(times, times[1:])]
         return gaps[-count:] if len(gaps) >= count else [math.nan]
 
-    space.apply(space.pod("calm", nodeName="node1"))
+    no_gpus = {"volumeMounts": [{"name": "null", "mountPath": "/usr/local/bin/nvidia-smi"}]}
+    space.apply(space.pod("calm", PLAY, no_gpus, nodeName="node1",
+                          volumes=[{"name": "null", "hostPath": {"path": "/dev/null"}}]))
     watcher = follow(coldwatch, "--record", coldwatch.home / "r", space.target)
-    until_states(watcher, {"calm": "ready"})
-    eventually(lambda: all(gap > 2200 for gap in last_gaps_ms(3)), explain=lambda: last_gaps_ms(9))
+    assert not until_states(watcher, {"calm": "ready"})["hosts"][0]["gpus"]
+    eventually(lambda: all(gap > 2200 for gap in last_gaps_ms("sample", 3)),
+               explain=lambda: last_gaps_ms("sample", 3))
     space.steer("touch hold-weights")
     space.apply(space.pod("busy", nodeName="node1"))
-    eventually(lambda: all(gap < 2200 for gap in last_gaps_ms(10)), explain=lambda: last_gaps_ms(9))
+    for kind in "sample", "gpus":
+        eventually(lambda: all(gap < 2200 for gap in last_gaps_ms(kind, 10)),
+                   explain=lambda: (kind, last_gaps_ms(kind, 10)))
 
 
 def test_it_says_why_a_pod_waits_and_why_it_died(space, coldwatch):

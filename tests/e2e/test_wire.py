@@ -8,7 +8,7 @@ import pytest
 
 import faults
 from events import Events
-from rig import CASES, ROOT, eventually
+from rig import CASES, ROOT, eventually, services
 
 # Keeps what the agent is asked and what it answers.
 TAP = """#!/bin/sh
@@ -111,6 +111,40 @@ def test_a_pause_of_the_client_does_not_lose_a_steady_host(lab, coldwatch):
         before = rounds()
     eventually(lambda: rounds() >= before + 2)
     assert "unknown" not in status.stdout.partition("ready")[2]
+
+
+def test_a_server_that_is_replaced_between_two_steady_ticks_is_found(lab, coldwatch):
+    """The new one begins just after a tick, and says its first word just before the next."""
+    def runs():
+        return {service["run"] for document in status.documents()
+                for service in services(document).values() if service["state"] == "ready"}
+
+    host = tapped(lab.up("a")[0])
+    host.write("/srv/server",
+               "import time; time.sleep(2); print('up', flush=True); time.sleep(600)")
+    start = "setsid python3 -IS /srv/server >>/srv/log 2>&1 </dev/null & echo $! >/run/pid"
+    host.sh(start)
+    service = {"log": "/srv/log", "process": "/srv/server", "ready": "^up"}
+    fleet = coldwatch.fleet_file({"name": "a", "via": ["tap"], "services": [service]})
+    status = coldwatch.spawn("status", "--follow", "--json", "-c", fleet)
+    eventually(lambda: runs() and "\n0 tick - " in wire(host, "said"))
+    host.sh("ticks() { grep -c '^0 tick - ' /run/said; }; before=$(ticks);"
+            "for n in $(seq 500); do [ $(ticks) = $before ] || break; sleep 0.03; done;"
+            f"kill $(cat /run/pid); {start}")
+    eventually(lambda: len(runs()) == 2)
+
+
+def test_a_member_without_an_engine_is_sampled_closely_while_its_group_starts(lab, coldwatch):
+    hosts = [tapped(host) for host in lab.up("head", "helper")]
+    hosts[0].add_unit("llm", "/bin/sh -c 'echo Load weight begin. avail mem=9 GB; exec sleep 600'")
+    hosts[1].add_unit("llm", "/bin/sleep 600")
+    for host in hosts:
+        host.sh("systemctl start llm")
+    fleet = coldwatch.fleet_file(*(
+        {"name": host.name, "via": ["tap"], "services": [{"unit": "llm", "group": "g", **keys}]}
+        for host, keys in zip(hosts, [{"engine": "sglang"}, {}])))
+    coldwatch.spawn("status", "--follow", "-c", fleet)
+    eventually(lambda: wire(hosts[1], "asked").count(" survey ") >= 9)
 
 
 @pytest.mark.parametrize("awk", ["mawk", "gawk", "busybox awk"])

@@ -228,6 +228,8 @@ static void log_file_advance(void *part)
     struct log_file *file = part;
     struct watched_service *service = file->service;
     struct file_reader *reader = &file->reader;
+    if (reader->is_flooded) /* The end of a flood is told by the growth between two ticks. */
+        pace_hold(&service->host->pace, host_now(service->host));
     if (reader->needs_look) {
         reader->needs_look = false;
         service->wants_check = true;

@@ -18,6 +18,7 @@ enum {
     LAST_WORDS_MS = 3000,
     LAUNCH_MS = 5000, /* A script that started this shortly before the server is part of its run. */
     OVERLAP_MS = 1500,
+    TRUSTED_AFTER_TICK_MS = 1000,
     UNSEEN_WRITES = 2, /* One may be an attempt that died at once. */
 };
 
@@ -347,7 +348,10 @@ void log_process_advance(void *part)
     struct watched_service *service = process->service;
     int64_t now = host_now(service->host);
     if (service->watched_pid && process->is_scanned) {
-        process->alive_ms = now;
+        /* Only a tick looks, and the next of a steady host is seconds away. */
+        const struct host_clock *clock = &service->host->clock;
+        int64_t trusted_until_ms = clock->boot_ms + clock->uptime_ms + TRUSTED_AFTER_TICK_MS;
+        process->alive_ms = now < trusted_until_ms ? now : trusted_until_ms;
     } else if (file_hangs(log_file_of(service))) {
         service_report_problem(service, LOG_DISK_HANGS);
     } else if (process->is_draining && !file_is_late(log_file_of(service)) &&

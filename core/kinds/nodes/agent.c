@@ -125,7 +125,7 @@ static void take_event(void *context, const struct event *event)
     case EVENT_GPU_PROCESSES:
     case EVENT_SOCKETS:
         keep_sample(agent, event);
-        if (event->kind != EVENT_GPUS || node_lead_agent(member->node) == agent)
+        if (event->kind != EVENT_GPUS || node_samples_want_gpus(member->node, agent))
             node_samples_send(member->node, event->kind);
         break;
     case EVENT_HOST_SAMPLE:

@@ -20,6 +20,13 @@ const struct agent *node_lead_agent(const struct node *node)
     return NULL;
 }
 
+bool node_samples_want_gpus(const struct node *node, const struct agent *reporter)
+{
+    enum { GAP_MS = 900 };
+    return reporter == node_lead_agent(node) ||
+           placement_now(node->site->placement) - node->gpus_sent_ms >= GAP_MS;
+}
+
 static const struct gpu_sample *find_gpu(const struct node_gpus *gpus,
                                          const struct gpu_sample *wanted)
 {

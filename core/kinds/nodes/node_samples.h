@@ -5,6 +5,9 @@
 
 const struct agent *node_lead_agent(const struct node *node); /* The first that is up, or NULL. */
 
+/* Each agent reports its GPUs at its own pace. The node's go out about once a second at most. */
+bool node_samples_want_gpus(const struct node *node, const struct agent *reporter);
+
 /* kind is EVENT_HOST_INFO, EVENT_GPUS, EVENT_GPU_PROCESSES or EVENT_SOCKETS. */
 void node_samples_send(struct node *node, enum event_kind kind);
 void node_samples_send_all(struct node *node);

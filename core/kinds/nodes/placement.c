@@ -48,6 +48,8 @@ void node_send(struct node *node, struct event event)
     event.id.host = node->host.index;
     if (event.kind == EVENT_HOST_SAMPLE)
         node->sampled_ms = event.at_ms;
+    if (event.kind == EVENT_GPUS)
+        node->gpus_sent_ms = event.at_ms;
     if (placement->options.sink.take)
         event_send(placement->options.sink, &event);
 }

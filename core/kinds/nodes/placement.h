@@ -46,6 +46,7 @@ struct node {
     struct member **members;
     size_t member_count;
     int64_t sampled_ms;
+    int64_t gpus_sent_ms;
     bool has_told_gpus; /* Since the link came up. */
 };
 

@@ -93,6 +93,17 @@ static int64_t live_now(const struct source *source)
     return loop_now(live) < limit_ms ? loop_now(live) : limit_ms;
 }
 
+/* A member that shows no engine may do the work for which a silent start waits. */
+static bool has_starting_peer(const struct service_status *status)
+{
+    for (size_t i = 0; status->group && i < status->group->member_count; i++) {
+        enum state state = status->group->members[i]->state;
+        if (state == STATE_STARTING || state == STATE_WAITING || state == STATE_STUCK)
+            return true;
+    }
+    return false;
+}
+
 static bool needs_close_look(const struct service_status *status, int64_t now_ms)
 {
     enum { AFTER_ACTION_MS = 5000 };
@@ -107,20 +118,22 @@ static bool needs_close_look(const struct service_status *status, int64_t now_ms
     case STATE_UNHEALTHY:
     case STATE_STOPPING:
         return true;
+    case STATE_RUNNING:
+        return !status->settled || has_starting_peer(status);
+    case STATE_READY: /* Suspended processes are judged by how long they stay so. */
+        return !status->settled || activity_vitals(status->service->run->activity)->frozen_count;
     default:
         return !status->settled;
     }
 }
 
-/* Suspended processes and a queue that gives no tokens are judged by how long they last. */
+/* A queue that gives no tokens is judged by how long it lasts. */
 static bool may_be_in_trouble(const struct service_status *status)
 {
-    const struct run *run = status->service->run;
-    const struct serving_figures *serving = &run->summary->serving;
+    const struct serving_figures *serving = &status->service->run->summary->serving;
     if (status->state != STATE_READY)
         return status->counts && state_is_problem(status->state);
-    return activity_vitals(run->activity)->frozen_count ||
-           (serving->tokens_per_s == 0 && (serving->running > 0 || serving->queued > 0));
+    return serving->tokens_per_s == 0 && (serving->running > 0 || serving->queued > 0);
 }
 
 static struct remote remote_of(struct source *source, const struct service *service)
