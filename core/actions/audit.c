@@ -14,8 +14,8 @@
 
 enum { AUDIT_VERSION = 1 };
 
-static char *format_entry(const struct service *service, enum action_verb verb, const char *result,
-                          const char *detail)
+static char *format_entry(const char *host, const char *service, enum action_verb verb,
+                          const char *result, const char *detail)
 {
     const char *user = getenv("USER");
     cJSON *entry = cJSON_CreateObject();
@@ -24,8 +24,8 @@ static char *format_entry(const struct service *service, enum action_verb verb, 
     if (user)
         cJSON_AddStringToObject(entry, "user", user);
     cJSON_AddStringToObject(entry, "action", verb_words[verb].plain);
-    cJSON_AddStringToObject(entry, "host", service->host->name);
-    cJSON_AddStringToObject(entry, "service", service->spec.name);
+    cJSON_AddStringToObject(entry, "host", host);
+    cJSON_AddStringToObject(entry, "service", service);
     cJSON_AddStringToObject(entry, "result", result);
     if (detail)
         cJSON_AddStringToObject(entry, "detail", detail);
@@ -48,11 +48,11 @@ static bool append_line(const char *path, const char *line, struct error *error)
            error_set(error, "cannot add to the audit file %s: %s", path, strerror(failure));
 }
 
-bool audit_append(const struct service *service, enum action_verb verb, const char *result,
+bool audit_append(const char *host, const char *service, enum action_verb verb, const char *result,
                   const char *detail, struct error *error)
 {
     char *path = files_state_path("audit.log");
-    char *line = format_entry(service, verb, result, detail);
+    char *line = format_entry(host, service, verb, result, detail);
     bool appended = files_make_parents(path, error) && append_line(path, line, error);
     free(line);
     free(path);

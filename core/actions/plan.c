@@ -102,6 +102,10 @@ static void describe_steps(struct plan *plan, const struct judgement *judgement)
         struct strbuf line = {0};
         strbuf_printf(&line, "%s/%s ", status->service->host->name, status->service->spec.name);
         plan->needs_consent |= describe_loss(status, &line);
+        if (plan->verb == ACTION_STOP && status->service->run->unit.is_transient) {
+            strbuf_puts(&line, "; a stop removes it, so it cannot be started again");
+            plan->needs_consent = true;
+        }
         add_detail(plan, strbuf_take(&line));
         char *next = i + 1 < plan->step_count ? commands_of(plan, judgement, i + 1) : NULL;
         if (!text_equal(commands, next))
@@ -113,23 +117,30 @@ static void describe_steps(struct plan *plan, const struct judgement *judgement)
     free(commands);
 }
 
+/* A transient member would not outlast a stop, so each of its group gets one restart instead. */
 static void form_batches(struct plan *plan, const struct judgement *judgement)
 {
     size_t *members = mem_alloc(judgement->group_count, sizeof *members);
+    bool *has_transient = mem_alloc(judgement->group_count, sizeof *has_transient);
     for (size_t i = 0; i < plan->step_count; i++) {
-        const struct group *group = judgement_service(judgement, plan->steps[i].id)->group;
+        const struct service_status *status = judgement_service(judgement, plan->steps[i].id);
+        const struct group *group = status->group;
         plan->steps[i].batch = group ? (size_t)(group - judgement->groups) : 0;
-        if (group)
-            members[plan->steps[i].batch]++;
+        if (!group)
+            continue;
+        members[plan->steps[i].batch]++;
+        has_transient[plan->steps[i].batch] |= status->service->run->unit.is_transient;
     }
     for (size_t i = 0; i < plan->step_count; i++) {
         struct plan_step *step = &plan->steps[i];
         step->together = plan->verb == ACTION_RESTART && !step->is_replaced &&
-                         judgement_service(judgement, step->id)->group && members[step->batch] > 1;
+                         judgement_service(judgement, step->id)->group &&
+                         members[step->batch] > 1 && !has_transient[step->batch];
         if (!step->together)
             step->batch = judgement->group_count + i;
     }
     free(members);
+    free(has_transient);
 }
 
 static void pose_question(struct plan *plan, const struct judgement *judgement)

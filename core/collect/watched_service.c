@@ -141,7 +141,8 @@ void service_report(struct watched_service *service, const struct unit_state *st
     bool changed = is_new_run || !service->is_state_sent || kept->activity != state->activity ||
                    kept->main_pid != state->main_pid || kept->exit_status != state->exit_status ||
                    kept->exit_signal != state->exit_signal || kept->restarts != state->restarts ||
-                   kept->needs_reload != state->needs_reload || kept->edited != state->edited;
+                   kept->needs_reload != state->needs_reload || kept->edited != state->edited ||
+                   kept->is_transient != state->is_transient;
     kept->activity = state->activity;
     kept->main_pid = state->main_pid;
     kept->exit_status = state->exit_status;
@@ -149,6 +150,7 @@ void service_report(struct watched_service *service, const struct unit_state *st
     kept->restarts = state->restarts;
     kept->needs_reload = state->needs_reload;
     kept->edited = state->edited;
+    kept->is_transient = state->is_transient;
     changed |= set_scheduling(kept, state);
     if (is_known(state->started_ms))
         changed |= set_moment(&kept->started_ms, host_past(service->host, state->started_ms));

@@ -37,6 +37,7 @@ struct unit_state {
     int64_t restarts;   /* Automatic ones, since the last start by hand. */
     bool needs_reload;  /* The unit file was edited, and the manager has not read it. */
     bool edited;        /* The unit file was edited after this run began. */
+    bool is_transient;  /* A stop removes it, so that it cannot be started again. */
     bool is_saved;      /* There is only a saved copy of its log, which ends at log_access. */
     const char *command_line;
     /* NAME=VALUE lines for NCCL_*, VLLM_* and the like, and for those that are expected, if

@@ -208,6 +208,7 @@ static const struct field unit_fields[] = {
     {SMALL("restarts", restarts)},
     {FLAG("needs_reload", needs_reload)},
     {FLAG("edited", edited)},
+    {FLAG("transient", is_transient)},
     {FLAG("saved", is_saved)},
     {STRING("command_line", command_line)},
     {LINES("environment", environment)},

@@ -32,6 +32,21 @@ def host(lab):
     return host
 
 
+def test_a_group_restart_does_not_remove_containers_that_were_run_with_rm(host, coldwatch):
+    def started():
+        return host.sh("podman inspect -f '{{.State.StartedAt}}' one two").splitlines()
+
+    for name in "one", "two":
+        host.sh(f"{RUN} -d --rm --name {name} tiny "
+                "sh -c 'trap exit TERM; while :; do sleep 0.1; done'")
+    before = started()
+    fleet = coldwatch.fleet_file(
+        {"name": "a", "services": [{"container": name, "group": "g"} for name in ("one", "two")]})
+    done = coldwatch.run("restart", "--yes", "-c", fleet, "@g")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert not set(started()) & set(before)
+
+
 def test_a_container_across_its_restarts(host, coldwatch):
     events = Events(coldwatch, host, {"container": "llm"})
     events.saw("unit", "unreadable", "not found")

@@ -172,6 +172,38 @@ def test_a_group_is_stopped_whole_before_any_member_starts(coldwatch, members):
             min(last_said(member, "Started") for member in members))
 
 
+def test_transient_units_outlast_a_restart_as_a_group_and_after_a_failure(coldwatch, members):
+    hosts = [member.host for member in members]
+    for host in hosts:
+        host.sh("systemd-run -q -u brief sleep 600")
+    before = [host.run_id("brief") for host in hosts]
+    fleet = coldwatch.fleet_file(
+        *({"name": host.name, "services": [{"unit": "brief", "group": "g"}]} for host in hosts))
+    done = coldwatch.run("restart", "--yes", "-c", fleet, "@g")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert all(host.run_id("brief") not in ("", old) for host, old in zip(hosts, before))
+
+    hosts[0].sh("systemctl kill -s KILL brief")
+    eventually(lambda: "failed" in hosts[0].sh("systemctl is-active brief", check=False))
+    assert coldwatch.run("restart", "--yes", "a/brief").returncode == 0
+    assert "a stop removes it" in coldwatch.run("stop", "--yes", "a/brief").stdout
+
+
+def test_a_command_that_is_not_awaited_is_uncertain_in_the_audit_file(coldwatch, player):
+    def results():
+        audit = coldwatch.home / "state/coldwatch/audit.log"
+        return [json.loads(row)["result"] for row in audit.read_text().splitlines()]
+
+    player.start()
+    player.host.write("/usr/local/bin/systemctl",
+                      '#!/bin/sh\ncase " $* " in *" stop "*) touch /run/asked; '
+                      'exec sleep 60 ;; esac\nexec /bin/systemctl "$@"\n', "755")
+    stop = coldwatch.spawn("stop", "--yes", player.target)
+    eventually(lambda: player.host.sh("ls /run/asked", check=False))
+    stop.close()
+    assert results() == ["sent", "uncertain"]
+
+
 def test_an_unreachable_member_changes_nothing(coldwatch, members):
     before = [member.run_id for member in members]
     members[1].host.sh("systemctl stop ssh")

@@ -134,6 +134,7 @@ bool container_info_parse(const char *json, struct container_info *info)
         info->stop_ns = stop_ns;
         text_copy(info->id, sizeof info->id, id);
         info->restarts = number(member(root, "RestartCount"));
+        info->is_transient = cJSON_IsTrue(member(member(root, "HostConfig"), "AutoRemove"));
         read_state(info, member(root, "State"));
         read_command(info, root);
         read_network(info, root);

@@ -25,6 +25,7 @@ struct container_info {
         int outside;
     } ports[CONTAINER_PORTS_MAX];
     size_t port_count;
+    bool is_transient; /* It was run with --rm. */
     bool has_own_network;
     char address[48]; /* On that network, with its gateway. Either may be empty. */
     char gateway[48];

@@ -242,6 +242,7 @@ static void report(const struct container_source *source, const char *run_id, bo
     state.started_ms = local_ms(source, info->started_ns);
     state.main_pid = live_pid(source) ? info->pid : UNKNOWN;
     state.restarts = info->restarts;
+    state.is_transient = info->is_transient;
     state.command_line = info->command_line;
     state.environment = info->environment;
     if (!source->wrapping_command)

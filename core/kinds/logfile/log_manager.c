@@ -81,7 +81,6 @@ static void set_variables(const struct watched_service *service, struct strbuf *
     remote_set(script, "start", service->spec.start);
     remote_set(script, "stop", service->spec.stop);
     remote_set(script, "doubt", service->state.problem);
-    remote_set(script, "unobserved", service->state.activity == UNIT_UNOBSERVED ? "yes" : NULL);
 }
 
 static void stop_commands(const struct control *control, struct strbuf *out)

@@ -126,12 +126,13 @@ static bool claim(struct candidates *search, const struct listed_process *server
 static void set_variables(const struct watched_service *service, struct strbuf *script)
 {
     remote_set(script, "scope", unit_source_scope(unit_of(service)));
+    remote_set(script, "transient", service->state.is_transient ? "yes" : NULL);
 }
 
 static void describe(const struct control *control, struct strbuf *out)
 {
     const char *tool = control->spec->kind == SERVICE_USER_UNIT ? "systemctl --user" : "systemctl";
-    if (control->verb != ACTION_STOP) {
+    if (control->verb != ACTION_STOP && !control->state->is_transient) {
         if (control->state->needs_reload)
             strbuf_printf(out, "%s daemon-reload; ", tool);
         strbuf_printf(out, "%s reset-failed ", tool);

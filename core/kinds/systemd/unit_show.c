@@ -137,6 +137,7 @@ bool unit_show_parse(const char **text, struct unit_show *show)
                          text_starts_with(values[OUTPUT], "file") ||
                          text_starts_with(values[OUTPUT], "truncate");
     show->needs_reload = text_equal(values[NEEDS_RELOAD], "yes");
+    show->is_transient = strstr(values[FRAGMENT], "/systemd/transient/") != NULL;
     read_figures(show, values);
     return *show->id && *values[ACTIVE_STATE];
 }

@@ -20,6 +20,7 @@ struct unit_show {
     bool is_preparing; /* Its ExecStartPre runs, and the ExecMain figures are the last run's. */
     bool logs_to_file;
     bool needs_reload;
+    bool is_transient; /* As from systemd-run. */
     int64_t main_pid;
     int64_t restarts;
     int64_t exit_status;

@@ -109,6 +109,7 @@ static struct unit_state shown_state(const struct unit_source *unit)
     if (!is_forgotten || text_equal(shown->load_state, "loaded"))
         state.activity = shown->activity;
     state.needs_reload = shown->needs_reload;
+    state.is_transient = shown->is_transient;
     state.restarts = shown->restarts;
     state.command_line = *shown->command_line ? shown->command_line : NULL;
     state.environment = shown->environment;

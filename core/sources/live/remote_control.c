@@ -1,11 +1,12 @@
 #include "core/sources/live/remote_control.h"
 
+#include <string.h>
+
 #include "core/actions/audit.h"
 #include "core/actions/wording.h"
 #include "core/base/mem.h"
 #include "core/collect/shell/remote.h"
 #include "core/kinds/nodes/member.h"
-#include <stdlib.h>
 
 enum { CONTROL_TIMEOUT_MS = 180000 };
 
@@ -19,14 +20,16 @@ struct request {
     enum action_verb verb;
     control_fn *done;
     void *context;
-    struct cancellation asked; /* Of a scheduler. */
+    struct cancellation asked;
+    char names[]; /* Of the host and then the service, which may be gone when it is cancelled. */
 };
 
 static void audit(const struct request *request, const char *result, const char *detail)
 {
     struct error error;
     const struct source_context *context = request->remote.context;
-    if (!audit_append(request->remote.service, request->verb, result, detail, &error))
+    if (!audit_append(request->names, strchr(request->names, 0) + 1, request->verb, result, detail,
+                      &error))
         context->warn(context->sink.context, error.text);
 }
 
@@ -64,25 +67,30 @@ static void on_done(void *state, const struct remote_script_result *result)
 
 static void on_scheduler_answer(void *context, const struct control_result *result)
 {
-    struct request request = *(struct request *)context;
-    free(context);
-    audit(&request, results[result->end], result->text);
-    request.done(request.context, result);
+    struct request *request = context;
+    audit(request, results[result->end], result->text);
+    request->done(request->context, result);
+    free(request);
 }
 
-static void cancel_with_scheduler(void *work)
+static void cancel(void *work)
 {
     struct request *request = work;
+    bool is_ours = request->remote.member != NULL; /* A script frees its state. */
+    audit(request, results[CONTROL_UNCERTAIN], "coldwatch did not wait for the answer");
     request->asked.cancel(request->asked.work);
-    free(request);
+    if (is_ours)
+        free(request);
 }
 
 struct cancellation remote_control(struct remote remote, enum action_verb verb, control_fn *done,
                                    void *context)
 {
     const struct service_spec *spec = &remote.service->spec;
-    struct request *request = mem_alloc(1, sizeof *request);
+    const char *host = remote.service->host->name;
+    struct request *request = mem_alloc(1, sizeof *request + strlen(host) + strlen(spec->name) + 2);
     *request = (struct request){.remote = remote, .verb = verb, .done = done, .context = context};
+    stpcpy(stpcpy(request->names, host) + 1, spec->name);
 
     struct strbuf commands = {0};
     wording_commands(remote.context->profiles, remote.service, verb, &commands);
@@ -92,7 +100,7 @@ struct cancellation remote_control(struct remote remote, enum action_verb verb, 
     if (remote.member) {
         request->asked =
             remote.member->ops->restart(remote.member->owner, on_scheduler_answer, request);
-        return (struct cancellation){cancel_with_scheduler, request};
+        return (struct cancellation){cancel, request};
     }
     const struct manager *manager = manager_of(spec->kind);
     struct strbuf settings = {0};
@@ -101,15 +109,14 @@ struct cancellation remote_control(struct remote remote, enum action_verb verb, 
     remote_set(&settings, "source", spec->source);
     manager->set_variables(collector_service(remote.collector, remote.service->id.service),
                            &settings);
-    struct cancellation cancellation =
-        remote_script_run(remote, &(struct remote_script){
-                                      .script = manager->control_script,
-                                      .settings = settings.data,
-                                      .needs_pids = manager->has_own_commands,
-                                      .timeout_ms = CONTROL_TIMEOUT_MS,
-                                      .done = on_done,
-                                      .state = request,
-                                  });
+    request->asked = remote_script_run(remote, &(struct remote_script){
+                                                   .script = manager->control_script,
+                                                   .settings = settings.data,
+                                                   .needs_pids = manager->has_own_commands,
+                                                   .timeout_ms = CONTROL_TIMEOUT_MS,
+                                                   .done = on_done,
+                                                   .state = request,
+                                               });
     strbuf_free(&settings);
-    return cancellation;
+    return (struct cancellation){cancel, request};
 }
