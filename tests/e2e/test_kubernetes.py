@@ -229,6 +229,23 @@ def test_each_turn_of_a_crash_loop_has_its_cause_and_an_eviction_shows(space, co
     watcher.until_latest(lambda d: list(pod_states(d).values()) == ["ready"])
 
 
+def test_a_run_that_ended_unseen_is_not_taken_for_the_one_before(space, coldwatch):
+    """While a container waits for its restart, `previous` gives the run that has just ended."""
+    def status():
+        return space.kubectl("get", "pod", "loop", "-o", "jsonpath={.status.containerStatuses[0]}")
+
+    space.apply(space.pod("loop", "sh -c 'cd /run/play; echo >>runs; echo run $(wc -l <runs).;"
+                                  "until [ -e go ]; do sleep 0.2; done; exit 1'"))
+    space.until_logged("loop", "run 1.")
+    logs = coldwatch.spawn("logs", "--follow", f"{space.target}/loop")
+    logs.until(lambda: "run 1." in logs.stdout)
+    with faults.suspended(logs.child.pid):
+        space.steer("touch go")
+        eventually(lambda: '"restartCount":0' not in status() and "CrashLoopBackOff" in status())
+    logs.until(lambda: "run 3." in logs.stdout)
+    assert logs.stdout.count("run 1.") == 1 and logs.stdout.count("run 2.") <= 1
+
+
 def test_replicas_roll_and_history_follows_the_workload(space, coldwatch):
     space.apply(space.workload("Deployment", "chat", 2))
     watcher = follow(coldwatch, space.target)

@@ -70,6 +70,7 @@ struct pod {
 
     struct http_call *sniff; /* A look at the log of a pod whose command tells nothing. */
     int64_t sniffed_ms;
+    bool is_sniff_answered; /* The last one was, or was forbidden. */
 
     struct member *member;
 

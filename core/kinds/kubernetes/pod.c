@@ -10,7 +10,7 @@
 #include "core/kinds/kubernetes/api_json.h"
 #include "core/kinds/kubernetes/cluster.h"
 
-enum { SNIFFED_BYTES = 128 << 10, SNIFF_GAP_MIN_MS = 2000 };
+enum { SNIFFED_BYTES = 128 << 10, SNIFF_GAP_MIN_MS = 2000, SNIFF_RETRY_MS = 15000 };
 
 static bool matches(const char *glob, const char *name)
 {
@@ -115,6 +115,7 @@ static void take_sniff(void *context, const struct http_result *result)
     stamped_lines_feed(&lines, result->body, strlen(result->body));
     pod->command.is_server = engine_sniffer_end(&pipeline);
     pod->sniff = NULL;
+    pod->is_sniff_answered = (result->status == 200 && result->is_whole) || result->status == 403;
     stamped_lines_clear(&lines);
     cluster_hurry(pod->set->cluster);
 }
@@ -129,14 +130,16 @@ void pod_sniff(struct pod *pod)
     int64_t now_ms = placement_now(cluster->placement);
     int64_t age_ms = span_between(
         api_proxy_local_ms(cluster->proxy, pod->state.run.unit.started_ms), pod->sniffed_ms);
+    int64_t gap_ms = clamp(age_ms / 4, SNIFF_GAP_MIN_MS,
+                           pod->is_sniff_answered ? SNIFFED_AGE_MS : SNIFF_RETRY_MS);
     if (is_known(pod->sniffed_ms) &&
-        (age_ms > SNIFFED_AGE_MS ||
-         now_ms - pod->sniffed_ms < clamp(age_ms / 4, SNIFF_GAP_MIN_MS, SNIFFED_AGE_MS)))
+        ((age_ms > SNIFFED_AGE_MS && pod->is_sniff_answered) || now_ms - pod->sniffed_ms < gap_ms))
         return;
     struct strbuf path = {0};
     pod_log_path(&path, pod->path, pod->command.container, false);
     strbuf_printf(&path, "&limitBytes=%d", SNIFFED_BYTES);
     pod->sniffed_ms = now_ms;
+    pod->is_sniff_answered = false;
     pod->sniff =
         http_start(api_proxy_http(cluster->proxy),
                    &(struct http_request){

@@ -150,7 +150,7 @@ void pod_log_advance(struct pod_log *log)
     }
     if (log->call || log->is_done || now_of(log) < log->due_ms)
         return;
-    if (log->runs_since > 1) {
+    if (log->is_lost) {
         mark_gap(log, GAP_LOST);
         log->is_done = log->has_backlog = true;
     } else {

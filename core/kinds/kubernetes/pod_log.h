@@ -24,6 +24,7 @@ struct pod_log {
     /* Kept current by its owner. */
     bool is_over;
     int64_t runs_since; /* How many runs of its container have begun after this one. */
+    bool is_lost;       /* The kubelet no longer serves it. */
 
     bool has_backlog; /* Since the last pause. */
     bool is_done;

@@ -162,6 +162,10 @@ static const struct pod_log *advance_logs(struct pod *pod)
         struct pod_log *log = pod->logs[0];
         bool is_newest = text_equal(log->container, state->log_container);
         log->runs_since = is_newest ? state->log_restart_count - log->restart_count : 0;
+        /* While the next run waits to be restarted too, that is the one that `previous` gives. */
+        log->is_lost =
+            log->runs_since > 1 ||
+            (log->runs_since == 1 && log->origin == LOG_FROM_SERVICE && !state->has_last_run);
         log->is_over = pod->log_count > 1 || state->is_log_over ||
                        (!is_newest && log->origin == LOG_FROM_SETUP);
         pod_log_advance(log);
