@@ -4,6 +4,7 @@
 #include "core/actions/outage.h"
 #include "core/base/format.h"
 #include "core/base/mem.h"
+#include "core/base/text.h"
 
 enum { DEFAULT_DRAIN_MS = 30000 };
 
@@ -80,10 +81,31 @@ static bool check_replica(const struct replica *replica, struct error *error)
     return true;
 }
 
-static bool check_replicas(struct replica_list chosen, struct error *error)
+/* A job can hold several replicas, and its scheduler restarts it only whole. */
+static bool check_restarts_alone(const struct replica *replica, const struct judgement *judgement,
+                                 struct error *error)
+{
+    const char *target = replica->head->service->spec.placed.target;
+    for (size_t h = 0; target && h < judgement->host_count; h++) {
+        for (size_t s = 0; s < judgement->hosts[h].service_count; s++) {
+            const struct service_status *other = &judgement->hosts[h].services[s];
+            if (other->replica && other->replica != replica &&
+                text_equal(other->service->spec.placed.target, target))
+                return error_set(error,
+                                 "%s holds several replicas, which restart only all at once, so "
+                                 "nothing was changed; restart it without --rolling",
+                                 target);
+        }
+    }
+    return true;
+}
+
+static bool check_replicas(struct replica_list chosen, const struct judgement *judgement,
+                           struct error *error)
 {
     for (size_t i = 0; i < chosen.count; i++)
-        if (!check_replica(chosen.items[i], error))
+        if (!check_replica(chosen.items[i], error) ||
+            !check_restarts_alone(chosen.items[i], judgement, error))
             return false;
     return chosen.count || error_set(error, "there is no replica to restart");
 }
@@ -141,7 +163,7 @@ struct rolling *rolling_new(struct watch *watch, const struct service_id *ids, s
                   "Each gets up to %s to finish its requests, and must come back ready, with its "
                   "checks passed. The first failure halts the rest.\n",
                   format_span(rolling->options.drain_ms).text);
-    if (check_replicas(chosen, error) && describe_members(rolling, error)) {
+    if (check_replicas(chosen, judgement, error) && describe_members(rolling, error)) {
         pose_question(rolling, chosen);
     } else {
         rolling_free(rolling);

@@ -94,9 +94,34 @@ static bool is_member_ready(struct rolling_replica *replica, const struct servic
     }
 }
 
+/* A requeued job keeps one of its members while it waits, and gets others with its new nodes. */
+static void follow_job(struct rolling_replica *replica, const struct judgement *judgement)
+{
+    const struct service_status *kept = NULL;
+    uint64_t kept_run = 0;
+    for (size_t i = 0; i < replica->member_count && !kept; i++) {
+        kept = judgement_service(judgement, fleet_follow(judgement->fleet, replica->members[i]));
+        kept_run = replica->new_runs[i];
+    }
+    const struct replica *now =
+        kept && kept->service->spec.placed.restart_id ? kept->replica : NULL;
+    if (!now)
+        return;
+    replica->member_count = now->member_count;
+    replica->members = mem_resize(replica->members, now->member_count, sizeof *replica->members);
+    replica->new_runs = mem_resize(replica->new_runs, now->member_count, sizeof *replica->new_runs);
+    for (size_t i = 0; i < now->member_count; i++) {
+        const struct service *service = now->members[i]->service;
+        replica->members[i] = service->id;
+        replica->new_runs[i] = service == kept->service ? kept_run : service->run->serial;
+    }
+}
+
 bool rolling_replica_is_seen(struct rolling_replica *replica)
 {
     const struct judgement *judgement = watch_judgement(replica->rolling->watch);
+    if (replica->stage == REPLICA_STARTING)
+        follow_job(replica, judgement);
     for (size_t i = 0; i < replica->member_count; i++) {
         replica->members[i] = fleet_follow(judgement->fleet, replica->members[i]);
         const struct service_status *member = judgement_service(judgement, replica->members[i]);

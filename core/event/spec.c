@@ -102,6 +102,7 @@ struct service_spec service_spec_copy(const struct service_spec *spec)
     copy.placed.home = mem_strdup(spec->placed.home);
     copy.placed.target = mem_strdup(spec->placed.target);
     copy.placed.history_name = mem_strdup(spec->placed.history_name);
+    copy.placed.restart_id = mem_strdup(spec->placed.restart_id);
     copy.placed.restart_refusal = mem_strdup(spec->placed.restart_refusal);
     return copy;
 }
@@ -144,6 +145,7 @@ void service_spec_clear(struct service_spec *spec)
     free(spec->placed.home);
     free(spec->placed.target);
     free(spec->placed.history_name);
+    free(spec->placed.restart_id);
     free(spec->placed.restart_refusal);
     *spec = (struct service_spec){0};
 }

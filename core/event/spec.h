@@ -39,6 +39,7 @@ struct placed_spec {
     char *home;            /* The host through which it is watched: "login", "k8s:llm". */
     char *target;          /* Chooses it again on a command line. */
     char *history_name;    /* Its starts are stored under `home` and this, wherever it runs. */
+    char *restart_id;      /* What its scheduler is told to restart, if it takes an id. */
     char *restart_refusal; /* Why it is only watched, or NULL. */
 
     /* These two count where the engine does not state its own. Both are 0 if not known. */

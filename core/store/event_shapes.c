@@ -187,6 +187,7 @@ static const struct field service_fields[] = {
     {STRING("selector", selector)},
     {STRING("home", placed.home)},
     {STRING("target", placed.target)},
+    {STRING("restart_id", placed.restart_id)},
     {STRING("restart_refusal", placed.restart_refusal)},
     {STRING("history_name", placed.history_name)},
     {INT("node_rank", placed.node_rank, 0)},

@@ -171,6 +171,49 @@ def test_a_restart_is_a_requeue_and_a_preemption_is_named(slurm, coldwatch):
     assert "preempted" in services(document)[f"{LOGIN}/again"]["reason"]
 
 
+def test_a_task_of_an_array_restarts_alone_and_its_crash_stays_in_view(slurm, coldwatch):
+    def restart_counts():
+        return sorted(slurm.sh("squeue -hr -O RestartCnt").split())
+
+    job = slurm.submit("many", f"{PLAY} --port 3000$SLURM_ARRAY_TASK_ID",
+                       "--array=0-1", "-w", "gpu1")
+    watcher = follow(coldwatch, "many")
+    watcher.until_latest(lambda d: list(states(d).values()) == ["ready"] * 2)
+    done = coldwatch.run("restart", "--yes", "--wait", f"{LOGIN}/job:{job}")
+    assert done.returncode == 0 and f"scontrol requeue {job}_1" in done.stdout, done.stderr
+    assert restart_counts() == ["0", "1"]
+
+    slurm.steer("kill -9 $(pgrep -f 'launch_serve[r] --port 30001')", ["gpu1"])
+    eventually(lambda: restart_counts() == ["0"])
+    document = coldwatch.json("status", f"{LOGIN}/job:many")
+    assert sorted(states(document).values()) == ["failed", "ready"]
+
+
+def test_a_rolling_restart_follows_a_job_of_two_nodes_through_the_queue(slurm, coldwatch):
+    job = slurm.submit("k2", f"srun -l {GROUP}", "-N2")
+    until_states(follow(coldwatch, job), both("k2", "ready"))
+    done = coldwatch.run("restart", "--rolling", "--yes", "--drain", 1, f"{LOGIN}/job:{job}")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert slurm.sh("squeue -h -O RestartCnt") == "1"
+    assert states(coldwatch.json("status", f"{LOGIN}/job:{job}")) == both("k2", "ready")
+
+
+def test_a_job_of_two_replicas_does_not_roll_nor_inherit_an_earlier_end(slurm, coldwatch):
+    def submit():
+        return slurm.submit("twins", f"srun -l {PLAY} --tp-size 1", "-N2",
+                            "-o", "/shared/all.log", "--open-mode=append")
+
+    first = submit()
+    until_states(follow(coldwatch, first), both("twins", "ready"))
+    refused = coldwatch.run("restart", "--rolling", "--yes", f"{LOGIN}/job:{first}")
+    assert refused.returncode != 0 and "several replicas" in refused.stderr, refused.stdout
+    assert slurm.sh("squeue -h -O RestartCnt") == "0"
+
+    slurm.clear()
+    slurm.until_logged("all.log", "CANCELLED AT")
+    until_states(follow(coldwatch, submit()), both("twins", "ready"))
+
+
 def test_time_limit_memory_cancel_and_an_unknown_job(slurm, coldwatch):
     slurm.steer("touch hold-weights")
     job = slurm.submit("short", f"srun {PLAY}", "-w", "gpu1", "-t", "1")

@@ -175,6 +175,7 @@ static struct service_spec spec_of(const struct job *job, size_t index, size_t n
         .home = mem_strdup(login),
         .target = mem_printf("%s/job:%" PRId64, login, job->row.id),
         .history_name = index ? mem_printf("%s-%zu", spec.source, index) : mem_strdup(spec.source),
+        .restart_id = job_row_own_id(&job->row),
         .restart_refusal =
             job->row.is_batch ? NULL : mem_strdup("only a batch job can be requeued"),
     };

@@ -1,6 +1,7 @@
 #include "core/kinds/slurm/job_log.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -147,25 +148,46 @@ static void begin_at(struct job_log *log, int64_t offset)
     file_reader_seek(&log->reader, log->path, offset);
 }
 
+/* Whether the line ends an earlier job, or an earlier run of this one. */
+static bool ends_earlier_run(const struct job_row *run, const char *line)
+{
+    const char *job = strstr(line, "*** JOB "), *step = strstr(line, "*** STEP ");
+    if (!job && !step)
+        return false;
+    int64_t id = strtoll(job ? job + strlen("*** JOB ") : step + strlen("*** STEP "), NULL, 10);
+    if (id != run->id)
+        return id > 0 && id < run->id;
+    return run->restarts > 0 && run->stage == JOB_RUNNING &&
+           (strstr(line, "REQUEUE") || strstr(line, "PREEMPTION") || strstr(line, "NODE FAILURE"));
+}
+
 static void take_endings(void *context, char *output, int status)
 {
+    enum { LAST_WORDS_BYTES = 4096 };
     (void)status;
+    struct job_log *log = context;
     int64_t begin = 0;
     for (char *line; (line = tokens_line(&output));) {
         int64_t offset = tokens_number(tokens_until(&line, ':'));
-        if (offset >= 0 &&
-            (strstr(line, "REQUEUE") || strstr(line, "PREEMPTION") || strstr(line, "NODE FAILURE")))
+        bool is_its_task =
+            begin && offset - begin < LAST_WORDS_BYTES &&
+            (text_ends_with(line, ": Terminated") || text_ends_with(line, ": Killed"));
+        if (offset >= 0 && (is_its_task || ends_earlier_run(&log->job->run, line)))
             begin = offset + (int64_t)strlen(line) + 1;
     }
-    begin_at(context, begin);
+    begin_at(log, begin);
 }
 
-/* With --open-mode=append, the file of a requeued job still holds its earlier runs. */
+/* With --open-mode=append, a file still holds the earlier runs of a requeued job, and earlier jobs
+ * unless it is named after this one. */
 static void find_beginning(struct job_log *log)
 {
     static const struct job_handlers handlers = {.done = take_endings};
     const struct job_row *run = &log->job->run;
-    if (run->restarts <= 0 || run->stage != JOB_RUNNING) {
+    const char *slash = strrchr(log->path, '/'), *name = slash ? slash : log->path;
+    char id[24];
+    snprintf(id, sizeof id, "%" PRId64, run->id);
+    if ((run->restarts <= 0 || run->stage != JOB_RUNNING) && strstr(name, id)) {
         begin_at(log, 0);
         return;
     }
@@ -174,7 +196,7 @@ static void find_beginning(struct job_log *log)
     remote_word(request, log->path);
     remote_number(request, 0);
     remote_number(request, log->size);
-    remote_wordf(request, "*** JOB %" PRId64 " ON \n*** STEP %" PRId64 ".", run->id, run->id);
+    remote_word(request, "*** JOB \n*** STEP \nsrun: error: ");
 }
 
 /* A requeue truncates the file, and its new lines must not be taken for the old run's. */

@@ -30,7 +30,8 @@ static void list(struct candidates *search)
 
 static void describe(const struct control *control, struct strbuf *out)
 {
-    strbuf_printf(out, "scontrol requeue %s", id_in(control->spec->placed.target));
+    const char *id = control->spec->placed.restart_id;
+    strbuf_printf(out, "scontrol requeue %s", id ? id : "");
 }
 
 static bool can_control(const struct control *control, struct error *error)

@@ -53,6 +53,14 @@ static const struct service_spec *find_wanted(const struct job_queue *queue,
     return found;
 }
 
+/* A replica that ran beside one that crashed is no successor, and must not hide the crash. */
+static bool outlived_crash(const struct job_row *other, const struct job_row *row)
+{
+    return job_row_crashed(row) && other->stage != JOB_PENDING && is_known(other->started_ms) &&
+           other->started_ms < row->ended_ms &&
+           (other->stage != JOB_OVER || other->ended_ms >= row->ended_ms);
+}
+
 /* A newer job of its name has its place, unless it was asked for by its id. */
 static bool is_superseded(const struct job *job)
 {
@@ -62,6 +70,7 @@ static bool is_superseded(const struct job *job)
          i++) {
         const struct job *other = queue->jobs[i];
         if (other != job && text_equal(other->row.name, job->row.name) &&
+            !outlived_crash(&other->row, &job->row) &&
             (other->row.stage != JOB_OVER || other->row.id > job->row.id))
             return true;
     }

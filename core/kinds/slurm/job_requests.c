@@ -61,7 +61,9 @@ static struct cancellation restart(void *owner, control_fn *done, void *context)
     if (!job->requeue) {
         struct strbuf script = {0};
         remote_include(&script, "jobs.sh");
-        strbuf_printf(&script, "slurm scontrol requeue %" PRId64 "\n", job->row.id);
+        char *id = job_row_own_id(&job->row);
+        strbuf_printf(&script, "slurm scontrol requeue %s\n", id);
+        free(id);
         job->is_requeued = true;
         job->requeue = link_run(job->queue->host->link,
                                 &(struct command_request){.script = script.data,

@@ -1,5 +1,6 @@
 #include "core/kinds/slurm/squeue.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -109,6 +110,19 @@ bool job_row_parse(const char *line, struct job_row *row)
 bool job_row_ended_well(const struct job_row *row)
 {
     return text_equal(row->state, "COMPLETED") || text_equal(row->state, "CANCELLED");
+}
+
+bool job_row_crashed(const struct job_row *row)
+{
+    return text_equal(row->state, "FAILED") || text_equal(row->state, "OUT_OF_MEMORY") ||
+           text_equal(row->state, "NODE_FAIL");
+}
+
+char *job_row_own_id(const struct job_row *row)
+{
+    int64_t array = text_to_int(row->array_id), task = text_to_int(row->array_task);
+    return array >= 0 && task >= 0 ? mem_printf("%" PRId64 "_%" PRId64, array, task)
+                                   : mem_printf("%" PRId64, row->id);
 }
 
 void node_list_expand(const char *list, struct names *nodes)
