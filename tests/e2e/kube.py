@@ -125,7 +125,7 @@ def proxies(coldwatch):
     found = subprocess.run(f"grep -lsz '^HOME={coldwatch.home}$' "
                            "$(pgrep -x kubectl | sed 's|.*|/proc/&/environ|') /dev/null",
                            shell=True, capture_output=True, text=True)
-    return found.stdout.split()
+    return [int(path.split("/")[2]) for path in found.stdout.split()]
 
 
 def pods(document):

@@ -2,6 +2,7 @@
 import itertools
 import json
 import math
+import os
 import re
 import signal
 
@@ -9,7 +10,7 @@ import pytest
 
 import faults
 from kube import PLAY, Kube, Namespace, is_installed, pod_states, pods, proxies
-from rig import Coldwatch, eventually, verdicts
+from rig import PATIENCE, Coldwatch, eventually, verdicts
 
 pytestmark = pytest.mark.xdist_group("kubernetes")
 NUMBERS = itertools.count()
@@ -231,19 +232,24 @@ def test_each_turn_of_a_crash_loop_has_its_cause_and_an_eviction_shows(space, co
 
 def test_a_run_that_ended_unseen_is_not_taken_for_the_one_before(space, coldwatch):
     """While a container waits for its restart, `previous` gives the run that has just ended."""
-    def status():
-        return space.kubectl("get", "pod", "loop", "-o", "jsonpath={.status.containerStatuses[0]}")
+    def waits_after_third_run():
+        status = json.loads(space.kubectl("get", "pod", "loop", "-o",
+                                          "jsonpath={.status.containerStatuses[0]}"))
+        return status["restartCount"] >= 2 and "waiting" in status["state"]
 
-    space.apply(space.pod("loop", "sh -c 'cd /run/play; echo >>runs; echo run $(wc -l <runs).;"
-                                  "until [ -e go ]; do sleep 0.2; done; exit 1'"))
-    space.until_logged("loop", "run 1.")
+    space.apply(space.pod("loop", "sh -c 'cd /run/play; echo >>runs; n=$(wc -l <runs);"
+                                  "echo run $n.;"
+                                  "until [ -e go -o $n = 1 ]; do sleep 0.2; done; exit 1'"))
+    space.until_logged("loop", "run 2.")
     logs = coldwatch.spawn("logs", "--follow", f"{space.target}/loop")
-    logs.until(lambda: "run 1." in logs.stdout)
+    logs.until(lambda: "run 2." in logs.stdout)
     with faults.suspended(logs.child.pid):
+        for proxy in proxies(coldwatch):
+            os.kill(proxy, signal.SIGKILL)
         space.steer("touch go")
-        eventually(lambda: '"restartCount":0' not in status() and "CrashLoopBackOff" in status())
-    logs.until(lambda: "run 3." in logs.stdout)
-    assert logs.stdout.count("run 1.") == 1 and logs.stdout.count("run 2.") <= 1
+        eventually(waits_after_third_run, 2 * PATIENCE)
+    logs.until(lambda: re.search(r"run [4-9]", logs.stdout), 2 * PATIENCE)
+    assert logs.stdout.count("run 2.") == 1 and logs.stdout.count("run 3.") <= 1
 
 
 def test_replicas_roll_and_history_follows_the_workload(space, coldwatch):

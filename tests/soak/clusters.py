@@ -144,7 +144,7 @@ class Clusters:
     def until_nothing_is_left(self) -> None:
         def left() -> list[str]:
             own = ("play-sglang", "steady-load", "ps")
-            return [*kube.proxies(self.coldwatch),
+            return [*(f"kubectl {pid}" for pid in kube.proxies(self.coldwatch)),
                     *(row for row in self.space.processes("steady-pod") if not row.endswith(own)),
                     *(step for step in self.slurm.sh("squeue -s -h -o %j").split()
                       if step == "coldwatch"),
