@@ -211,16 +211,14 @@ static void ask_for_ticks(struct collector *collector, int passed_s)
     bool was_steady = host->pace.is_steady;
     bool is_overdue = collector->silent_ticks > STEADY_TICK_S + 1;
     pace_update(&host->pace, host_now(host));
-    if (!host->pace.is_steady) {
-        vitals_ask(host->vitals);
-    } else if (!was_steady || (collector->unasked_ticks -= passed_s) <= 0) {
+    if (host->pace.is_steady && (!was_steady || (collector->unasked_ticks -= passed_s) <= 0)) {
         collector->unasked_ticks = STEADY_ROUND_S;
         vitals_ask_steady(host->vitals);
         host->pace.is_asking = true;
         advance(host);
         host->pace.is_asking = false;
-    } else if (is_overdue) {
-        vitals_ask(host->vitals); /* A host is not given up without having been asked. */
+    } else if (!host->pace.is_steady || is_overdue) { /* None is given up without being asked. */
+        vitals_ask(host->vitals);
     }
     if (host->pace.is_steady && !is_overdue)
         set_timer(collector, (int)clamp(collector->unasked_ticks, 1, STEADY_TICK_S));

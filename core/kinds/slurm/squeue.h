@@ -45,11 +45,9 @@ struct job_row {
 
 bool job_row_parse(const char *line, struct job_row *row); /* If true, free row->text. */
 bool job_row_ended_well(const struct job_row *row);        /* It completed, or was cancelled. */
-bool job_row_crashed(
-    const struct job_row *row); /* It ended by a fault, and not by a limit or an order. */
+bool job_row_crashed(const struct job_row *row); /* It ended by a fault, and not by a limit. */
 
-/* The id that means this job alone: that of an array is also one of its tasks'. The caller frees
- * it. */
+/* Names this job alone, whereas the id of one task also names its array. The caller frees it. */
 char *job_row_own_id(const struct job_row *row);
 
 /* Appends the nodes of a list such as gpu[1-2,4],cpu7, up to JOB_NODES_MAX. */
