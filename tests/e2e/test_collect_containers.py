@@ -43,8 +43,8 @@ def test_a_group_restart_does_not_remove_containers_that_were_run_with_rm(host, 
     fleet = coldwatch.fleet_file(
         {"name": "a", "services": [{"container": name, "group": "g"} for name in ("one", "two")]})
     done = coldwatch.run("restart", "--yes", "-c", fleet, "@g")
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert not set(started()) & set(before)
+    assert done.returncode == 1 and "run with --rm" in done.stderr, done.stdout + done.stderr
+    assert started() == before
 
 
 def test_a_container_across_its_restarts(host, coldwatch):
