@@ -60,7 +60,7 @@ struct manager {
 
     const char *doctor_script; /* Defines examine_KIND; see host_check.sh. */
 
-    /* Actions. The script is given the variables verb and source, and those of set_variables. */
+    /* Actions. The script is given verb, source, transient and the variables of set_variables. */
     const char *control_script;
     void (*set_variables)(const struct watched_service *service, struct strbuf *script);
     void (*describe)(const struct control *control, struct strbuf *commands);

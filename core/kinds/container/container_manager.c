@@ -69,7 +69,6 @@ static void set_variables(const struct watched_service *service, struct strbuf *
 {
     const char *engine = container_engine(container_of(service));
     remote_set(script, "tool", engine ? engine : "docker");
-    remote_set(script, "transient", service->state.is_transient ? "yes" : NULL);
 }
 
 static void describe(const struct control *control, struct strbuf *commands)

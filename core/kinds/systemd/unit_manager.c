@@ -126,7 +126,6 @@ static bool claim(struct candidates *search, const struct listed_process *server
 static void set_variables(const struct watched_service *service, struct strbuf *script)
 {
     remote_set(script, "scope", unit_source_scope(unit_of(service)));
-    remote_set(script, "transient", service->state.is_transient ? "yes" : NULL);
 }
 
 static void describe(const struct control *control, struct strbuf *out)

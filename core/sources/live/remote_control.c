@@ -107,6 +107,7 @@ struct cancellation remote_control(struct remote remote, enum action_verb verb, 
     remote_include(&settings, "");
     remote_set(&settings, "verb", verb_words[verb].plain);
     remote_set(&settings, "source", spec->source);
+    remote_set(&settings, "transient", remote.service->run->unit.is_transient ? "yes" : NULL);
     manager->set_variables(collector_service(remote.collector, remote.service->id.service),
                            &settings);
     request->asked = remote_script_run(remote, &(struct remote_script){
