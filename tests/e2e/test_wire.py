@@ -232,7 +232,7 @@ def test_no_host_of_a_merged_log_becomes_steady(lab, coldwatch):
     screen = coldwatch.terminal("-c", fleet_of(coldwatch, hosts))
     screen.shows("2 ready")
     screen.press("*", "L")
-    screen.until(lambda text: text.count("ready to roll") == 2 and "H100" not in text)
+    screen.until(lambda text: text.count("ready to roll") == 2 and "following" in text)
     rounds, ticks = asked("tick_unasked"), max(asked("tick"))
     eventually(lambda: max(asked("tick")) >= ticks + 10)
     assert asked("tick_unasked") == rounds
